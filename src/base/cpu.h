@@ -1,0 +1,15 @@
+/* What the machine offers this process. */
+#ifndef TWI_BASE_CPU_H
+#define TWI_BASE_CPU_H
+
+#include "tilewright/context.h"
+
+bool twi_cpu_has(tw_isa isa);
+
+/* The CPUs in the affinity mask, capped by the quotas of this cgroup and of those above it. */
+uint32_t twi_usable_cpus(void);
+/* The quota alone, in CPUs rounded up; UINT32_MAX if there is none. `membership` is a file like
+ * /proc/self/cgroup, and `mount` a folder like /sys/fs/cgroup. */
+uint32_t twi_cgroup_cpus(const char *membership, const char *mount);
+
+#endif

@@ -1,0 +1,94 @@
+#include "base/error.h"
+
+#include "base/utf8.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MESSAGE_BYTES = sizeof((tw_error *)0)->message, DRAFT_BYTES = 8 * MESSAGE_BYTES };
+
+/* A message that is too long loses its middle: its ends name the file and the rule. */
+static void store_message(tw_error *error, const char *draft) {
+    static const char gap[] = " ... ";
+    char safe[DRAFT_BYTES];
+    const size_t length = twi_escape_controls(safe, sizeof safe, draft, strlen(draft));
+    if (length < MESSAGE_BYTES) {
+        memcpy(error->message, safe, length + 1);
+        return;
+    }
+    size_t head = (MESSAGE_BYTES - sizeof gap) / 2;
+    size_t tail = length - head;
+    while (twi_utf8_is_continuation(safe[head])) {
+        head--;
+    }
+    while (twi_utf8_is_continuation(safe[tail])) {
+        tail++;
+    }
+    memcpy(error->message, safe, head);
+    memcpy(error->message + head, gap, sizeof gap - 1);
+    memcpy(error->message + head + sizeof gap - 1, safe + tail, length - tail + 1);
+}
+
+__attribute__((format(printf, 3, 0))) static void compose(tw_error *error, const char *before,
+                                                          const char *format, va_list arguments,
+                                                          const char *after) {
+    char middle[DRAFT_BYTES - 2 * MESSAGE_BYTES];
+    char draft[DRAFT_BYTES];
+    vsnprintf(middle, sizeof middle, format, arguments);
+    snprintf(draft, sizeof draft, "%.1023s%s%.1023s", before, middle, after);
+    store_message(error, draft);
+}
+
+void twi_error_set(tw_error *error, tw_status status, const char *format, ...) {
+    if (error) {
+        va_list arguments;
+        va_start(arguments, format);
+        error->status = status;
+        compose(error, "", format, arguments, "");
+        va_end(arguments);
+    }
+}
+
+void twi_error_prepend(tw_error *error, const char *format, ...) {
+    if (error) {
+        va_list arguments;
+        va_start(arguments, format);
+        compose(error, "", format, arguments, error->message);
+        va_end(arguments);
+    }
+}
+
+void twi_error_append(tw_error *error, const char *format, ...) {
+    if (error) {
+        va_list arguments;
+        va_start(arguments, format);
+        compose(error, error->message, format, arguments, "");
+        va_end(arguments);
+    }
+}
+
+tw_status twi_read_sized(void *out, size_t out_size, const void *given, const char *type_name,
+                         tw_error *error) {
+    enum { LARGEST_PLAUSIBLE_SIZE = 1 << 16 };
+    memset(out, 0, out_size);
+    if (given) {
+        const unsigned char *bytes = given;
+        size_t size;
+        memcpy(&size, given, sizeof size);
+        if (size < sizeof size || size > LARGEST_PLAUSIBLE_SIZE) {
+            return twi_invalid(error, "%s.size is %zu; set it to sizeof(%s)", type_name, size,
+                               type_name);
+        }
+        for (size_t i = out_size; i < size; i++) {
+            if (bytes[i]) {
+                return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                                "%s sets a field at byte %zu, which Tilewright %s does not have",
+                                type_name, i, tw_version());
+            }
+        }
+        memcpy(out, given, size < out_size ? size : out_size);
+    }
+    memcpy(out, &out_size, sizeof out_size);
+    return TW_OK;
+}

@@ -1,0 +1,182 @@
+#include "base/pool.h"
+
+#include "base/arith.h"
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+typedef struct job {
+    twi_task task;
+    void *user;
+    uint64_t count;
+    uint32_t threads;
+    uint32_t joined; /* Workers so far, the caller included. */
+    uint32_t running;
+    atomic_uint_fast64_t next;
+    uint64_t failed_index;
+    tw_status status;
+    tw_error *error;
+} job;
+
+struct twi_pool {
+    /* The process of the thread that is using the pool, or 0. After a fork it may name the
+     * parent, whose threads the child does not have. */
+    _Atomic pid_t user;
+    pid_t started_in;
+    pthread_mutex_t mutex;
+    pthread_cond_t job_posted, worker_left;
+    job *open_job;
+    bool stopping;
+    uint32_t thread_count;
+    pthread_t threads[TW_MAX_THREADS];
+};
+
+static void run_tasks(twi_pool *pool, job *work, uint32_t worker) {
+    for (uint64_t index; (index = atomic_fetch_add(&work->next, 1)) < work->count;) {
+        tw_error error;
+        error.message[0] = '\0';
+        const tw_status status = work->task(work->user, index, worker, &error);
+        if (status == TW_OK) {
+            continue;
+        }
+        atomic_store(&work->next, work->count);
+        pthread_mutex_lock(&pool->mutex);
+        if (work->status == TW_OK || index < work->failed_index) {
+            work->status = error.status = status;
+            work->failed_index = index;
+            *work->error = error;
+        }
+        pthread_mutex_unlock(&pool->mutex);
+    }
+}
+
+static void *serve(void *argument) {
+    twi_pool *pool = argument;
+    pthread_mutex_lock(&pool->mutex);
+    while (!pool->stopping) {
+        job *work = pool->open_job;
+        if (!work || work->joined == work->threads) {
+            pthread_cond_wait(&pool->job_posted, &pool->mutex);
+            continue;
+        }
+        const uint32_t worker = work->joined++;
+        work->running++;
+        pthread_mutex_unlock(&pool->mutex);
+        run_tasks(pool, work, worker);
+        pthread_mutex_lock(&pool->mutex);
+        pool->open_job = NULL; /* Its tasks are all taken. */
+        work->running--;
+        pthread_cond_signal(&pool->worker_left);
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    return NULL;
+}
+
+/* Also runs in a forked child, where the old locks may be held by threads that are gone. */
+static void start_afresh(twi_pool *pool) {
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->job_posted, NULL);
+    pthread_cond_init(&pool->worker_left, NULL);
+    pool->started_in = getpid();
+    pool->open_job = NULL;
+    pool->thread_count = 0;
+}
+
+static bool try_acquire(twi_pool *pool) {
+    const pid_t self = getpid();
+    if (atomic_exchange(&pool->user, self) == self) {
+        return false;
+    }
+    if (pool->started_in != self) {
+        start_afresh(pool);
+    }
+    return true;
+}
+
+/* A thread that cannot start only makes the job slower. Signals stay with the program's threads,
+ * except those that a worker's own faults raise. */
+static void grow(twi_pool *pool, uint32_t helpers) {
+    if (pool->thread_count >= helpers) {
+        return;
+    }
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    while (pool->thread_count < helpers &&
+           pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) == 0) {
+        pool->thread_count++;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static tw_status run_shared(twi_pool *pool, job *work) {
+    grow(pool, work->threads - 1);
+    pthread_mutex_lock(&pool->mutex);
+    pool->open_job = work;
+    pthread_mutex_unlock(&pool->mutex);
+    pthread_cond_broadcast(&pool->job_posted);
+
+    run_tasks(pool, work, 0);
+
+    /* A helper that has not woken yet is not waited for. */
+    pthread_mutex_lock(&pool->mutex);
+    pool->open_job = NULL;
+    while (work->running > 0) {
+        pthread_cond_wait(&pool->worker_left, &pool->mutex);
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    atomic_store(&pool->user, 0);
+    return work->status;
+}
+
+tw_status twi_parallel_for(tw_context *context, uint64_t count, uint32_t threads, twi_task task,
+                           void *user, tw_error *error) {
+    tw_error unread;
+    error = error ? error : &unread;
+    const uint32_t available = tw_context_threads(context);
+    threads = (uint32_t)twi_min(threads ? twi_min(threads, available) : available, count);
+    if (threads > 1 && try_acquire(twi_context_pool(context))) {
+        job work = {.task = task,
+                    .user = user,
+                    .count = count,
+                    .threads = threads,
+                    .joined = 1,
+                    .error = error};
+        return run_shared(twi_context_pool(context), &work);
+    }
+    tw_status status = TW_OK;
+    for (uint64_t index = 0; index < count && status == TW_OK; index++) {
+        status = task(user, index, 0, error);
+    }
+    return status;
+}
+
+twi_pool *twi_pool_create(const tw_allocator *allocator) {
+    twi_pool *pool = twi_alloc(allocator, 1, sizeof *pool);
+    if (pool) {
+        start_afresh(pool);
+    }
+    return pool;
+}
+
+void twi_pool_free(const tw_allocator *allocator, twi_pool *pool) {
+    if (pool && pool->started_in == getpid()) {
+        pthread_mutex_lock(&pool->mutex);
+        pool->stopping = true;
+        pthread_cond_broadcast(&pool->job_posted);
+        pthread_mutex_unlock(&pool->mutex);
+        for (uint32_t i = 0; i < pool->thread_count; i++) {
+            pthread_join(pool->threads[i], NULL);
+        }
+        pthread_cond_destroy(&pool->worker_left);
+        pthread_cond_destroy(&pool->job_posted);
+        pthread_mutex_destroy(&pool->mutex);
+    }
+    twi_free(allocator, pool);
+}

@@ -1,0 +1,23 @@
+/* A small thread pool that sleeps when idle and survives fork(). */
+#ifndef TWI_BASE_POOL_H
+#define TWI_BASE_POOL_H
+
+#include "tilewright/context.h"
+
+/* `worker` is below the thread count that was asked for, and no two tasks that run at once share
+ * it. Worker 0 is the calling thread. `error` is never NULL. */
+typedef tw_status (*twi_task)(void *user, uint64_t index, uint32_t worker, tw_error *error);
+
+/* Runs tasks 0 to count - 1, handed out in order, on up to `threads` of the context's threads (0:
+ * all). After a failure no more start, and the failure with the lowest index is returned. While
+ * the pool is busy, as it is inside a task, the calling thread does all the work. */
+tw_status twi_parallel_for(tw_context *context, uint64_t count, uint32_t threads, twi_task task,
+                           void *user, tw_error *error);
+
+typedef struct twi_pool twi_pool;
+
+twi_pool *twi_pool_create(const tw_allocator *allocator);
+void twi_pool_free(const tw_allocator *allocator, twi_pool *pool);
+twi_pool *twi_context_pool(const tw_context *context);
+
+#endif

@@ -1,0 +1,41 @@
+/* What every unit test needs: cmocka, assertions on statuses, and seeded random numbers. */
+#ifndef TESTS_SUPPORT_TESTING_H
+#define TESTS_SUPPORT_TESTING_H
+
+#include "tilewright/spec.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define SHAPE(...) ((tw_shape){sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), {__VA_ARGS__}})
+
+/* Both take a call that ends in `&error`, and declare that variable for it. */
+#define assert_ok(call)                                                                            \
+    do {                                                                                           \
+        tw_error error = {0};                                                                      \
+        expect_status(call, &error, NULL, __FILE__, __LINE__);                                     \
+    } while (0)
+#define assert_refused(call, message_part)                                                         \
+    do {                                                                                           \
+        tw_error error = {0};                                                                      \
+        expect_status(call, &error, message_part, __FILE__, __LINE__);                             \
+    } while (0)
+
+void expect_status(tw_status status, const tw_error *error, const char *message_part,
+                   const char *file, int line);
+
+/* Fails the test if the spec is refused. Sets the layout's size. */
+tw_spec *make_spec(tw_shape shape, tw_tensor_layout layout);
+
+uint64_t random_next(uint64_t *state);
+uint64_t random_below(uint64_t *state, uint64_t bound);
+void random_fill(uint64_t *state, void *data, size_t bytes);
+
+/* Calls `attempt` with a context whose first allocation fails, then whose second does, and so on
+ * until it succeeds. Each failure must be TW_ERROR_MEMORY, and nothing may leak. */
+void fail_each_allocation(tw_status (*attempt)(tw_context *context, void *user, tw_error *error),
+                          void *user);
+
+#endif
