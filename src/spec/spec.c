@@ -1,0 +1,154 @@
+/* Making and releasing specs. */
+#include "spec/spec.h"
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+static tw_status check_rank(const tw_shape *shape, const char *name, tw_error *error) {
+    if (shape->rank > TW_MAX_RANK) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED, "the %s has rank %" PRIu32 "; the limit is %d",
+                        name, shape->rank, TW_MAX_RANK);
+    }
+    return TW_OK;
+}
+
+static tw_status check_dims(const tw_shape *shape, tw_error *error) {
+    for (uint32_t i = 0; i < shape->rank; i++) {
+        if (shape->dims[i] > TWI_MAX_DIM) {
+            return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                            "the shape %s has a dim above TT-NN's limit of %" PRIu32,
+                            twi_shape_label(shape).text, TWI_MAX_DIM);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status settle_pages(tw_tensor_layout *layout, tw_error *error) {
+    if (!twi_is_dtype(layout->dtype)) {
+        return twi_invalid(error, "%d is not a dtype", (int)layout->dtype);
+    }
+    const char *dtype = tw_dtype_name(layout->dtype);
+    if (!twi_dtypes[layout->dtype].ttnn_name) {
+        return twi_invalid(error, "TT-NN has no %s tensors; convert to %s", dtype,
+                           twi_is_float(layout->dtype) ? "bfloat16 or float32"
+                                                       : "int32, uint32 or uint8");
+    }
+    if (layout->layout != TW_LAYOUT_TILE && layout->layout != TW_LAYOUT_ROW_MAJOR) {
+        return twi_invalid(error, "%d is not a layout", (int)layout->layout);
+    }
+    if (layout->layout == TW_LAYOUT_ROW_MAJOR) {
+        if (twi_is_block_float(layout->dtype)) {
+            return twi_invalid(error, "%s needs the tile layout; use tiles, or bfloat16", dtype);
+        }
+        layout->tile = (tw_tile){0};
+    }
+    if (layout->tile.height == 0 && layout->tile.width == 0) {
+        layout->tile.height = layout->tile.width = 32;
+    }
+    return twi_check_tile(layout->tile, error);
+}
+
+/* Fields that do not apply are cleared, so that they cannot tell two specs apart. */
+static tw_status settle_memory(tw_memory_config *memory, const tw_memory_config *given,
+                               tw_error *error) {
+    TWI_TRY(twi_read_sized(memory, sizeof *memory, given, "tw_memory_config", error));
+    TWI_TRY(twi_check_memory_config(memory, error));
+    if (memory->layout == TW_INTERLEAVED) {
+        *memory = (tw_memory_config){.size = sizeof *memory, .buffer = memory->buffer};
+    } else if (memory->layout != TW_ND_SHARDED) {
+        memory->strategy = TW_STRATEGY_ROUND_ROBIN_1D;
+    }
+    return TW_OK;
+}
+
+/* Fills a spec that still points to the caller's grid and devices. */
+static tw_status draft_spec(tw_spec *spec, const tw_shape *shape, bool shape_is_whole,
+                            const tw_tensor_layout *given, tw_error *error) {
+    tw_tensor_layout *layout = &spec->layout;
+    TWI_TRY(twi_read_sized(layout, sizeof *layout, given, "tw_tensor_layout", error));
+    TWI_TRY(check_rank(shape, "shape", error));
+    TWI_TRY(check_rank(&layout->alignment, "alignment", error));
+    TWI_TRY(check_rank(&layout->legacy_padded_shape, "legacy padded shape", error));
+    TWI_TRY(settle_pages(layout, error));
+    TWI_TRY(settle_memory(&spec->memory, layout->memory, error));
+    spec->geometry.shape.rank = shape->rank;
+    memcpy(spec->geometry.shape.dims, shape->dims, shape->rank * sizeof shape->dims[0]);
+    if (layout->mesh) {
+        TWI_TRY(twi_read_sized(&spec->mesh, sizeof spec->mesh, layout->mesh, "tw_mesh", error));
+        TWI_TRY(twi_check_mesh(&spec->mesh, shape->rank, error));
+        if (shape_is_whole) {
+            TWI_TRY(twi_mesh_split(&spec->mesh, &spec->geometry.shape, error));
+        }
+    }
+    TWI_TRY(check_dims(&spec->geometry.shape, error));
+    TWI_TRY(twi_derive_geometry(spec, error));
+    TWI_TRY(twi_check_shards(spec, error));
+    return twi_derive_pieces(spec, error);
+}
+
+/* One allocation holds the spec, then its grid, then its devices. */
+static tw_status create(tw_context *context, const tw_shape *shape, bool shape_is_whole,
+                        const tw_tensor_layout *layout, tw_spec **out, tw_error *error) {
+    tw_spec draft = {.allocator = *twi_allocator(context), .references = 1};
+    TWI_TRY(draft_spec(&draft, shape, shape_is_whole, layout, error));
+
+    const size_t grid_bytes = draft.memory.grid_count * sizeof(tw_core_range);
+    const size_t device_bytes =
+        draft.layout.mesh ? twi_shape_volume(&draft.mesh.distribution) * sizeof(uint32_t) : 0;
+    tw_spec *spec =
+        twi_alloc_uninitialised(&draft.allocator, sizeof draft + grid_bytes + device_bytes);
+    if (!spec) {
+        return twi_out_of_memory(error);
+    }
+    memcpy(spec, &draft, sizeof draft);
+    spec->layout.memory = &spec->memory;
+    tw_core_range *grid = (tw_core_range *)(spec + 1);
+    if (grid_bytes) {
+        spec->memory.grid = memcpy(grid, draft.memory.grid, grid_bytes);
+    }
+    if (draft.layout.mesh) {
+        uint32_t *devices = (uint32_t *)(grid + draft.memory.grid_count);
+        if (draft.mesh.devices) {
+            memcpy(devices, draft.mesh.devices, device_bytes);
+        } else {
+            twi_mesh_default_devices(&draft.mesh, devices);
+        }
+        spec->mesh.devices = devices;
+        spec->layout.mesh = &spec->mesh;
+    }
+    *out = spec;
+    return TW_OK;
+}
+
+tw_status tw_spec_create(tw_context *context, const tw_shape *shape, const tw_tensor_layout *layout,
+                         tw_spec **spec, tw_error *error) {
+    return create(context, shape, false, layout, spec, error);
+}
+
+tw_status tw_spec_create_split(tw_context *context, const tw_shape *whole_shape,
+                               const tw_tensor_layout *layout, tw_spec **spec, tw_error *error) {
+    return create(context, whole_shape, true, layout, spec, error);
+}
+
+tw_spec *tw_spec_retain(const tw_spec *spec) {
+    tw_spec *shared = (tw_spec *)spec;
+    atomic_fetch_add(&shared->references, 1);
+    return shared;
+}
+
+void tw_spec_free(tw_spec *spec) {
+    if (spec && atomic_fetch_sub(&spec->references, 1) == 1) {
+        twi_free(&spec->allocator, spec);
+    }
+}
+
+const tw_tensor_layout *tw_spec_layout(const tw_spec *spec) {
+    return &spec->layout;
+}
+
+const tw_geometry *tw_spec_geometry(const tw_spec *spec) {
+    return &spec->geometry;
+}
