@@ -72,7 +72,9 @@ typedef struct tw_memory_config {
     tw_buffer_type buffer;
     const tw_core_range *grid; /* In the order in which cores receive shards. */
     size_t grid_count;
-    tw_shape shard_shape; /* In elements. Rank 2, unless ND sharded. */
+    /* In elements. Rank 2, unless ND sharded. With height, width or block sharding, rank 0 asks for
+     * the smallest shard with which the grid holds the tensor. */
+    tw_shape shard_shape;
     tw_orientation orientation;
     tw_shard_mode mode;
     tw_size2d physical_shard_shape; /* Logical mode only. Zero: the shard shape, aligned. */
@@ -132,7 +134,8 @@ typedef struct tw_geometry {
 typedef struct tw_spec tw_spec;
 
 /* Checks the layout against the shape, and copies all that it points to. As in TT-NN, with a mesh
- * `shape` is that of one device's piece. A refusal names the broken rule and its numbers. */
+ * `shape` is that of one device's piece. A refusal names the broken rule and its numbers, and
+ * offers the nearest legal config. */
 TW_API tw_status tw_spec_create(tw_context *context, const tw_shape *shape,
                                 const tw_tensor_layout *layout, tw_spec **spec, tw_error *error);
 /* The same, from the shape before the mesh splits it. Pieces must come out equal. As in TT-NN, a
