@@ -1,13 +1,44 @@
-# Each tests/unit/test_*.c is one cmocka program, which may use the library's private headers.
+# Test programs run in the repository's root, and may use the library's private headers.
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ../src)
-target_link_libraries(test_support PUBLIC tilewright_static cmocka)
+target_link_libraries(test_support PUBLIC tilewright_static ${cmocka_link})
 
-file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c)
-foreach(source ${programs})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE test_support)
+# One program for each file that matches, named after it. Sets `programs` to their names.
+function(add_programs pattern)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  set(programs "")
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${ARGN} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    list(APPEND programs ${name})
+  endforeach()
+  set(programs ${programs} PARENT_SCOPE)
+endfunction()
+
+add_programs(unit/test_*.c)
+foreach(name ${programs})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+# Without libFuzzer, a fuzz target is an ordinary test that replays its corpus.
+add_library(fuzz_replay OBJECT fuzz/replay.c)
+add_custom_target(fuzzers)
+add_programs(fuzz/fuzz_*.c)
+foreach(name ${programs})
+  add_dependencies(fuzzers ${name})
+  if(TILEWRIGHT_FUZZ)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(${name} PRIVATE fuzz_replay)
+    string(REPLACE fuzz_ tests/fuzz/corpus/ corpus ${name})
+    add_test(NAME ${name} COMMAND ${name} ${corpus} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endforeach()
+
+# Too slow for every run: building the target `exhaustive` runs them.
+add_programs(exhaustive/*.c)
+list(TRANSFORM programs PREPEND "COMMAND;" OUTPUT_VARIABLE commands)
+add_custom_target(exhaustive COMMAND ${CMAKE_COMMAND} -E true ${commands}
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} USES_TERMINAL)
