@@ -1,0 +1,56 @@
+# A front for CMake and the scripts; docs/contributing.md describes each target.
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+FUZZ_SECONDS ?= 60
+
+configure = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
+compile = MAKEFLAGS=--no-print-directory cmake --build build -j $(JOBS)
+pytest = PYTHONPATH=$(CURDIR)/build/python build/venv/bin/python -m pytest -q -ra
+not_quick = conformance docs exhaustive installation packaging
+
+.PHONY: all demo test test-programs conformance bench lint fuzz exhaustive install clean
+.NOTPARALLEL:
+
+all:
+	@$(configure) $(if $(wildcard build/CMakeCache.txt),,-DTILEWRIGHT_TESTS=OFF)
+	@$(compile)
+
+demo:
+	@scripts/setup build
+	@$(MAKE) --no-print-directory all
+	@scripts/demo
+
+test-programs:
+	@scripts/setup build test
+	@$(configure) -DTILEWRIGHT_TESTS=ON -DTILEWRIGHT_PYTHON=ON \
+	    -DPython_EXECUTABLE=$(CURDIR)/build/venv/bin/python
+	@$(compile)
+
+test: test-programs
+	ctest --test-dir build -j $(JOBS) --output-on-failure
+	$(pytest) tests $(not_quick:%=--ignore=tests/%)
+
+conformance: test-programs
+	scripts/conformance
+
+exhaustive: test-programs
+	$(compile) --target exhaustive
+
+bench:
+	@scripts/setup build bench
+	@$(MAKE) --no-print-directory all
+	@$(compile) --target bench
+
+lint: test-programs
+	@scripts/setup lint
+	scripts/lint
+
+fuzz:
+	@scripts/setup build test clang
+	scripts/fuzz $(FUZZ_SECONDS)
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build build-*/
