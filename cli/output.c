@@ -1,0 +1,128 @@
+/* Messages and results. */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* The bytes of a well-formed character that a terminal only shows; 0 for anything else. */
+static size_t harmless_length(const unsigned char *text) {
+    if (*text < 0xC2 || *text > 0xF4) {
+        return *text >= 0x20 && *text < 0x7F;
+    }
+    const size_t length = *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : 2;
+    uint32_t code = *text & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (text[i] & 0x3FU);
+    }
+    const bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code < 0xA0 || reorders ? 0 : length;
+}
+
+__attribute__((format(printf, 3, 0))) static void
+print_escaped(FILE *stream, const char *prefix, const char *format, va_list arguments) {
+    char line[8192];
+    vsnprintf(line, sizeof line, format, arguments);
+    fputs(prefix, stream);
+    for (const unsigned char *at = (const unsigned char *)line; *at;) {
+        const size_t length = harmless_length(at);
+        if (length) {
+            fwrite(at, 1, length, stream);
+            at += length;
+        } else {
+            fprintf(stream, "\\x%02x", *at++);
+        }
+    }
+    fputc('\n', stream);
+}
+
+#define PRINT_ESCAPED(stream, prefix, format)                                                      \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        print_escaped(stream, prefix, format, arguments);                                          \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+int cli_error(const char *format, ...) {
+    PRINT_ESCAPED(stderr, "tilewright: ", format);
+    return CLI_FAILED;
+}
+
+int cli_fail(const tw_error *error) {
+    return cli_error("%s", error->message);
+}
+
+int cli_usage(const cli_call *call, const char *format, ...) {
+    PRINT_ESCAPED(stderr, "tilewright: ", format);
+    fprintf(stderr, "Try 'tilewright %s%s--help'.\n", call ? call->command->name : "",
+            call ? " " : "");
+    return CLI_USAGE;
+}
+
+void cli_warn(const char *format, ...) {
+    PRINT_ESCAPED(stderr, "tilewright: warning: ", format);
+}
+
+void cli_note(const cli_call *call, const char *format, ...) {
+    if (!cli_flag(call, "quiet")) {
+        PRINT_ESCAPED(stderr, "", format);
+    }
+}
+
+void cli_print_line(const char *format, ...) {
+    PRINT_ESCAPED(stdout, "", format);
+}
+
+int cli_print_text(tw_text *text) {
+    const size_t length = tw_text_length(text);
+    fwrite(tw_text_data(text), 1, length, stdout);
+    if (length > 0 && tw_text_data(text)[length - 1] != '\n') {
+        putchar('\n');
+    }
+    tw_text_free(text);
+    return CLI_OK;
+}
+
+int cli_save_text(tw_text *text, const char *path) {
+    if (strcmp(path, "-") == 0) {
+        return cli_print_text(text);
+    }
+    cli_defer_signals();
+    tw_error error;
+    const tw_status status = tw_text_save(text, path, &error);
+    tw_text_free(text);
+    return status == TW_OK ? CLI_OK : cli_fail(&error);
+}
+
+bool cli_wants_colour(void) {
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+uint32_t cli_terminal_columns(FILE *stream) {
+    struct winsize size;
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0) {
+        return 0;
+    }
+    return size.ws_col ? size.ws_col : 80;
+}
+
+cli_label cli_bytes(uint64_t bytes) {
+    cli_label label;
+    snprintf(label.text, sizeof label.text, "%" PRIu64 " B", bytes);
+    double scaled = (double)bytes;
+    for (const char *unit = "KMGTPE"; scaled >= 1024; unit++) {
+        scaled /= 1024;
+        snprintf(label.text, sizeof label.text, "%.1f %ciB", scaled, *unit);
+    }
+    return label;
+}
