@@ -21,7 +21,7 @@ tw_status twi_json_load(const tw_allocator *allocator, const char *path, json_t 
 /* A member, or NULL if it is missing or null. */
 json_t *twi_json_get(const json_t *object, const char *key);
 /* Refuses what is no object, and a key outside `keys`, which ends with NULL. The error names the
- * key and those that are known. */
+ * key and those that are known, but none that follow an empty one in the list. */
 tw_status twi_json_check_keys(const json_t *object, const char *name, const char *const *keys,
                               tw_error *error);
 /* "`name` must be `expected`, not ...", or "`name` is missing". The status is TW_ERROR_FORMAT. */

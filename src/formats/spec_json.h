@@ -44,6 +44,10 @@ tw_status twi_mesh_read(const tw_allocator *allocator, const json_t *value, tw_m
  * FP8; float32 for float64; uint8 for bool; int32 for int16 and int64; uint32 for uint64. */
 tw_dtype twi_nearest_ttnn_dtype(tw_dtype dtype);
 
+static inline void twi_json_shape(twi_json *json, const char *key, const tw_shape *shape) {
+    twi_json_uints(json, key, shape->dims, shape->rank);
+}
+
 /* Adds shape, dtype, layout, tile, transpose_tile, memory, alignment and mesh to an open object. */
 void twi_json_spec_fields(twi_json *json, const tw_spec *spec);
 /* Interleaved in DRAM is written as null, and so is a NULL mesh. */

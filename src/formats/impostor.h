@@ -1,0 +1,14 @@
+/* Files that people pass by mistake, or that are not what their names say. */
+#ifndef TWI_FORMATS_IMPOSTOR_H
+#define TWI_FORMATS_IMPOSTOR_H
+
+#include "formats/file.h"
+
+/* Call after a reader has refused a file. If its first bytes are those of a Git LFS pointer, a
+ * pickle, a web page and the like, replaces the error's message with what it is and what to do. */
+void twi_name_impostor(const void *start, size_t length, tw_error *error);
+
+/* Ends a failed attempt to read a file: names any impostor, and puts the path in front. */
+void twi_blame_file(const twi_file *file, tw_status status, tw_error *error);
+
+#endif
