@@ -1,0 +1,89 @@
+/* The module itself: its context, its exceptions and its list of parts. */
+#include "binding.h"
+
+tw_context *twpy_context;
+PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
+PyObject *twpy_error;
+
+static PyObject *exception_for(tw_status status) {
+    switch (status) {
+    case TW_ERROR_IO: return PyExc_OSError;
+    case TW_ERROR_NOT_FOUND: return PyExc_FileNotFoundError;
+    case TW_ERROR_MEMORY: return PyExc_MemoryError;
+    default: return twpy_error;
+    }
+}
+
+PyObject *twpy_raise(const tw_error *error) {
+    return PyErr_Format(exception_for(error->status), "%s", error->message);
+}
+
+PyObject *twpy_from_text(tw_status status, tw_text *text, const tw_error *error) {
+    if (status != TW_OK) {
+        return twpy_raise(error);
+    }
+    PyObject *result =
+        PyUnicode_DecodeUTF8(tw_text_data(text), (Py_ssize_t)tw_text_length(text), "replace");
+    tw_text_free(text);
+    return result;
+}
+
+void twpy_free_object(PyObject *self) {
+    PyObject *type = (PyObject *)Py_TYPE(self);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+/* TT-NN raises RuntimeError, and Python's own habit is ValueError, so this is both. */
+static bool add_exception(PyObject *module) {
+    PyObject *bases = PyTuple_Pack(2, PyExc_ValueError, PyExc_RuntimeError);
+    if (!bases) {
+        return false;
+    }
+    twpy_error = PyErr_NewExceptionWithDoc(
+        "tilewright.Error", "An argument breaks a rule, or a file is malformed.", bases, NULL);
+    Py_DECREF(bases);
+    return PyModule_AddObjectRef(module, "Error", twpy_error) == 0;
+}
+
+static bool add_type(PyObject *module, PyType_Spec *class, PyTypeObject **type) {
+    *type = (PyTypeObject *)PyType_FromSpec(class);
+    return *type && PyModule_AddType(module, *type) == 0;
+}
+
+static bool add_functions(PyObject *module) {
+    PyMethodDef *const tables[] = {
+        twpy_operation_functions,
+        twpy_pack_functions,
+        NULL,
+    };
+    for (PyMethodDef *const *table = tables; *table; table++) {
+        if (PyModule_AddFunctions(module, *table) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_context(PyObject *module) {
+    tw_error error;
+    if (tw_context_create(NULL, &twpy_context, &error) != TW_OK) {
+        twpy_raise(&error);
+        return false;
+    }
+    return PyModule_AddStringConstant(module, "VERSION", tw_version()) == 0;
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilewright._core",
+                                     .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && add_exception(module) && add_context(module) && add_functions(module) &&
+        add_type(module, &twpy_array_class, &twpy_array_type) &&
+        add_type(module, &twpy_buffer_class, &twpy_buffer_type) &&
+        add_type(module, &twpy_spec_class, &twpy_spec_type)) {
+        return module;
+    }
+    Py_XDECREF(module);
+    return NULL;
+}

@@ -1,0 +1,6 @@
+/* The operations on tensors. */
+#include "binding.h"
+
+PyMethodDef twpy_operation_functions[] = {
+    {0},
+};

@@ -1,0 +1,136 @@
+"""Reading other libraries' arrays in place, and making new ones."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core
+from ._core import Error
+from ._types import DataType, bfloat4_b, bfloat8_b, bfloat16, float32, uint8, uint16, uint32
+
+if TYPE_CHECKING:
+    import torch
+
+# For each NumPy dtype that the engine reads: the dtype that ttnn.from_torch gives it by default.
+_STORED_AS: dict[Any, DataType] = {
+    ml_dtypes.bfloat16: bfloat16,
+    np.float16: bfloat16,
+    np.float32: float32,
+    np.float64: float32,
+    ml_dtypes.float8_e4m3fn: bfloat16,
+    ml_dtypes.float8_e5m2: bfloat16,
+    np.bool_: uint8,
+    np.uint8: uint8,
+    np.uint16: uint16,
+    np.uint32: uint32,
+    np.uint64: uint32,
+    np.int8: DataType.INT8,
+    np.int16: uint16,
+    np.int32: DataType.INT32,
+    np.int64: uint32,
+}
+_CODES = {np.dtype(kind): _core.dtype_from_name(np.dtype(kind).name) for kind in _STORED_AS}
+_BY_NAME = {dtype.name: dtype for dtype in _CODES}
+_UNPACKED_AS = {
+    dtype: _BY_NAME["float32" if dtype in (bfloat8_b, bfloat4_b) else dtype.name.lower()]
+    for dtype in DataType
+}
+DEFAULT_DTYPES = {_CODES[np.dtype(kind)]: stored for kind, stored in _STORED_AS.items()}
+
+
+def _view_numpy(array: NDArray[Any]) -> _core.Array:
+    code = _CODES.get(array.dtype)
+    if code is not None:
+        return _core.Array(array, code)
+    if array.dtype.isnative:
+        raise TypeError(f"cannot read dtype {array.dtype}; use one of {', '.join(_BY_NAME)}")
+    swapped = array.astype(array.dtype.newbyteorder("="))
+    swapped.flags.writeable = False  # What is written to a copy would be lost.
+    return _view_numpy(swapped)
+
+
+def _torch_viewer(torch: Any) -> Callable[[Any], _core.Array]:
+    to_dlpack = torch.utils.dlpack.to_dlpack  # Far quicker than __dlpack__, and takes parameters.
+
+    def view_torch(tensor: Any) -> _core.Array:
+        try:
+            # PyTorch can keep a negation pending, which DLPack has no way to say.
+            capsule = to_dlpack(tensor.resolve_neg() if tensor.is_neg() else tensor)
+        except (BufferError, RuntimeError) as error:
+            name = str(tensor.dtype).removeprefix("torch.")
+            if name.startswith("float8") and name in _BY_NAME:  # DLPack gained these late.
+                return _view_numpy(tensor.detach().view(torch.uint8).numpy().view(_BY_NAME[name]))
+            raise Error(f"cannot read the tensor's values: {error}") from None
+        return _core.Array(capsule)
+
+    return view_torch
+
+
+def _view_other(array: Any) -> _core.Array:
+    if hasattr(array, "__dlpack__"):
+        try:
+            capsule = array.__dlpack__(max_version=(1, 1))
+        except TypeError:
+            capsule = array.__dlpack__()
+        return _core.Array(capsule)
+    try:
+        array = memoryview(array)
+    except TypeError:
+        array = np.asarray(array).view()
+        array.flags.writeable = False  # It may be a copy.
+    return _view_numpy(np.asarray(array))
+
+
+_viewers: dict[type, Callable[[Any], _core.Array]] = {np.ndarray: _view_numpy}
+
+
+def view(array: object) -> _core.Array:
+    """A NumPy array, PyTorch tensor, DLPack producer or buffer, as the engine sees it."""
+    viewer = _viewers.get(type(array))
+    if viewer:
+        return viewer(array)
+    if isinstance(array, np.ndarray):
+        return _view_numpy(array)
+    torch = sys.modules.get("torch")
+    if torch and isinstance(array, torch.Tensor):
+        if torch.Tensor not in _viewers:
+            _viewers[torch.Tensor] = _viewers[torch.nn.Parameter] = _torch_viewer(torch)
+        return _viewers[torch.Tensor](array)
+    return _view_other(array)
+
+
+def as_bytes(buffer: Any) -> NDArray[np.uint8]:
+    """A view that keeps the buffer alive."""
+    return np.frombuffer(buffer, np.uint8)
+
+
+def numpy_dtype(dtype: DataType, wanted: DTypeLike | None = None) -> np.dtype[Any]:
+    """What to unpack `dtype` into. Block floats become float32."""
+    return _UNPACKED_AS[dtype] if wanted is None else np.dtype(wanted)
+
+
+def new_array(shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Uninitialised, aligned, and cheap to touch for the first time."""
+    buffer: Any = _core.Buffer(math.prod(shape) * dtype.itemsize)
+    return np.ndarray(shape, dtype, buffer)
+
+
+def numpy_twin(dtype: torch.dtype | None) -> np.dtype[Any] | None:
+    """The NumPy dtype that the engine can write in place of a PyTorch one, if there is one."""
+    name = str(dtype).removeprefix("torch.")
+    return None if name.startswith("float8") else _BY_NAME.get(name)
+
+
+def share_with_torch(array: NDArray[Any]) -> torch.Tensor:
+    import torch
+
+    if array.dtype == ml_dtypes.bfloat16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)

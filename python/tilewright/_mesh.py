@@ -1,0 +1,207 @@
+"""Mesh mappers and composers. Wherever TT-NN takes a mesh device, its shape will do."""
+
+from __future__ import annotations
+
+import array
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from . import _core
+from ._core import Error
+from ._types import Shape, set_fields
+
+
+class _Axes(Shape):
+    __slots__ = ()
+
+    def __new__(cls, first: int | Iterable[int], *rest: int) -> _Axes:
+        return tuple.__new__(cls, Shape(first if isinstance(first, Iterable) else (first, *rest)))
+
+    def dims(self) -> int:
+        return len(self)
+
+
+class MeshShape(_Axes):
+    """`MeshShape(2, 4)` or `MeshShape([2, 4])`."""
+
+    __slots__ = ()
+
+    def mesh_size(self) -> int:
+        return math.prod(self)
+
+
+class MeshCoordinate(_Axes):
+    __slots__ = ()
+
+
+class MeshDevice(Protocol):
+    @property
+    def shape(self) -> Iterable[int]: ...
+
+
+Mesh = MeshDevice | Iterable[int]
+
+
+def _shape_of(mesh: Mesh) -> MeshShape:
+    return MeshShape(tuple(mesh if isinstance(mesh, Iterable) else mesh.shape))
+
+
+def points(shape: Iterable[int]) -> Iterable[tuple[int, ...]]:
+    """Every coordinate of a grid, in row-major order."""
+    return itertools.product(*map(range, shape))
+
+
+def row_major(point: Iterable[int], shape: Iterable[int]) -> int:
+    number = 0
+    for index, size in zip(point, shape, strict=True):
+        number = number * size + index
+    return number
+
+
+@dataclass(frozen=True)
+class PlacementReplicate:
+    """Every device along this axis of the mesh holds the same data."""
+
+
+@dataclass(frozen=True)
+class PlacementShard:
+    """This axis of the mesh splits the tensor's `dim`."""
+
+    dim: int
+
+
+Placement = PlacementReplicate | PlacementShard
+
+
+def _placements(dims: Iterable[int | None]) -> list[Placement]:
+    return [PlacementReplicate() if dim is None else PlacementShard(dim) for dim in dims]
+
+
+@dataclass(frozen=True, init=False)
+class MeshMapperConfig:
+    """A placement for each axis of the mesh, or of a grid of another shape that is laid on it."""
+
+    placements: tuple[Placement, ...]
+    mesh_shape_override: MeshShape | None
+    mesh_offset_override: MeshCoordinate
+
+    def __init__(
+        self,
+        placements: Iterable[Placement] | None = None,
+        mesh_shape_override: Iterable[int] | None = None,
+        mesh_offset_override: Iterable[int] = (),
+        *,
+        row_dim: int | None = None,
+        col_dim: int | None = None,
+    ) -> None:
+        set_fields(
+            self,
+            placements=tuple(_placements([row_dim, col_dim]) if placements is None else placements),
+            mesh_shape_override=mesh_shape_override and MeshShape(mesh_shape_override),
+            mesh_offset_override=MeshCoordinate(mesh_offset_override),
+        )
+
+
+@dataclass(frozen=True)
+class TensorToMesh:
+    """How a tensor is dealt over a mesh. The functions below make these."""
+
+    mesh_shape: MeshShape
+    distribution_shape: MeshShape
+    dims: tuple[int | None, ...]
+    """The dim that each axis of the distribution splits, or None where it replicates."""
+    devices: tuple[int, ...] | None = None
+    """For each point of the distribution, its row-major number in the mesh. None: the default."""
+
+    def _fields(self) -> _core.MeshFields:
+        devices = None if self.devices is None else array.array("I", self.devices).tobytes()
+        return self.mesh_shape, self.distribution_shape, self.dims, devices
+
+    @classmethod
+    def _from_fields(cls, fields: _core.MeshFields) -> TensorToMesh:
+        shape, distribution, dims, devices = fields
+        numbers = None if devices is None else tuple(array.array("I", devices))
+        return cls(MeshShape(shape), MeshShape(distribution), dims, numbers)
+
+    def _pieces(self) -> list[int]:
+        """Which of the stored pieces each point of the distribution holds."""
+        splitting = [axis for axis, dim in enumerate(self.dims) if dim is not None]
+        counts = [self.distribution_shape[axis] for axis in splitting]
+        return [
+            row_major([point[axis] for axis in splitting], counts)
+            for point in points(self.distribution_shape)
+        ]
+
+
+class ReplicateTensorToMesh(TensorToMesh):
+    """Every device holds the whole tensor. As in TT-NN, `as_tensor` caches it without its mesh."""
+
+    def __init__(self, mesh_device: Mesh) -> None:
+        shape = _shape_of(mesh_device)
+        super().__init__(shape, MeshShape(shape.mesh_size()), (None,))
+
+
+def _offset_devices(mesh: MeshShape, grid: MeshShape, offset: MeshCoordinate) -> tuple[int, ...]:
+    if not len(mesh) == len(grid) == len(offset) or not all(
+        0 <= start <= size - length for size, length, start in zip(mesh, grid, offset, strict=True)
+    ):
+        raise Error(f"{grid} at {offset} does not lie within {mesh}")
+    return tuple(row_major(offset, mesh) + row_major(point, mesh) for point in points(grid))
+
+
+def create_mesh_mapper(mesh_device: Mesh, config: MeshMapperConfig) -> TensorToMesh:
+    mesh = _shape_of(mesh_device)
+    grid = config.mesh_shape_override or mesh
+    if len(config.placements) != len(grid):
+        raise Error(f"{grid} needs {len(grid)} placements, not {len(config.placements)}")
+    dims = tuple(getattr(placement, "dim", None) for placement in config.placements)
+    offset = config.mesh_offset_override
+    return TensorToMesh(
+        mesh, grid, dims, _offset_devices(mesh, grid, offset) if any(offset) else None
+    )
+
+
+def replicate_tensor_to_mesh_mapper(mesh_device: Mesh) -> TensorToMesh:
+    shape = _shape_of(mesh_device)
+    return TensorToMesh(shape, MeshShape(shape.mesh_size()), (None,))
+
+
+def ShardTensorToMesh(mesh_device: Mesh, dim: int) -> TensorToMesh:
+    """Splits `dim` over all the devices, in row-major order."""
+    shape = _shape_of(mesh_device)
+    return TensorToMesh(shape, MeshShape(shape.mesh_size()), (dim,))
+
+
+def ShardTensor2dMesh(
+    mesh_device: Mesh, mesh_shape: Iterable[int], dims: Iterable[int | None]
+) -> TensorToMesh:
+    """Splits one dim over the mesh's rows and another over its columns. None replicates."""
+    return create_mesh_mapper(mesh_device, MeshMapperConfig(_placements(dims), mesh_shape))
+
+
+shard_tensor_to_mesh_mapper = ShardTensorToMesh
+
+
+@dataclass(frozen=True)
+class MeshToTensor:
+    """Joins the devices' tensors, replicas too: each axis of a grid runs along one of `dims`."""
+
+    dims: tuple[int, ...]
+    distribution_shape: MeshShape | None = None
+    """None: one axis with all the devices."""
+
+
+def ConcatMeshToTensor(mesh_device: Mesh, dim: int) -> MeshToTensor:
+    return MeshToTensor((dim,))
+
+
+def ConcatMesh2dToTensor(
+    mesh_device: Mesh, mesh_shape: Iterable[int], dims: Sequence[int]
+) -> MeshToTensor:
+    return MeshToTensor(tuple(dims), MeshShape(mesh_shape))
+
+
+concat_mesh_to_tensor_composer = ConcatMeshToTensor

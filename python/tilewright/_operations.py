@@ -1,0 +1,3 @@
+"""The operations on tensors."""
+
+__all__: list[str] = []

@@ -1,0 +1,68 @@
+"""Packing and unpacking, on bare bytes."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import as_bytes, new_array, numpy_dtype, view
+from ._core import Error
+from ._spec import TensorSpec, handle_of
+from ._types import Rounding, rounding_code
+
+_Out = TypeVar("_Out")
+
+
+def pack(
+    array: object,
+    spec: TensorSpec,
+    pad_value: float = 0,
+    out: object | None = None,
+    threads: int | None = None,
+    *,
+    rounding: Rounding = "host",
+) -> NDArray[np.uint8]:
+    """The bytes that TT-NN would hold for `array` under `spec`.
+
+    The array is read in place, whatever its strides. `out` is any contiguous, writable buffer of at
+    least `spec.nbytes`; the result is then a view of its start. `threads` is an upper limit.
+    """
+    arguments = view(array), handle_of(spec), pad_value, rounding_code(rounding), threads
+    if out is None:
+        return as_bytes(_core.pack(*arguments))
+    target = view(out)
+    _core.pack(*arguments, target)
+    if isinstance(out, np.ndarray) and out.dtype == np.uint8 and out.shape == (spec.nbytes,):
+        return out
+    return as_bytes(target)[: spec.nbytes]
+
+
+def packed_bytes(data: object, spec: TensorSpec) -> NDArray[np.uint8]:
+    """A view of `data` as bytes, which must be as many as the spec has."""
+    handle_of(spec)
+    packed = as_bytes(view(data))
+    if packed.size != spec.nbytes:
+        raise Error(f"the data has {packed.size} bytes, but the spec has {spec.nbytes}")
+    return packed
+
+
+@overload
+def unpack(
+    data: object, spec: TensorSpec, out: None = None, threads: int | None = None
+) -> NDArray[Any]: ...
+@overload
+def unpack(data: object, spec: TensorSpec, out: _Out, threads: int | None = None) -> _Out: ...
+def unpack(data: object, spec: TensorSpec, out: Any = None, threads: int | None = None) -> Any:
+    """The logical values in packed bytes, with the pieces of a mesh joined.
+
+    They come in the spec's dtype, or as float32 from block floats. `out` is an array or PyTorch
+    tensor of the whole shape, with any dtype and strides; it is filled and returned.
+    """
+    packed = packed_bytes(data, spec)
+    if out is None:
+        out = new_array(spec.whole_shape, numpy_dtype(spec.dtype))
+    _core.unpack(packed, spec._handle, view(out), threads)
+    return out

@@ -1,0 +1,269 @@
+"""TensorSpec: a shape and a layout, from which the C library derives all the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from . import _core
+from ._cores import Cores
+from ._memory import (
+    BufferType,
+    MemoryConfig,
+    NdShardSpec,
+    ShardOrientation,
+    ShardSpec,
+    TensorMemoryLayout,
+)
+from ._mesh import TensorToMesh
+from ._types import TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16
+
+_DEFAULT_TILE = Tile()
+_POSITIONAL = {
+    TensorMemoryLayout: "memory_layout",
+    BufferType: "buffer_type",
+    ShardSpec: "shard_spec",
+    NdShardSpec: "nd_shard_spec",
+    MemoryConfig: "memory_config",
+    Tile: "tile",
+}
+
+
+class _Geometry(NamedTuple):
+    shape: tuple[int, ...]
+    padded_shape: tuple[int, ...]
+    whole_shape: tuple[int, ...]
+    physical_shape: tuple[int, int]
+    page_shape: tuple[int, int]
+    page_bytes: int
+    page_count: int
+    piece_bytes: int
+    piece_count: int
+    total_bytes: int
+
+
+def _expect(name: str, value: object, kind: type) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise TypeError(f"{name} must be a tilewright.{kind.__name__}, not {type(value)}")
+
+
+def layout_fields(
+    dtype: DataType | str,
+    layout: Layout | str,
+    tile: Tile | None = None,
+    memory_config: MemoryConfig | None = None,
+    alignment: Iterable[int] = (),
+    mesh_mapper: TensorToMesh | None = None,
+) -> _core.LayoutFields:
+    _expect("tile", tile, Tile)
+    _expect("memory_config", memory_config, MemoryConfig)
+    _expect("mesh_mapper", mesh_mapper, TensorToMesh)
+    return (
+        DataType(dtype).value,
+        Layout(layout).value,
+        (tile or _DEFAULT_TILE)._fields(),
+        (memory_config or MemoryConfig())._fields(),
+        tuple(alignment),
+        mesh_mapper._fields() if mesh_mapper else None,
+    )
+
+
+def _name_arguments(positional: Iterable[object], **keywords: object) -> dict[str, Any]:
+    """TT-NN's three constructors order their later arguments differently; types tell them apart."""
+    named = {name: value for name, value in keywords.items() if value is not None}
+    for value in positional:
+        if value is not None:
+            name = _POSITIONAL.get(type(value))
+            if name is None or name in named:
+                raise TypeError(f"TensorSpec got an unexpected or repeated argument: {value!r}")
+            named[name] = value
+    return named
+
+
+class TensorSpec:
+    """A shape, dtype, layout, tile and memory config. Immutable, hashable and picklable.
+
+    The memory config is given whole, or in parts as in TT-NN. With a mesh mapper, `shape` is that
+    of the whole tensor; the attributes then describe one device's piece, as they do in TT-NN,
+    except for `whole_shape` and `nbytes`.
+    """
+
+    _handle: _core.Spec
+
+    def __init__(
+        self,
+        shape: Iterable[int],
+        dtype: DataType | str = bfloat16,
+        layout: Layout | str = TILE_LAYOUT,
+        *parts: TensorMemoryLayout
+        | BufferType
+        | ShardSpec
+        | NdShardSpec
+        | MemoryConfig
+        | Tile
+        | None,
+        memory_config: MemoryConfig | None = None,
+        memory_layout: TensorMemoryLayout | None = None,
+        buffer_type: BufferType | None = None,
+        shard_spec: ShardSpec | None = None,
+        nd_shard_spec: NdShardSpec | None = None,
+        tile: Tile | None = None,
+        alignment: Iterable[int] = (),
+        mesh_mapper: TensorToMesh | None = None,
+    ) -> None:
+        named = _name_arguments(
+            parts,
+            memory_config=memory_config,
+            memory_layout=memory_layout,
+            buffer_type=buffer_type,
+            shard_spec=shard_spec,
+            nd_shard_spec=nd_shard_spec,
+            tile=tile,
+        )
+        tile, memory = named.pop("tile", None), named.pop("memory_config", None)
+        if memory and named:
+            raise TypeError(f"give memory_config or {', '.join(named)}, not both")
+        memory = memory or MemoryConfig(**named)
+        fields = layout_fields(dtype, layout, tile, memory, alignment, mesh_mapper)
+        self._handle = _core.Spec(tuple(shape), fields)
+
+    @classmethod
+    def _wrap(cls, handle: _core.Spec) -> TensorSpec:
+        spec = object.__new__(cls)
+        spec._handle = handle
+        return spec
+
+    @cached_property
+    def _geometry(self) -> _Geometry:
+        return _Geometry(*self._handle.geometry)
+
+    @cached_property
+    def _fields(self) -> _core.LayoutFields:
+        return self._handle.layout
+
+    @property
+    def dtype(self) -> DataType:
+        return DataType(self._fields[0])
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self._fields[1])
+
+    @property
+    def tile(self) -> Tile:
+        height, width, transposed = self._fields[2]
+        return Tile((height, width), transposed)
+
+    @property
+    def memory_config(self) -> MemoryConfig:
+        return MemoryConfig._from_fields(self._fields[3])
+
+    @property
+    def alignment(self) -> Shape:
+        """The multiples to which the trailing dims are padded."""
+        return Shape(self._fields[4])
+
+    @property
+    def mesh_mapper(self) -> TensorToMesh | None:
+        mesh = self._fields[5]
+        return TensorToMesh._from_fields(mesh) if mesh else None
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self._geometry.shape)
+
+    @property
+    def padded_shape(self) -> Shape:
+        return Shape(self._geometry.padded_shape)
+
+    @property
+    def whole_shape(self) -> Shape:
+        """The shape before a mesh splits it."""
+        return Shape(self._geometry.whole_shape)
+
+    @property
+    def physical_shape(self) -> Shape:
+        """The buffer as a matrix, padding included."""
+        return Shape(self._geometry.physical_shape)
+
+    @property
+    def page_shape(self) -> Shape:
+        return Shape(self._geometry.page_shape)
+
+    @property
+    def page_bytes(self) -> int:
+        return self._geometry.page_bytes
+
+    @property
+    def page_count(self) -> int:
+        return self._geometry.page_count
+
+    @property
+    def nbytes(self) -> int:
+        """The packed size. With a mesh, that of the distinct pieces together."""
+        return self._geometry.total_bytes
+
+    def with_memory_config(self, memory_config: MemoryConfig) -> TensorSpec:
+        """The same tensor in other memory, with the default alignment."""
+        parts = self.dtype, self.layout, self.tile, memory_config
+        return TensorSpec(self.whole_shape, *parts, mesh_mapper=self.mesh_mapper)
+
+    def _sharded(
+        self, layout: TensorMemoryLayout, grid: Cores, orientation: ShardOrientation
+    ) -> TensorSpec:
+        smallest = ShardSpec(grid, (), orientation)  # The library fills in an empty shard shape.
+        buffer = self.memory_config.buffer_type
+        return self.with_memory_config(MemoryConfig(layout, buffer, smallest))
+
+    def height_sharded(
+        self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
+    ) -> TensorSpec:
+        """The same tensor, cut into the shortest shards that fit the grid."""
+        return self._sharded(TensorMemoryLayout.HEIGHT_SHARDED, grid, orientation)
+
+    def width_sharded(
+        self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
+    ) -> TensorSpec:
+        """The same tensor, cut into the narrowest shards that fit the grid."""
+        return self._sharded(TensorMemoryLayout.WIDTH_SHARDED, grid, orientation)
+
+    def block_sharded(
+        self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
+    ) -> TensorSpec:
+        """The same tensor, cut into the smallest blocks that fit the grid."""
+        return self._sharded(TensorMemoryLayout.BLOCK_SHARDED, grid, orientation)
+
+    def _piece(self) -> TensorSpec:
+        """The spec of one device's piece, as a tensor by itself."""
+        return TensorSpec._wrap(_core.Spec(self.shape, (*self._fields[:5], None)))
+
+    def __eq__(self, other: object) -> bool:
+        return self._handle == other._handle if isinstance(other, TensorSpec) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._handle)
+
+    def __getstate__(self) -> tuple[tuple[int, ...], _core.LayoutFields]:
+        return self._geometry.whole_shape, self._fields
+
+    def __setstate__(self, state: tuple[tuple[int, ...], _core.LayoutFields]) -> None:
+        self._handle = _core.Spec(*state)
+
+    def __repr__(self) -> str:
+        parts = [f"{list(self.whole_shape)}, {self.dtype}, {self.layout}"]
+        if self.tile != _DEFAULT_TILE:
+            parts.append(f"tile={self.tile}")
+        if self.memory_config != MemoryConfig():
+            parts.append(f"memory_config={self.memory_config}")
+        if self.alignment != (self.tile.tile_shape if self.layout is TILE_LAYOUT else [1]):
+            parts.append(f"alignment={list(self.alignment)}")
+        if self.mesh_mapper:
+            parts.append(f"mesh_mapper={self.mesh_mapper}")
+        return f"TensorSpec({', '.join(parts)})"
+
+
+def handle_of(spec: TensorSpec) -> _core.Spec:
+    if not isinstance(spec, TensorSpec):
+        raise TypeError(f"expected a tilewright.TensorSpec, not {type(spec)}")
+    return spec._handle
