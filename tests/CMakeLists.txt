@@ -42,3 +42,11 @@ add_programs(exhaustive/*.c)
 list(TRANSFORM programs PREPEND "COMMAND;" OUTPUT_VARIABLE commands)
 add_custom_target(exhaustive COMMAND ${CMAKE_COMMAND} -E true ${commands}
                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} USES_TERMINAL)
+
+# What tests/faults preloads into the command. A sanitizer needs malloc for itself.
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h have_glibc)
+if(have_glibc AND NOT TILEWRIGHT_SANITIZE)
+  add_library(inject_faults MODULE faults/inject.c)
+  target_link_libraries(inject_faults PRIVATE ${CMAKE_DL_LIBS})
+endif()
