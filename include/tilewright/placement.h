@@ -1,7 +1,8 @@
 /* Where a tensor's pages lie on a chip.
  *
  * A bank is one core's L1 or one bank of DRAM. A sharded tensor's banks are the cores of its grid,
- * numbered in the order in which they receive shards. An interleaved tensor's are all the chip's.
+ * numbered in the order in which they receive shards; block sharding leaves out the spare ones.
+ * An interleaved tensor's banks are all the chip's.
  * A bank's image is a run of equal slots, each of which holds a page or is a hole.
  * With a mesh, banks and images are those of one device. */
 #ifndef TILEWRIGHT_PLACEMENT_H

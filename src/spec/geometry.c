@@ -57,7 +57,11 @@ static tw_status alignment_from_padded_shape(const tw_spec *spec, tw_shape *alig
     for (uint32_t i = 1; i <= alignment->rank; i++) {
         const uint64_t dim = twi_dim_from_end(padded, i);
         rows = i == 1 ? 1 : twi_mul(rows, dim);
-        alignment->dims[alignment->rank - i] = twi_max(i == 1 ? dim : rows, 1);
+        /* A dim that is padded no further than its tiles need keeps the default. */
+        const uint64_t tile_side = i == 1 ? spec->layout.tile.width : spec->layout.tile.height;
+        const bool to_tiles = twi_is_tiled(spec) && i <= 2 &&
+                              dim <= twi_round_up(twi_dim_from_end(shape, i), tile_side);
+        alignment->dims[alignment->rank - i] = to_tiles ? 1 : twi_max(i == 1 ? dim : rows, 1);
     }
     return TW_OK;
 }

@@ -168,3 +168,33 @@ void twi_piece_origin(const tw_spec *spec, uint64_t piece, uint64_t origin[TW_MA
         }
     }
 }
+
+tw_status twi_piece_on_device(const tw_spec *spec, uint64_t device, uint64_t *piece,
+                              tw_error *error) {
+    const uint64_t points = twi_shape_volume(&spec->mesh.distribution);
+    for (uint64_t point = 0; point < points; point++) {
+        if (device == (spec->layout.mesh ? spec->mesh.devices[point] : 0)) {
+            *piece = twi_piece_at(spec, point);
+            return TW_OK;
+        }
+    }
+    return twi_invalid(error,
+                       "device %" PRIu64 " holds no piece of the tensor, which is on %" PRIu64
+                       " of %" PRIu64 " devices",
+                       device, points, twi_shape_volume(&spec->mesh.shape));
+}
+
+void twi_find_piece(const tw_spec *spec, const tw_shape *index, uint64_t *piece, uint64_t *device) {
+    const tw_shape *grid = &spec->mesh.distribution;
+    const tw_shape *shape = &spec->geometry.shape;
+    uint64_t point = 0;
+    for (uint32_t axis = 0; axis < grid->rank; axis++) {
+        point *= grid->dims[axis];
+        if (spec->mesh.placements[axis].split) {
+            const uint32_t dim = split_dim(spec->mesh.placements[axis], shape->rank);
+            point += index->dims[dim] / shape->dims[dim];
+        }
+    }
+    *piece = twi_piece_at(spec, point);
+    *device = spec->layout.mesh ? spec->mesh.devices[point] : 0;
+}

@@ -1,21 +1,20 @@
 /* The rules that a sharding must obey. */
 #include "base/arith.h"
 #include "base/error.h"
-#include "spec/spec.h"
+#include "spec/page_map.h"
 
-#define RANGE_FORMAT "(%" PRIu32 ",%" PRIu32 ")-(%" PRIu32 ",%" PRIu32 ")"
-#define RANGE_FIELDS(range) (range).x0, (range).y0, (range).x1, (range).y1
 #define SIZE_FORMAT "%" PRIu64 "x%" PRIu64
 
-static tw_size2d range_size(tw_core_range range) {
-    return (tw_size2d){(uint64_t)range.y1 - range.y0 + 1, (uint64_t)range.x1 - range.x0 + 1};
+tw_size2d twi_grid_in_shards(const tw_memory_config *memory) {
+    const tw_size2d cores = twi_range_size(memory->grid[0]);
+    return memory->orientation == TW_ORIENTATION_ROW_MAJOR ? cores
+                                                           : (tw_size2d){cores.width, cores.height};
 }
 
 uint64_t twi_core_count(const tw_memory_config *memory) {
     uint64_t cores = 0;
     for (size_t i = 0; i < memory->grid_count; i++) {
-        const tw_size2d size = range_size(memory->grid[i]);
-        cores += size.height * size.width;
+        cores += twi_range_cores(memory->grid[i]);
     }
     return cores;
 }
@@ -24,7 +23,7 @@ static bool ranges_overlap(tw_core_range a, tw_core_range b) {
     return a.x0 <= b.x1 && b.x0 <= a.x1 && a.y0 <= b.y1 && b.y0 <= a.y1;
 }
 
-static tw_status check_grid(const tw_memory_config *memory, tw_error *error) {
+tw_status twi_check_grid(const tw_memory_config *memory, tw_error *error) {
     if (!memory->grid || memory->grid_count == 0 || memory->grid_count > TWI_MAX_CORE_RANGES) {
         return twi_invalid(error, "a sharded tensor needs from 1 to %d core ranges, not %zu",
                            TWI_MAX_CORE_RANGES, memory->grid ? memory->grid_count : 0);
@@ -34,15 +33,15 @@ static tw_status check_grid(const tw_memory_config *memory, tw_error *error) {
         if (range.x0 > range.x1 || range.y0 > range.y1 ||
             twi_max(range.x1, range.y1) > TWI_MAX_CORE_COORDINATE) {
             return twi_invalid(error,
-                               "the core range " RANGE_FORMAT " must not end before it starts, "
+                               "the core range " TWI_RANGE_FORMAT " must not end before it starts, "
                                "nor past coordinate %d",
-                               RANGE_FIELDS(range), TWI_MAX_CORE_COORDINATE);
+                               TWI_RANGE_FIELDS(range), TWI_MAX_CORE_COORDINATE);
         }
         for (size_t j = 0; j < i; j++) {
             if (ranges_overlap(memory->grid[j], range)) {
-                return twi_invalid(error,
-                                   "the core ranges " RANGE_FORMAT " and " RANGE_FORMAT " overlap",
-                                   RANGE_FIELDS(memory->grid[j]), RANGE_FIELDS(range));
+                return twi_invalid(
+                    error, "the core ranges " TWI_RANGE_FORMAT " and " TWI_RANGE_FORMAT " overlap",
+                    TWI_RANGE_FIELDS(memory->grid[j]), TWI_RANGE_FIELDS(range));
             }
         }
     }
@@ -54,7 +53,7 @@ static tw_status check_grid(const tw_memory_config *memory, tw_error *error) {
     return TW_OK;
 }
 
-static tw_status check_shard_shape(const tw_memory_config *memory, tw_error *error) {
+tw_status twi_check_shard_shape(const tw_memory_config *memory, tw_error *error) {
     const tw_shape *shard = &memory->shard_shape;
     if (memory->layout == TW_ND_SHARDED ? shard->rank < 1 || shard->rank > TW_MAX_RANK
                                         : shard->rank != 2) {
@@ -88,24 +87,6 @@ static tw_status check_shard_shape(const tw_memory_config *memory, tw_error *err
     return TW_OK;
 }
 
-tw_status twi_check_memory_config(const tw_memory_config *memory, tw_error *error) {
-    if ((unsigned)memory->layout > TW_ND_SHARDED || (unsigned)memory->buffer > TW_BUFFER_TRACE ||
-        (unsigned)memory->orientation > TW_ORIENTATION_COL_MAJOR ||
-        (unsigned)memory->mode > TW_SHARD_LOGICAL ||
-        (unsigned)memory->strategy > TW_STRATEGY_CONTIGUOUS_1D) {
-        return twi_invalid(error,
-                           "the memory config has an unknown value among layout %d, buffer %d, "
-                           "orientation %d, mode %d and strategy %d",
-                           (int)memory->layout, (int)memory->buffer, (int)memory->orientation,
-                           (int)memory->mode, (int)memory->strategy);
-    }
-    if (memory->layout == TW_INTERLEAVED) {
-        return TW_OK;
-    }
-    TWI_TRY(check_grid(memory, error));
-    return check_shard_shape(memory, error);
-}
-
 static tw_status check_whole_pages(const tw_spec *spec, tw_size2d shard, tw_error *error) {
     const tw_tile tile = spec->layout.tile;
     if (twi_is_tiled(spec) && (shard.height % tile.height || shard.width % tile.width)) {
@@ -116,22 +97,45 @@ static tw_status check_whole_pages(const tw_spec *spec, tw_size2d shard, tw_erro
     return TW_OK;
 }
 
-static tw_status check_blocks_fit(const tw_memory_config *memory, tw_size2d shards,
-                                  tw_error *error) {
+static tw_status check_blocks_fit(const tw_spec *spec, tw_size2d shards, tw_error *error) {
+    const tw_memory_config *memory = &spec->memory;
     if (memory->grid_count != 1) {
-        return twi_invalid(error, "block sharding needs one rectangle of cores, not %zu ranges",
+        return twi_invalid(error, "%s needs one rectangle of cores, not %zu ranges",
+                           memory->layout == TW_BLOCK_SHARDED ? "block sharding"
+                                                              : "the grid_2d strategy",
                            memory->grid_count);
     }
-    const tw_size2d grid = range_size(memory->grid[0]);
+    const tw_size2d grid = twi_range_size(memory->grid[0]);
     const bool by_rows = memory->orientation == TW_ORIENTATION_ROW_MAJOR;
     const tw_size2d needed = by_rows ? shards : (tw_size2d){shards.width, shards.height};
     if (needed.height > grid.height || needed.width > grid.width) {
+        return twi_invalid(
+            error,
+            "the padded " SIZE_FORMAT " tensor makes " SIZE_FORMAT " shards, which need %" PRIu64
+            " cores along x and %" PRIu64 " along y in %s orientation, but the "
+            "grid has %" PRIu64 " and %" PRIu64,
+            spec->geometry.physical_shape.height, spec->geometry.physical_shape.width,
+            shards.height, shards.width, needed.width, needed.height,
+            by_rows ? "row-major" : "column-major", grid.width, grid.height);
+    }
+    return TW_OK;
+}
+
+/* In row-major layout a page is one row of a shard. */
+static tw_status check_row_major_shard(const tw_spec *spec, tw_error *error) {
+    const tw_size2d shard = spec->geometry.physical_shard_shape;
+    const uint64_t alignment = twi_dim_from_end(&spec->layout.alignment, 1);
+    if (spec->memory.layout != TW_HEIGHT_SHARDED && shard.width % alignment) {
         return twi_invalid(error,
-                           "%" PRIu64 " rows and %" PRIu64 " columns of shards need %" PRIu64
-                           " cores along x and %" PRIu64 " along y in %s orientation, but the "
-                           "grid has %" PRIu64 " and %" PRIu64,
-                           shards.height, shards.width, needed.width, needed.height,
-                           by_rows ? "row-major" : "column-major", grid.width, grid.height);
+                           "a row-major shard's width, %" PRIu64
+                           ", must be a multiple of the alignment, which comes to %" PRIu64,
+                           shard.width, alignment);
+    }
+    if (spec->memory.mode == TW_SHARD_PHYSICAL && spec->geometry.padded_shape.rank == 1 &&
+        shard.height != 1) {
+        return twi_invalid(error,
+                           "the shape %s is one row, so its shard's height must be 1, not %" PRIu64,
+                           twi_shape_label(&spec->geometry.shape).text, shard.height);
     }
     return TW_OK;
 }
@@ -142,9 +146,10 @@ static tw_status check_2d_shards(const tw_spec *spec, tw_error *error) {
     const tw_size2d shard = spec->geometry.physical_shard_shape;
     const tw_size2d shards = {twi_div_up(tensor.height, shard.height),
                               twi_div_up(tensor.width, shard.width)};
-    TWI_TRY(check_whole_pages(spec, shard, error));
+    TWI_TRY(twi_is_tiled(spec) ? check_whole_pages(spec, shard, error)
+                               : check_row_major_shard(spec, error));
     if (memory->layout == TW_BLOCK_SHARDED) {
-        return check_blocks_fit(memory, shards, error);
+        return check_blocks_fit(spec, shards, error);
     }
     const bool by_height = memory->layout == TW_HEIGHT_SHARDED;
     const char *kind = by_height ? "height" : "width";
@@ -173,13 +178,37 @@ static tw_status check_nd_shards(const tw_spec *spec, tw_error *error) {
                            twi_shape_label(shard).text,
                            twi_shape_label(&spec->geometry.padded_shape).text);
     }
-    return check_whole_pages(
-        spec, (tw_size2d){twi_dim_from_end(shard, 2), twi_dim_from_end(shard, 1)}, error);
+    TWI_TRY(check_whole_pages(
+        spec, (tw_size2d){twi_dim_from_end(shard, 2), twi_dim_from_end(shard, 1)}, error));
+    const twi_page_map map = twi_map_pages(spec, NULL);
+    if (map.contiguous && map.shard_count % map.bank_count) {
+        return twi_invalid(error,
+                           "the contiguous_1d strategy gives each core the same number of shards, "
+                           "but there are %" PRIu64 " shards and %" PRIu64 " cores",
+                           map.shard_count, map.bank_count);
+    }
+    if (spec->memory.strategy != TW_STRATEGY_GRID_2D) {
+        return TW_OK;
+    }
+    if (shard->rank > 2) {
+        return twi_invalid(error, "the grid_2d strategy needs a shard of rank 1 or 2, not %s",
+                           twi_shape_label(shard).text);
+    }
+    return check_blocks_fit(
+        spec, (tw_size2d){twi_dim_from_end(&map.shards, 2), twi_dim_from_end(&map.shards, 1)},
+        error);
 }
 
 tw_status twi_check_shards(const tw_spec *spec, tw_error *error) {
     if (spec->memory.layout == TW_INTERLEAVED) {
         return TW_OK;
+    }
+    const tw_size2d physical = spec->geometry.physical_shard_shape;
+    if (twi_max(twi_shape_volume(&spec->memory.shard_shape),
+                twi_mul(physical.height, physical.width)) > TWI_MAX_VOLUME) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "the shard %s passes the limit of 2^56 elements",
+                        twi_shape_label(&spec->memory.shard_shape).text);
     }
     return spec->memory.layout == TW_ND_SHARDED ? check_nd_shards(spec, error)
                                                 : check_2d_shards(spec, error);

@@ -26,22 +26,16 @@ static tw_status check_dims(const tw_shape *shape, tw_error *error) {
     return TW_OK;
 }
 
-static tw_status settle_pages(tw_tensor_layout *layout, tw_error *error) {
-    if (!twi_is_dtype(layout->dtype)) {
-        return twi_invalid(error, "%d is not a dtype", (int)layout->dtype);
-    }
+tw_status twi_settle_pages(tw_tensor_layout *layout, tw_error *error) {
     const char *dtype = tw_dtype_name(layout->dtype);
     if (!twi_dtypes[layout->dtype].ttnn_name) {
         return twi_invalid(error, "TT-NN has no %s tensors; convert to %s", dtype,
                            twi_is_float(layout->dtype) ? "bfloat16 or float32"
                                                        : "int32, uint32 or uint8");
     }
-    if (layout->layout != TW_LAYOUT_TILE && layout->layout != TW_LAYOUT_ROW_MAJOR) {
-        return twi_invalid(error, "%d is not a layout", (int)layout->layout);
-    }
     if (layout->layout == TW_LAYOUT_ROW_MAJOR) {
         if (twi_is_block_float(layout->dtype)) {
-            return twi_invalid(error, "%s needs the tile layout; use tiles, or bfloat16", dtype);
+            return twi_invalid(error, "%s needs the tile layout, not row-major", dtype);
         }
         layout->tile = (tw_tile){0};
     }
@@ -52,41 +46,78 @@ static tw_status settle_pages(tw_tensor_layout *layout, tw_error *error) {
 }
 
 /* Fields that do not apply are cleared, so that they cannot tell two specs apart. */
-static tw_status settle_memory(tw_memory_config *memory, const tw_memory_config *given,
-                               tw_error *error) {
+static tw_status read_memory(tw_memory_config *memory, const tw_memory_config *given,
+                             tw_error *error) {
     TWI_TRY(twi_read_sized(memory, sizeof *memory, given, "tw_memory_config", error));
-    TWI_TRY(twi_check_memory_config(memory, error));
+    if ((unsigned)memory->layout > TW_ND_SHARDED || (unsigned)memory->buffer > TW_BUFFER_TRACE ||
+        (unsigned)memory->orientation > TW_ORIENTATION_COL_MAJOR ||
+        (unsigned)memory->mode > TW_SHARD_LOGICAL ||
+        (unsigned)memory->strategy > TW_STRATEGY_CONTIGUOUS_1D) {
+        return twi_invalid(error,
+                           "the memory config has an unknown value among layout %d, buffer %d, "
+                           "orientation %d, mode %d and strategy %d",
+                           (int)memory->layout, (int)memory->buffer, (int)memory->orientation,
+                           (int)memory->mode, (int)memory->strategy);
+    }
     if (memory->layout == TW_INTERLEAVED) {
         *memory = (tw_memory_config){.size = sizeof *memory, .buffer = memory->buffer};
     } else if (memory->layout != TW_ND_SHARDED) {
         memory->strategy = TW_STRATEGY_ROUND_ROBIN_1D;
     }
-    return TW_OK;
+    return check_rank(&memory->shard_shape, "shard shape", error);
 }
 
-/* Fills a spec that still points to the caller's grid and devices. */
-static tw_status draft_spec(tw_spec *spec, const tw_shape *shape, bool shape_is_whole,
+/* The draft still points to the caller's grid and devices. */
+static tw_status read_draft(tw_spec *draft, const tw_shape *shape, bool shape_is_whole,
                             const tw_tensor_layout *given, tw_error *error) {
-    tw_tensor_layout *layout = &spec->layout;
+    tw_tensor_layout *layout = &draft->layout;
     TWI_TRY(twi_read_sized(layout, sizeof *layout, given, "tw_tensor_layout", error));
+    if (!twi_is_dtype(layout->dtype)) {
+        return twi_invalid(error, "%d is not a dtype", (int)layout->dtype);
+    }
+    if (layout->layout != TW_LAYOUT_TILE && layout->layout != TW_LAYOUT_ROW_MAJOR) {
+        return twi_invalid(error, "%d is not a layout", (int)layout->layout);
+    }
     TWI_TRY(check_rank(shape, "shape", error));
     TWI_TRY(check_rank(&layout->alignment, "alignment", error));
     TWI_TRY(check_rank(&layout->legacy_padded_shape, "legacy padded shape", error));
-    TWI_TRY(settle_pages(layout, error));
-    TWI_TRY(settle_memory(&spec->memory, layout->memory, error));
-    spec->geometry.shape.rank = shape->rank;
-    memcpy(spec->geometry.shape.dims, shape->dims, shape->rank * sizeof shape->dims[0]);
+    TWI_TRY(read_memory(&draft->memory, layout->memory, error));
+    draft->geometry.shape.rank = shape->rank;
+    memcpy(draft->geometry.shape.dims, shape->dims, shape->rank * sizeof shape->dims[0]);
     if (layout->mesh) {
-        TWI_TRY(twi_read_sized(&spec->mesh, sizeof spec->mesh, layout->mesh, "tw_mesh", error));
-        TWI_TRY(twi_check_mesh(&spec->mesh, shape->rank, error));
+        TWI_TRY(twi_read_sized(&draft->mesh, sizeof draft->mesh, layout->mesh, "tw_mesh", error));
+        TWI_TRY(twi_check_mesh(&draft->mesh, shape->rank, error));
         if (shape_is_whole) {
-            TWI_TRY(twi_mesh_split(&spec->mesh, &spec->geometry.shape, error));
+            TWI_TRY(twi_mesh_split(&draft->mesh, &draft->geometry.shape, error));
         }
     }
-    TWI_TRY(check_dims(&spec->geometry.shape, error));
-    TWI_TRY(twi_derive_geometry(spec, error));
-    TWI_TRY(twi_check_shards(spec, error));
-    return twi_derive_pieces(spec, error);
+    return check_dims(&draft->geometry.shape, error);
+}
+
+tw_status twi_settle(tw_spec *draft, tw_error *error) {
+    TWI_TRY(twi_settle_pages(&draft->layout, error));
+    if (draft->memory.layout != TW_INTERLEAVED) {
+        TWI_TRY(twi_check_grid(&draft->memory, error));
+        if (twi_is_sharded_2d(&draft->memory) && draft->memory.shard_shape.rank == 0) {
+            TWI_TRY(twi_fit_shard(draft, error));
+        }
+        TWI_TRY(twi_check_shard_shape(&draft->memory, error));
+    }
+    TWI_TRY(twi_derive_geometry(draft, error));
+    TWI_TRY(twi_check_shards(draft, error));
+    return twi_derive_pieces(draft, error);
+}
+
+static tw_status draft_spec(tw_spec *draft, const tw_shape *shape, bool shape_is_whole,
+                            const tw_tensor_layout *layout, tw_error *error) {
+    TWI_TRY(read_draft(draft, shape, shape_is_whole, layout, error));
+    tw_spec asked;
+    memcpy(&asked, draft, sizeof asked);
+    const tw_status status = twi_settle(draft, error);
+    if (status != TW_OK) {
+        twi_offer_nearest(&asked, error);
+    }
+    return status;
 }
 
 /* One allocation holds the spec, then its grid, then its devices. */

@@ -2,6 +2,7 @@
 #ifndef TWI_SPEC_SPEC_H
 #define TWI_SPEC_SPEC_H
 
+#include "base/arith.h"
 #include "spec/shape.h"
 #include "tilewright/spec.h"
 
@@ -29,6 +30,13 @@ static inline uint64_t twi_physical_position(const twi_padding *padding, uint64_
            logical % padding->logical_period;
 }
 
+/* How many logical rows (or columns) lie before a physical one. */
+static inline uint64_t twi_logical_before(const twi_padding *padding, uint64_t physical) {
+    return twi_min(physical / padding->physical_period * padding->logical_period +
+                       twi_min(physical % padding->physical_period, padding->logical_period),
+                   padding->logical_count);
+}
+
 struct tw_spec {
     tw_tensor_layout layout; /* Points to the next two fields. */
     tw_memory_config memory;
@@ -47,6 +55,45 @@ static inline bool twi_is_sharded_2d(const tw_memory_config *memory) {
     return memory->layout != TW_INTERLEAVED && memory->layout != TW_ND_SHARDED;
 }
 
+/* Whether rows and columns of shards go to the rows and columns of one rectangle of cores. */
+static inline bool twi_is_dealt_as_grid(const tw_memory_config *memory) {
+    return memory->layout == TW_BLOCK_SHARDED ||
+           (memory->layout == TW_ND_SHARDED && memory->strategy == TW_STRATEGY_GRID_2D);
+}
+
+static inline bool twi_is_in_l1(const tw_memory_config *memory) {
+    return memory->buffer == TW_BUFFER_L1 || memory->buffer == TW_BUFFER_L1_SMALL;
+}
+
+#define TWI_RANGE_FORMAT "(%" PRIu32 ",%" PRIu32 ")-(%" PRIu32 ",%" PRIu32 ")"
+#define TWI_RANGE_FIELDS(range) (range).x0, (range).y0, (range).x1, (range).y1
+
+static inline tw_size2d twi_range_size(tw_core_range range) {
+    return (tw_size2d){(uint64_t)range.y1 - range.y0 + 1, (uint64_t)range.x1 - range.x0 + 1};
+}
+
+static inline uint64_t twi_range_cores(tw_core_range range) {
+    return twi_mul(twi_range_size(range).height, twi_range_size(range).width);
+}
+
+/* spec.c. A draft is a spec with its layout, memory config and shape as the caller gave them.
+ * Settling it checks them, spells out the defaults and derives the geometry. */
+tw_status twi_settle(tw_spec *draft, tw_error *error);
+tw_status twi_settle_pages(tw_tensor_layout *layout, tw_error *error);
+
+/* offer.c */
+/* Grows a draft's 2-D shard, which may be missing, until its grid holds the tensor. */
+tw_status twi_fit_shard(tw_spec *draft, tw_error *error);
+/* Adds to a draft's refusal the least change that makes it legal. */
+void twi_offer_nearest(const tw_spec *asked, tw_error *error);
+
+/* locate.c: where an element of the whole shape lies in its piece's physical matrix. */
+typedef struct twi_point {
+    uint64_t row, column;
+} twi_point;
+
+twi_point twi_physical_point(const tw_spec *spec, const tw_shape *index);
+
 /* tile.c */
 tw_status twi_check_tile(tw_tile tile, tw_error *error);
 uint64_t twi_tile_bytes(tw_tile tile, tw_dtype dtype);
@@ -55,9 +102,12 @@ uint64_t twi_tile_bytes(tw_tile tile, tw_dtype dtype);
 tw_status twi_derive_geometry(tw_spec *spec, tw_error *error);
 
 /* sharding.c: the rules that need no shape, and then those that need the geometry. */
-tw_status twi_check_memory_config(const tw_memory_config *memory, tw_error *error);
+tw_status twi_check_grid(const tw_memory_config *memory, tw_error *error);
+tw_status twi_check_shard_shape(const tw_memory_config *memory, tw_error *error);
 tw_status twi_check_shards(const tw_spec *spec, tw_error *error);
 uint64_t twi_core_count(const tw_memory_config *memory);
+/* The rows and columns of shards that the first range has room for, in the orientation. */
+tw_size2d twi_grid_in_shards(const tw_memory_config *memory);
 
 /* mesh.c */
 /* Checks the mesh, and spells out its distribution. */
@@ -71,5 +121,9 @@ tw_status twi_derive_pieces(tw_spec *spec, tw_error *error);
 uint64_t twi_piece_at(const tw_spec *spec, uint64_t point);
 /* Where a piece begins in the whole tensor. */
 void twi_piece_origin(const tw_spec *spec, uint64_t piece, uint64_t origin[TW_MAX_RANK]);
+tw_status twi_piece_on_device(const tw_spec *spec, uint64_t device, uint64_t *piece,
+                              tw_error *error);
+/* The piece that holds an element of the whole shape, and the first device that has it. */
+void twi_find_piece(const tw_spec *spec, const tw_shape *index, uint64_t *piece, uint64_t *device);
 
 #endif

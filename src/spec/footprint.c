@@ -1,0 +1,74 @@
+/* What a tensor takes up on a chip. */
+#include "base/arith.h"
+#include "base/sized.h"
+#include "spec/chip.h"
+#include "spec/page_map.h"
+
+static bool grid_is_on_chip(const tw_memory_config *memory, const tw_chip *chip) {
+    const bool l1 = twi_is_in_l1(memory);
+    for (size_t i = 0; i < memory->grid_count; i++) {
+        if (memory->grid[i].x1 >= (l1 ? chip->grid_x : chip->dram_banks) ||
+            memory->grid[i].y1 >= (l1 ? chip->grid_y : 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint64_t value_bytes(const tw_spec *spec) {
+    const tw_geometry *geometry = &spec->geometry;
+    const uint64_t values = geometry->logical_volume;
+    if (!twi_is_tiled(spec)) {
+        return values * tw_dtype_bytes(spec->layout.dtype);
+    }
+    const uint64_t per_tile = geometry->page_shape.height * geometry->page_shape.width;
+    return values / per_tile * geometry->page_bytes +
+           twi_div_up(values % per_tile * geometry->page_bytes, per_tile);
+}
+
+tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip *given,
+                    tw_error *error) {
+    TWI_TRY(twi_read_chip(&placement->chip, given, error));
+    const tw_chip *chip = &placement->chip;
+    const twi_page_map *map = &placement->map;
+    placement->spec = spec;
+    placement->map = twi_map_pages(spec, chip);
+
+    const bool host = spec->memory.buffer == TW_BUFFER_SYSTEM_MEMORY;
+    const bool l1 = twi_is_in_l1(&spec->memory);
+    const uint32_t alignment = host ? 1 : l1 ? chip->l1_alignment : chip->dram_alignment;
+    tw_footprint *footprint = &placement->footprint;
+    *footprint = (tw_footprint){
+        .size = sizeof *footprint,
+        .shard_count = spec->memory.layout == TW_INTERLEAVED ? 0 : map->shard_count,
+        .bank_count = map->bank_count,
+        .banks_used = twi_min(map->shard_count, map->bank_count),
+        .slot_count = map->shards_per_bank * map->shard_pages,
+        .slot_bytes = twi_round_up(spec->geometry.page_bytes, alignment),
+        .value_bytes = value_bytes(spec),
+        .capacity = host ? 0
+                    : l1 ? chip->l1_bytes
+                         : chip->dram_bank_bytes,
+        .on_chip = grid_is_on_chip(&spec->memory, chip),
+    };
+    footprint->bank_bytes = twi_mul(footprint->slot_count, footprint->slot_bytes);
+    const uint64_t reserved = twi_mul(footprint->banks_used, footprint->bank_bytes);
+    if (reserved > INT64_MAX) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "%" PRIu64 " slots of %" PRIu64 " bytes in each of %" PRIu64
+                        " banks pass the limit of 2^63 bytes",
+                        footprint->slot_count, footprint->slot_bytes, footprint->banks_used);
+    }
+    footprint->padding_bytes = spec->geometry.bytes - footprint->value_bytes;
+    footprint->rounding_bytes = reserved - spec->geometry.bytes;
+    footprint->fits = host || footprint->bank_bytes <= footprint->capacity;
+    return TW_OK;
+}
+
+tw_status tw_spec_footprint(const tw_spec *spec, const tw_chip *chip, tw_footprint *footprint,
+                            tw_error *error) {
+    twi_placement placement;
+    TWI_TRY(twi_place(&placement, spec, chip, error));
+    return twi_write_sized(footprint, &placement.footprint, sizeof *footprint, "tw_footprint",
+                           error);
+}
