@@ -8,7 +8,8 @@ TW_BEGIN_DECLS
 
 typedef enum tw_architecture {
     TW_ARCHITECTURE_WORMHOLE = 0,
-    TW_ARCHITECTURE_BLACKHOLE = 1
+    TW_ARCHITECTURE_BLACKHOLE = 1,
+    TW_ARCHITECTURE_GRAYSKULL = 2 /* No named chip has it. */
 } tw_architecture;
 
 /* One chip of a card. Start from tw_chip_from_name and change what differs. */
@@ -25,7 +26,7 @@ typedef struct tw_chip {
 
 /* Takes "n150", "n300", "p100" or "p150" in any case, and then changes, each after a comma:
  * "p150,grid=11x10,l1=1400KiB,banks=7". The grid is x by y. With changes alone, an N150 is changed.
- * Set `chip->size` first. */
+ * "wormhole" is an N150, "blackhole" a P150 and "t3k" an N300. Set `chip->size` first. */
 TW_API tw_status tw_chip_from_name(const char *name, tw_chip *chip, tw_error *error);
 
 TW_END_DECLS

@@ -12,8 +12,10 @@ typedef struct tw_parse_options {
     size_t size;
     /* The data's whole shape. The text need then give none, and must agree if it does. */
     const tw_shape *shape;
-    /* For TT-NN's text, all that it leaves unsaid: a MemoryConfig has no dtype, layout or tile. */
+    /* The dtype, layout and tile, where the text gives none, as a MemoryConfig does not. The dtype
+     * may be the data's: one that TT-NN lacks stands for the nearest that it has. */
     const tw_tensor_layout *defaults;
+    const tw_chip *chip; /* Older MLIR leaves the choice of cores to the chip. */
 } tw_parse_options;
 
 /* Reads SPEC JSON, a MemoryConfig or TensorSpec as TT-NN prints it, or an MLIR tensor type.

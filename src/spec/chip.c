@@ -36,7 +36,7 @@ static tw_status check_range(uint64_t value, uint64_t limit, const char *what, t
 }
 
 static tw_status check_chip(const tw_chip *chip, tw_error *error) {
-    if ((unsigned)chip->architecture > TW_ARCHITECTURE_BLACKHOLE) {
+    if ((unsigned)chip->architecture > TW_ARCHITECTURE_GRAYSKULL) {
         return twi_invalid(error, "%d is not an architecture", (int)chip->architecture);
     }
     const uint64_t cores = (uint64_t)chip->grid_x * chip->grid_y;
@@ -106,8 +106,9 @@ static bool accept_change(const char **at, tw_chip *chip) {
 }
 
 static bool accept_card(const char **at, tw_chip *chip) {
+    static const char *const aliases[TWI_COUNT(chips)] = {"wormhole", "t3k", NULL, "blackhole"};
     for (size_t i = 0; i < TWI_COUNT(chips); i++) {
-        if (accept(at, chips[i].name)) {
+        if (accept(at, chips[i].name) || (aliases[i] && accept(at, aliases[i]))) {
             *chip = chips[i];
             /* A last letter, as in n150d and p150a, names the cooling or the connectors. */
             *at += **at && strchr("abcdsABCDS", **at);
