@@ -93,8 +93,7 @@ tw_status twi_file_check_unchanged(const twi_file *file, tw_error *error) {
 
 bool twi_file_is_at(const twi_file *file, const char *path) {
     struct stat other;
-    return stat(path, &other) == 0 && other.st_dev == file->opened.st_dev &&
-           other.st_ino == file->opened.st_ino;
+    return stat(path, &other) == 0 && twi_same_file(&other, &file->opened);
 }
 
 static tw_status load(const tw_allocator *allocator, twi_file *file, uint64_t limit, char **data,

@@ -21,6 +21,11 @@ void twi_file_close(twi_file *file);
 tw_status twi_file_read(void *user, uint64_t offset, void *data, size_t bytes, tw_error *error);
 /* Fails if the file was written to since it was opened. Call it before trusting what was read. */
 tw_status twi_file_check_unchanged(const twi_file *file, tw_error *error);
+
+static inline bool twi_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Whether `path` leads to this very file. */
 bool twi_file_is_at(const twi_file *file, const char *path);
 

@@ -55,9 +55,9 @@ void twi_name_impostor(const void *start, size_t length, tw_error *error) {
     }
 }
 
-void twi_blame_file(const twi_file *file, tw_status status, tw_error *error) {
-    if (!error || status == TW_ERROR_MEMORY || status == TW_ERROR_IO) {
-        return;
+tw_status twi_blame_file(const twi_file *file, tw_status status, tw_error *error) {
+    if (!error || (status != TW_ERROR_FORMAT && status != TW_ERROR_UNSUPPORTED)) {
+        return status;
     }
     char start[32];
     const size_t length = twi_min(file->bytes, sizeof start);
@@ -66,4 +66,5 @@ void twi_blame_file(const twi_file *file, tw_status status, tw_error *error) {
     }
     twi_error_prepend(error, "%s: ", file->path);
     error->status = status;
+    return status;
 }

@@ -8,7 +8,8 @@
  * pickle, a web page and the like, replaces the error's message with what it is and what to do. */
 void twi_name_impostor(const void *start, size_t length, tw_error *error);
 
-/* Ends a failed attempt to read a file: names any impostor, and puts the path in front. */
-void twi_blame_file(const twi_file *file, tw_status status, tw_error *error);
+/* Ends an attempt to read a file, and returns its status. If the file's content was at fault, names
+ * any impostor, and puts the path in front of the message. */
+tw_status twi_blame_file(const twi_file *file, tw_status status, tw_error *error);
 
 #endif

@@ -1,0 +1,183 @@
+/* Writing a .tensorbin file from packed bytes, from an array, or from a checkpoint's tensor. */
+#include "base/arith.h"
+#include "base/memory.h"
+#include "formats/checkpoint.h"
+#include "formats/tensorbin_schema.h"
+#include "formats/transfer.h"
+
+/* Turns offsets in packed data, whose pieces lie back to back, into offsets in the file. */
+typedef struct framed_output {
+    const twi_tensorbin_frame *frame;
+    const twi_output *file;
+} framed_output;
+
+static tw_status write_packed(void *user, uint64_t offset, const void *data, size_t bytes,
+                              tw_error *error) {
+    const twi_tensorbin_frame *frame = ((const framed_output *)user)->frame;
+    const twi_output *file = ((const framed_output *)user)->file;
+    for (size_t done = 0; done < bytes;) {
+        const uint64_t piece = (offset + done) / frame->piece_bytes;
+        const uint64_t within = (offset + done) % frame->piece_bytes;
+        const size_t count = twi_min(bytes - done, frame->piece_bytes - within);
+        TWI_TRY(file->write(file->user, frame->data_start + piece * frame->piece_stride + within,
+                            (const uint8_t *)data + done, count, error));
+        done += count;
+    }
+    return TW_OK;
+}
+
+static bool report_packed(void *user, uint64_t bytes_done) {
+    const twi_output *file = ((const framed_output *)user)->file;
+    return !file->progress || file->progress(file->user, bytes_done);
+}
+
+static tw_status write_header_and_gaps(const twi_tensorbin_frame *frame, const twi_output *file,
+                                       tw_error *error) {
+    static const uint8_t zeros[DATA_ALIGNMENT];
+    TWI_TRY(file->write(file->user, 0, frame->header, frame->data_start, error));
+    const size_t gap = frame->piece_stride - frame->piece_bytes;
+    for (uint64_t piece = 1; gap && piece < frame->piece_count; piece++) {
+        TWI_TRY(file->write(file->user, frame->data_start + piece * frame->piece_stride - gap,
+                            zeros, gap, error));
+    }
+    return TW_OK;
+}
+
+tw_status twi_tensorbin_stream(tw_context *context, const twi_tensorbin_frame *frame,
+                               const tw_plan *plan, const twi_input *inputs,
+                               const twi_output *output, tw_error *error) {
+    TWI_TRY(write_header_and_gaps(frame, output, error));
+    framed_output framed = {frame, output};
+    const twi_output packed = {.write = write_packed, .progress = report_packed, .user = &framed};
+    return twi_plan_run(context, plan, inputs, &packed, error);
+}
+
+static tw_status copy_packed(const twi_tensorbin_frame *frame, const uint8_t *packed,
+                             twi_transfer *transfer, tw_error *error) {
+    enum { BYTES_BETWEEN_REPORTS = 16 << 20 };
+    TWI_TRY(write_header_and_gaps(frame, &transfer->output, error));
+    framed_output framed = {frame, &transfer->output};
+    for (uint64_t done = 0; done < transfer->total; done += BYTES_BETWEEN_REPORTS) {
+        TWI_TRY(twi_transfer_report(transfer, done, error));
+        TWI_TRY(write_packed(&framed, done, packed + done,
+                             twi_min(transfer->total - done, BYTES_BETWEEN_REPORTS), error));
+    }
+    return TW_OK;
+}
+
+typedef struct write_request {
+    const tw_spec *spec;
+    const tw_plan *plan; /* NULL: the one input is the packed data. */
+    const twi_input *inputs;
+    const twi_file *source;
+    const char *path;
+    const tw_progress *progress;
+} write_request;
+
+static tw_status write_file(tw_context *context, const write_request *request, tw_error *error) {
+    twi_tensorbin_frame frame;
+    TWI_TRY(twi_tensorbin_frame_create(twi_allocator(context), request->spec, &frame, error));
+    twi_transfer transfer = {.progress = request->progress,
+                             .total = request->spec->geometry.total_bytes,
+                             .source = request->source};
+    tw_status status = twi_transfer_begin(&transfer, request->path, frame.file_bytes, error);
+    if (status == TW_OK) {
+        status = request->plan ? twi_tensorbin_stream(context, &frame, request->plan,
+                                                      request->inputs, &transfer.output, error)
+                               : copy_packed(&frame, request->inputs->data, &transfer, error);
+        status = twi_transfer_end(&transfer, status, error);
+    }
+    twi_tensorbin_frame_free(twi_allocator(context), &frame);
+    return status;
+}
+
+tw_status tw_tensorbin_write(tw_context *context, const tw_spec *spec, const void *packed,
+                             uint64_t packed_bytes, const char *path, const tw_progress *progress,
+                             tw_error *error) {
+    if (packed_bytes < spec->geometry.total_bytes) {
+        return twi_invalid(error, "the spec needs %" PRIu64 " packed bytes, but there are %" PRIu64,
+                           spec->geometry.total_bytes, packed_bytes);
+    }
+    const twi_input input = {.data = packed};
+    const write_request request = {
+        .spec = spec, .inputs = &input, .path = path, .progress = progress};
+    return write_file(context, &request, error);
+}
+
+static tw_status pack_source(tw_context *context, write_request request, const twi_source *source,
+                             const tw_array *array, const tw_pack_options *given, tw_error *error) {
+    tw_pack_options options;
+    TWI_TRY(twi_read_sized(&options, sizeof options, given, "tw_pack_options", error));
+    const tw_shape *whole = &request.spec->geometry.whole_shape;
+    if (!twi_shape_equal(&array->shape, whole)) {
+        return twi_invalid(error, "the data has the shape %s, but the spec's whole shape is %s",
+                           twi_shape_label(&array->shape).text, twi_shape_label(whole).text);
+    }
+    int64_t dense[TW_MAX_RANK];
+    twi_dense_strides(whole, tw_dtype_bytes(source->dtype), dense);
+    twi_box box = twi_strided_box(0, whole, array->strides ? array->strides : dense);
+    box.offset = (int64_t)twi_min(array->offset, INT64_MAX);
+    const twi_job job = {
+        .spec = request.spec,
+        .sources = source,
+        .source_count = 1,
+        .boxes = &box,
+        .box_count = 1,
+        .pad_value = options.pad_value,
+        .rounding = options.rounding,
+        .check_range = options.check_range,
+        .threads = options.threads,
+        .streamed = true,
+    };
+    tw_plan *plan;
+    TWI_TRY(twi_plan_create(context, &job, &plan, error));
+    request.plan = plan;
+    const tw_status status = write_file(context, &request, error);
+    tw_plan_free(plan);
+    return status;
+}
+
+tw_status tw_tensorbin_pack(tw_context *context, const tw_array *array, const void *values,
+                            uint64_t values_bytes, const tw_spec *spec,
+                            const tw_pack_options *options, const char *path,
+                            const tw_progress *progress, tw_error *error) {
+    tw_array view;
+    TWI_TRY(twi_read_sized(&view, sizeof view, array, "tw_array", error));
+    if (view.shape.rank > TW_MAX_RANK) {
+        return twi_invalid(error, "the array has rank %" PRIu32 "; the limit is %d",
+                           view.shape.rank, TW_MAX_RANK);
+    }
+    const twi_source source = {.dtype = view.dtype, .bytes = values_bytes};
+    const twi_input input = {.data = values};
+    const write_request request = {
+        .spec = spec, .inputs = &input, .path = path, .progress = progress};
+    return pack_source(context, request, &source, &view, options, error);
+}
+
+tw_status tw_checkpoint_pack(tw_context *context, const tw_checkpoint *checkpoint, const char *name,
+                             const tw_spec *spec, const tw_pack_options *options, const char *path,
+                             const tw_progress *progress, tw_error *error) {
+    const twi_stored_tensor *tensor;
+    TWI_TRY(twi_checkpoint_find(checkpoint, name, &tensor, error));
+    int64_t strides[TW_MAX_RANK];
+    twi_stored_strides(tensor, strides);
+    const tw_array view = {.shape = tensor->shape, .strides = strides};
+    const write_request request = {.spec = spec,
+                                   .inputs = checkpoint->inputs,
+                                   .source = &checkpoint->files[tensor->source.input],
+                                   .path = path,
+                                   .progress = progress};
+    const tw_status status = pack_source(context, request, &tensor->source, &view, options, error);
+    if (status == TW_ERROR_INVALID) {
+        twi_error_prepend(error, "%s, tensor \"%s\": ", request.source->path, tensor->name);
+    }
+    return status;
+}
+
+const char *tw_tensorbin_warning(const tw_spec *spec) {
+    if (spec->memory.mode != TW_SHARD_LOGICAL) {
+        return NULL;
+    }
+    return "the logical shard mode is stored in header fields that TT-NN has retired; releases "
+           "without that mode, the current one included, would misread this file";
+}
