@@ -4,6 +4,12 @@
 # its path, so that it can be moved to another machine.
 macro(tilewright_find_library name header debian_package fedora_package)
   find_path(${name}_INCLUDE_DIR ${header})
+  if(SKBUILD) # A wheel should carry its libraries.
+    find_library(${name}_LIBRARY lib${name}.a)
+    if(NOT ${name}_LIBRARY)
+      message(WARNING "With no lib${name}.a here, the wheel will need the shared ${name}.")
+    endif()
+  endif()
   find_library(${name}_LIBRARY ${name})
   mark_as_advanced(${name}_INCLUDE_DIR ${name}_LIBRARY)
   if(EXISTS "${${name}_INCLUDE_DIR}/${header}" AND EXISTS "${${name}_LIBRARY}")
