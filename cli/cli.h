@@ -112,6 +112,8 @@ void cli_print_line(const char *format, ...) CLI_PRINTF(1);
 int cli_print_text(tw_text *text);
 /* Writes a text to a file that appears only when complete, or prints it for "-", and frees it. */
 int cli_save_text(tw_text *text, const char *path);
+/* Closes a command that wrote one file: a summary, and with --json what `inspect` says of it. */
+int cli_report_written(const cli_call *call, const char *path, double seconds);
 /* Whether standard output is a terminal, and neither NO_COLOR nor TERM=dumb forbids colour. */
 bool cli_wants_colour(void);
 /* The width of the terminal behind a stream; 0 if there is none. */

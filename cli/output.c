@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The bytes of a well-formed character that a terminal only shows; 0 for anything else. */
@@ -99,6 +100,24 @@ int cli_save_text(tw_text *text, const char *path) {
     const tw_status status = tw_text_save(text, path, &error);
     tw_text_free(text);
     return status == TW_OK ? CLI_OK : cli_fail(&error);
+}
+
+int cli_report_written(const cli_call *call, const char *path, double seconds) {
+    struct stat file;
+    if (stat(path, &file) == 0) {
+        cli_note(call, "Wrote %s: %s in %.2f s", path, cli_bytes((uint64_t)file.st_size).text,
+                 seconds);
+    }
+    if (!cli_flag(call, "json")) {
+        return CLI_OK;
+    }
+    const tw_inspect_options options = {.size = sizeof options, .json = true};
+    tw_text *report;
+    tw_error error;
+    if (tw_inspect(call->context, path, &options, &report, NULL, &error) != TW_OK) {
+        return cli_fail(&error);
+    }
+    return cli_print_text(report);
 }
 
 bool cli_wants_colour(void) {

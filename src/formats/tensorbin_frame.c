@@ -192,3 +192,11 @@ void twi_tensorbin_frame_free(const tw_allocator *allocator, twi_tensorbin_frame
     twi_free(allocator, frame->header);
     frame->header = NULL;
 }
+
+const char *tw_tensorbin_warning(const tw_spec *spec) {
+    if (spec->memory.mode != TW_SHARD_LOGICAL) {
+        return NULL;
+    }
+    return "the logical shard mode is stored in header fields that TT-NN has retired; releases "
+           "without that mode, the current one included, would misread this file";
+}

@@ -173,11 +173,3 @@ tw_status tw_checkpoint_pack(tw_context *context, const tw_checkpoint *checkpoin
     }
     return status;
 }
-
-const char *tw_tensorbin_warning(const tw_spec *spec) {
-    if (spec->memory.mode != TW_SHARD_LOGICAL) {
-        return NULL;
-    }
-    return "the logical shard mode is stored in header fields that TT-NN has retired; releases "
-           "without that mode, the current one included, would misread this file";
-}
