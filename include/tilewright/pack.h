@@ -24,6 +24,9 @@ typedef struct tw_pack_options {
     /* Refuse an integer that an integer output cannot hold, instead of keeping its low bits. The
      * output may then be partly written. */
     bool check_range;
+    /* Round to bfloat16 on the way to a block float, instead of rounding once. Recent TT-NN does so
+     * for some sources; see docs/compatibility.md. */
+    bool via_bfloat16;
 } tw_pack_options;
 
 /* Writes the spec's total_bytes to `packed`, which must not overlap the values. Both lengths are

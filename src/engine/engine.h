@@ -7,8 +7,8 @@
 #include "spec/spec.h"
 #include "tilewright/pack.h"
 
-/* Factors for the blocks of a matrix, as FP8 checkpoints have them. Values become float32 and are
- * multiplied by their block's factor. */
+/* Factors for the blocks of a matrix, as float8 checkpoints have them. Values become float32 and
+ * are multiplied by their block's factor. */
 typedef struct twi_scales {
     const float *factors; /* Row-major, edge blocks included. Must outlive the plan. */
     tw_size2d matrix;     /* The source: dense, and starting at its `start`. */
@@ -36,7 +36,8 @@ typedef struct twi_axis {
     uint32_t dim;
     uint64_t size;
     int64_t stride; /* May be negative, or 0 to repeat. */
-    /* If not NULL, step i lies at indices[i] * stride: a gather. Must outlive the plan. */
+    /* If not NULL, step i lies at indices[i] * stride: a gather. Must outlive the plan. A plain
+     * source of a gather must be in memory. */
     const uint32_t *indices;
 } twi_axis;
 
@@ -73,8 +74,8 @@ typedef struct twi_job {
      * but for block-float groups that a box covers in part. */
     bool in_place;
     tw_rounding rounding;
-    bool check_range;
-    uint32_t threads; /* At most this many of the context's. 0: all. */
+    bool check_range, via_bfloat16; /* As in tw_pack_options. */
+    uint32_t threads;               /* At most this many of the context's. 0: all. */
     /* Size the plan for callbacks. Any plan runs on memory, but only such a one through them. */
     bool streamed;
 } twi_job;
@@ -111,8 +112,8 @@ typedef struct twi_output {
     bool (*progress)(void *user, uint64_t bytes_done);
 } twi_output;
 
-/* The caller vouches that the buffers are as long as the job said. A thread needs under 1 MiB of
- * scratch, or under 24 MiB for a streamed plan, whatever the size of the tensor. */
+/* The caller vouches that the buffers are as long as the job said. Whatever the size of the tensor,
+ * a thread needs 128 KiB of stack, and for a streamed plan under 32 MiB of heap. */
 tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input *inputs,
                        const twi_output *output, tw_error *error);
 

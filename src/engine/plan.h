@@ -1,0 +1,94 @@
+/* The inside of a plan.
+ *
+ * The destination is a physical matrix for each piece. Three nested sizes of rectangle cut it:
+ * a task is one thread's unit of work, and of I/O; a block is what is prefetched into the
+ * second-level cache; a step is what is loaded and stored within the first-level cache. */
+#ifndef TWI_ENGINE_PLAN_H
+#define TWI_ENGINE_PLAN_H
+
+#include "engine/engine.h"
+#include "engine/map.h"
+#include "kernels/cast.h"
+
+enum {
+    TWI_TILE_SIDE = 32, /* Every tile's height and width divide this. */
+    TWI_TILE_ELEMENTS = TWI_TILE_SIDE * TWI_TILE_SIDE,
+    TWI_WIDEST_ELEMENT = 8,
+    TWI_STEP_ELEMENTS = 4096,
+    TWI_STEP_BYTES = 16384,
+    TWI_STEP_ROWS = 128,
+    TWI_BLOCK_ROW_BYTES = 8192
+};
+
+typedef struct twi_rect {
+    uint64_t top, left, height, width;
+} twi_rect;
+
+/* A packed tensor or an array, as the engine writes it. */
+typedef struct twi_target {
+    tw_spec *spec; /* NULL for an array. */
+    tw_dtype dtype;
+    twi_frame frame;
+    tw_size2d physical;
+    bool tiled;
+    tw_tile tile;        /* 1x1 if not tiled. */
+    uint64_t tile_bytes; /* Of one element, if not tiled. */
+    uint64_t piece_count, piece_bytes;
+    bool dense; /* If not, `strides` place an array's elements. */
+    int64_t strides[TW_MAX_RANK];
+    uint64_t start;
+} twi_target;
+
+/* A source, with the kernels that bring its values to the plan's carrier dtype. */
+typedef struct twi_loader {
+    twi_source source; /* Its dtype is set for a packed tensor too: the one it is read in. */
+    uint32_t element_bytes;
+    uint32_t unit;    /* What an offset grows by from one element to the next. */
+    bool verbatim;    /* What is read needs no conversion. */
+    twi_cast cast;    /* To the carrier; from float32 or bfloat16 for scaled values. */
+    twi_cast rounder; /* Of scaled values to bfloat16. */
+} twi_loader;
+
+struct tw_plan {
+    tw_allocator allocator;
+    const twi_kernels *kernels;
+    twi_target target;
+    twi_loader *loaders;
+    size_t loader_count;
+    twi_region *regions;
+    size_t region_count;
+    twi_box *boxes; /* Those of the regions, as the job gave them. */
+
+    /* Values cross from load to store in the carrier dtype. */
+    tw_dtype carrier;
+    uint32_t carrier_bytes;
+    uint8_t pad[TWI_WIDEST_ELEMENT], fill[TWI_WIDEST_ELEMENT];
+    twi_cast finisher; /* From the carrier to what is stored or quantised. */
+    twi_quantise_kernel quantise;
+    bool keeps_groups; /* Block floats may come through unchanged. */
+
+    tw_size2d step, block;
+    bool transposing; /* The source runs down the destination's columns. */
+    uint32_t widest_element;
+
+    tw_rounding rounding;
+    bool in_place, check_range, streamed;
+    uint32_t threads;
+    uint64_t input_bytes, output_bytes; /* What tw_plan_run demands. */
+};
+
+/* validate.c */
+/* Fills `strides`, and gives the bytes that the buffer must have. */
+tw_status twi_check_array(const tw_array *array, int64_t strides[TW_MAX_RANK], uint64_t *bytes,
+                          tw_error *error);
+tw_status twi_check_job(const twi_job *job, const tw_shape *whole_shape, tw_dtype dtype,
+                        tw_error *error);
+
+/* carrier.c: chooses the carrier and every conversion. */
+void twi_choose_conversions(tw_plan *plan, const twi_job *job);
+
+/* blocking.c */
+void twi_choose_blocking(tw_plan *plan);
+tw_size2d twi_task_size(const tw_plan *plan, uint32_t threads);
+
+#endif

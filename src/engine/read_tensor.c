@@ -1,0 +1,252 @@
+/* Reading values out of a packed tensor. */
+#include "base/arith.h"
+#include "base/error.h"
+#include "engine/tile.h"
+#include "engine/worker.h"
+
+enum { READ_AHEAD_BYTES = 256 << 10 };
+
+static const uint8_t *fill_window(twi_worker *worker, const twi_source *source, uint64_t start,
+                                  size_t bytes) {
+    twi_buffers *buffers = worker->buffers;
+    const twi_input *input = &worker->inputs[source->input];
+    if (start >= buffers->window_start && start <= buffers->window_end) {
+        bytes = twi_min(twi_max(bytes, READ_AHEAD_BYTES), source->start + source->bytes - start);
+    }
+    buffers->window_start = buffers->window_end = start;
+    buffers->window_input = source->input;
+    if (!twi_buffer_reserve(worker->plan, &buffers->window, bytes)) {
+        worker->status = twi_out_of_memory(worker->error);
+        return NULL;
+    }
+    worker->status = input->read(input->user, start, buffers->window.data, bytes, worker->error);
+    if (worker->status != TW_OK) {
+        return NULL;
+    }
+    buffers->window_end += bytes;
+    return buffers->window.data;
+}
+
+const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_feed *feed, uint64_t offset,
+                                size_t bytes) {
+    if (feed->data) {
+        return feed->data + offset;
+    }
+    const twi_source *source = &feed->loader->source;
+    const twi_buffers *buffers = worker->buffers;
+    const uint64_t start = source->start + offset;
+    if (buffers->window_input == source->input && start >= buffers->window_start &&
+        start + bytes <= buffers->window_end) {
+        return buffers->window.data + (start - buffers->window_start);
+    }
+    return worker->status == TW_OK ? fill_window(worker, source, start, bytes) : NULL;
+}
+
+/* The run of tiles that holds some columns of a row. */
+static const uint8_t *tiles_under(twi_worker *worker, const twi_feed *feed, uint64_t row,
+                                  uint64_t left, uint64_t width) {
+    const tw_spec *spec = feed->loader->source.spec;
+    const int height_shift = __builtin_ctz(spec->layout.tile.height);
+    const int width_shift = __builtin_ctz(spec->layout.tile.width);
+    const uint64_t first = left >> width_shift;
+    const uint64_t count = ((left + width - 1) >> width_shift) - first + 1;
+    const uint64_t index =
+        (row >> height_shift) * (spec->geometry.physical_shape.width >> width_shift) + first;
+    return twi_tensor_bytes(worker, feed, index * spec->geometry.page_bytes,
+                            count * spec->geometry.page_bytes);
+}
+
+/* `phase` is the first group's place across its tile. Rows are those of one face, or of a tile. */
+static void prepare_table(twi_group_table *table, const tw_spec *spec, uint32_t rows,
+                          uint32_t groups, uint32_t phase) {
+    if (table->spec == spec && table->rows >= rows && table->groups == groups &&
+        table->phase == phase) {
+        return;
+    }
+    const tw_tile tile = twi_stored_tile(spec->layout.tile);
+    const uint64_t tile_bytes = spec->geometry.page_bytes;
+    const uint64_t first = twi_first_group_offset(tile, spec->layout.dtype, tile_bytes);
+    const uint32_t group_bytes = twi_group_bytes(spec->layout.dtype);
+    const int width_shift = __builtin_ctz(tile.width);
+    for (uint32_t row = 0, entry = 0; row < rows; row++) {
+        for (uint32_t group = 0; group < groups; group++, entry++) {
+            const uint32_t column = (phase + group) * TWI_GROUP;
+            const uint64_t tile_start = (column >> width_shift) * tile_bytes;
+            const uint32_t index = twi_group_at(tile, row, column & (tile.width - 1));
+            table->exponents[entry] = tile_start + index;
+            table->data[entry] = tile_start + first + index * group_bytes;
+        }
+    }
+    table->spec = spec;
+    table->rows = rows;
+    table->groups = groups;
+    table->phase = phase;
+}
+
+/* Decodes the table's first `count` groups, moved on by `skipped` groups within their tiles. */
+static void decode_groups(twi_worker *worker, const twi_feed *feed, const uint8_t *tiles,
+                          uint32_t skipped, size_t count, uint8_t *out) {
+    const tw_plan *plan = worker->plan;
+    const tw_dtype dtype = feed->loader->source.spec->layout.dtype;
+    const twi_addresses data = {(uintptr_t)tiles + skipped * twi_group_bytes(dtype),
+                                worker->table.data};
+    if (twi_is_block_float(dtype)) {
+        /* A cast to the same dtype is a copy, whatever the rounding. */
+        const tw_rounding rounding =
+            dtype == plan->target.dtype ? TW_ROUNDING_HOST : plan->rounding;
+        const twi_addresses exponents = {(uintptr_t)tiles + skipped, worker->table.exponents};
+        TWI_KERNEL(plan->kernels, dequantise[rounding][twi_block_format(dtype)])
+        (exponents, data, count, out, &worker->ahead);
+    } else {
+        TWI_KERNEL(plan->kernels, gather[twi_size_class(feed->loader->element_bytes)])
+        (data, count, out);
+    }
+}
+
+/* Some rows of one face, over no more groups than the table holds. */
+static void read_face_rows(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+                           size_t pitch) {
+    const tw_spec *spec = feed->loader->source.spec;
+    const tw_tile tile = spec->layout.tile;
+    const size_t size = feed->loader->element_bytes;
+    const uint32_t lead = rect.left % TWI_GROUP;
+    const uint32_t groups = (uint32_t)twi_div_up(lead + rect.width, TWI_GROUP);
+    const size_t decoded_pitch = (size_t)groups * TWI_GROUP * size;
+    const bool whole_groups = decoded_pitch == rect.width * size;
+    /* Long rows are worth a call each, if that saves copying them. */
+    const bool singly = whole_groups && pitch != decoded_pitch && groups >= TWI_GROUP;
+    const bool in_place = whole_groups && (singly || pitch == decoded_pitch || rect.height == 1);
+    const uint32_t batch = singly ? 1 : (uint32_t)twi_min(TWI_READ_GROUPS / groups, rect.height);
+    const uint8_t *tiles = tiles_under(worker, feed, rect.top, rect.left, rect.width);
+    if (!tiles) {
+        return;
+    }
+    prepare_table(&worker->table, spec, batch, groups,
+                  (uint32_t)(rect.left & (tile.width - 1)) / TWI_GROUP);
+    const uint32_t first = twi_group_at(tile, (uint32_t)rect.top & (tile.height - 1), 0);
+    for (uint32_t row = 0; row < rect.height; row += batch) {
+        const size_t rows = twi_min(batch, rect.height - row);
+        uint8_t *decoded = in_place ? out + row * pitch : worker->batch[0];
+        decode_groups(worker, feed, tiles, first + row, rows * groups, decoded);
+        if (!in_place) {
+            twi_copy_rows(decoded + lead * size, (ptrdiff_t)decoded_pitch, out + row * pitch,
+                          (ptrdiff_t)pitch, rect.width * size, rows);
+        }
+    }
+}
+
+/* Part of one transposed tile. */
+static void read_transposed(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+                            size_t pitch) {
+    const tw_spec *spec = feed->loader->source.spec;
+    const tw_tile tile = spec->layout.tile;
+    const size_t size = feed->loader->element_bytes;
+    const uint8_t *bytes = tiles_under(worker, feed, rect.top, rect.left, 1);
+    if (!bytes) {
+        return;
+    }
+    prepare_table(&worker->table, spec, tile.width, tile.height / TWI_GROUP, 0);
+    decode_groups(worker, feed, bytes, 0, twi_tile_groups(tile), worker->batch[0]);
+    uintptr_t lines[TWI_TILE_SIDE];
+    for (uint64_t i = 0; i < rect.width; i++) {
+        lines[i] = ((rect.left & (tile.width - 1)) + i) * tile.height * size;
+    }
+    const uintptr_t first_row = (uintptr_t)worker->batch[0] + (rect.top & (tile.height - 1)) * size;
+    TWI_KERNEL(worker->plan->kernels, transpose[twi_size_class(size)])
+    ((twi_addresses){first_row, lines}, rect.width, rect.height, out, pitch, &worker->ahead);
+}
+
+static void read_rows(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+                      size_t pitch) {
+    const size_t size = feed->loader->element_bytes;
+    const uint64_t row_bytes = feed->loader->source.spec->geometry.physical_shape.width * size;
+    const uint64_t batch = feed->data ? rect.height : 1;
+    for (uint64_t row = 0; row < rect.height; row += batch) {
+        const uint8_t *bytes = twi_tensor_bytes(
+            worker, feed, (rect.top + row) * row_bytes + rect.left * size, rect.width * size);
+        if (bytes) {
+            twi_copy_rows(bytes, (ptrdiff_t)row_bytes, out + row * pitch, (ptrdiff_t)pitch,
+                          rect.width * size, batch);
+        }
+    }
+}
+
+/* From `position` to the next multiple of a power of two, or to `end`. */
+static uint64_t run_length(uint64_t position, uint64_t end, uint64_t multiple) {
+    return twi_min(multiple - (position & (multiple - 1)), end - position);
+}
+
+void twi_read_physical(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+                       size_t pitch) {
+    const tw_spec *spec = feed->loader->source.spec;
+    if (!twi_is_tiled(spec)) {
+        read_rows(worker, feed, rect, out, pitch);
+        return;
+    }
+    const tw_tile tile = spec->layout.tile;
+    const uint64_t bottom = rect.top + rect.height;
+    const uint64_t right = rect.left + rect.width;
+    for (twi_rect part = rect; part.top < bottom; part.top += part.height) {
+        part.height =
+            run_length(part.top, bottom, tile.transposed ? tile.height : twi_face_height(tile));
+        for (part.left = rect.left; part.left < right; part.left += part.width) {
+            uint8_t *corner = out + (part.top - rect.top) * pitch +
+                              (part.left - rect.left) * feed->loader->element_bytes;
+            if (tile.transposed) {
+                part.width = run_length(part.left, right, tile.width);
+                read_transposed(worker, feed, part, corner, pitch);
+            } else {
+                part.width =
+                    twi_min(TWI_READ_GROUPS * TWI_GROUP - part.left % TWI_GROUP, right - part.left);
+                read_face_rows(worker, feed, part, corner, pitch);
+            }
+        }
+    }
+}
+
+static void read_logical(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+                         size_t pitch) {
+    const tw_spec *spec = feed->loader->source.spec;
+    twi_rect part;
+    for (uint64_t row = 0; row < rect.height; row += part.height) {
+        part.top = twi_physical_position(&spec->rows, rect.top + row);
+        part.height = twi_min(twi_unbroken_count(&spec->rows, rect.top + row), rect.height - row);
+        for (uint64_t column = 0; column < rect.width; column += part.width) {
+            part.left = twi_physical_position(&spec->columns, rect.left + column);
+            part.width = twi_min(twi_unbroken_count(&spec->columns, rect.left + column),
+                                 rect.width - column);
+            twi_read_physical(worker, feed, part,
+                              out + row * pitch + column * feed->loader->element_bytes, pitch);
+        }
+    }
+}
+
+/* A line may run over several of the source's rows, as in a reshape. */
+static void read_line(twi_worker *worker, const twi_feed *feed, uint64_t offset, uint64_t length,
+                      uint8_t *out) {
+    const uint64_t width = feed->loader->source.spec->geometry.logical_2d_shape.width;
+    const size_t size = feed->loader->element_bytes;
+    while (length > 0) {
+        twi_rect rect = {offset / width, offset % width, 1, 0};
+        rect.width = twi_min(width - rect.left, length);
+        rect.height = rect.width == width ? length / width : 1;
+        read_logical(worker, feed, rect, out, width * size);
+        offset += rect.height * rect.width;
+        length -= rect.height * rect.width;
+        out += rect.height * rect.width * size;
+    }
+}
+
+void twi_read_lines(twi_worker *worker, const twi_feed *feed, twi_span starts, uint64_t length,
+                    uint8_t *out, size_t pitch) {
+    const uint64_t width = feed->loader->source.spec->geometry.logical_2d_shape.width;
+    const uint64_t offset = (uint64_t)starts.offset;
+    if (starts.stride == (int64_t)width && offset % width + length <= width) {
+        read_logical(worker, feed, (twi_rect){offset / width, offset % width, starts.count, length},
+                     out, pitch);
+        return;
+    }
+    for (uint64_t i = 0; i < starts.count; i++) {
+        read_line(worker, feed, offset + i * (uint64_t)starts.stride, length, out + i * pitch);
+    }
+}

@@ -1,0 +1,154 @@
+/* Running a plan: dealing tasks to threads, and handing finished ones to a write callback. */
+#include "base/arith.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/pool.h"
+#include "engine/worker.h"
+
+/* A smaller output is likely to be read again from the cache, so it is left there. */
+#define SMALLEST_STREAMED_OUTPUT (UINT64_C(8) << 20)
+/* Waking a thread costs as much as this much work saves. */
+#define LEAST_BYTES_PER_THREAD (UINT64_C(512) << 10)
+
+typedef struct run {
+    const tw_plan *plan;
+    const twi_input *inputs;
+    const twi_output *output;
+    tw_size2d task_size, task_grid;
+    twi_buffers *buffers; /* One for each thread of a streamed plan. */
+    atomic_uint_fast64_t bytes_done;
+} run;
+
+static uint64_t bytes_of_columns(const twi_target *target, uint64_t columns) {
+    return columns / target->tile.width * target->tile_bytes;
+}
+
+static twi_rect task_rect(const run *job, uint64_t index) {
+    const tw_size2d whole = job->plan->target.physical;
+    const uint64_t top = index / job->task_grid.width * job->task_size.height;
+    const uint64_t left = index % job->task_grid.width * job->task_size.width;
+    return (twi_rect){top, left, twi_min(job->task_size.height, whole.height - top),
+                      twi_min(job->task_size.width, whole.width - left)};
+}
+
+static tw_status write_canvas(const run *job, const twi_worker *worker, uint64_t offset,
+                              uint64_t pitch, uint64_t strips, tw_error *error) {
+    const bool contiguous = pitch == worker->canvas_pitch;
+    const size_t bytes = worker->canvas_pitch * (contiguous ? strips : 1);
+    for (uint64_t strip = 0; strip < (contiguous ? 1 : strips); strip++) {
+        TWI_TRY(job->output->write(job->output->user, offset + strip * pitch,
+                                   worker->canvas + strip * bytes, bytes, error));
+    }
+    return TW_OK;
+}
+
+static tw_status report_progress(run *job, uint32_t thread, uint64_t bytes, tw_error *error) {
+    const twi_output *output = job->output;
+    if (output->progress) {
+        const uint64_t done = atomic_fetch_add(&job->bytes_done, bytes) + bytes;
+        if (thread == 0 && !output->progress(output->user, done)) {
+            return twi_fail(error, TW_ERROR_CANCELLED, "cancelled");
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error *error) {
+    run *job = user;
+    const tw_plan *plan = job->plan;
+    const twi_target *target = &plan->target;
+    const uint64_t tasks_per_piece = job->task_grid.height * job->task_grid.width;
+    const uint64_t piece = index / tasks_per_piece;
+    const twi_rect task = task_rect(job, index % tasks_per_piece);
+    const uint64_t strips = task.height / target->tile.height;
+    const uint64_t strip_bytes = bytes_of_columns(target, task.width);
+    const uint64_t pitch = bytes_of_columns(target, target->physical.width);
+    uint64_t offset = target->start + piece * target->piece_bytes;
+    if (target->dense) {
+        offset += task.top / target->tile.height * pitch + bytes_of_columns(target, task.left);
+    }
+
+    twi_worker worker;
+    worker.plan = plan;
+    worker.inputs = job->inputs;
+    worker.buffers = job->buffers ? &job->buffers[thread] : NULL;
+    worker.error = error;
+    worker.task = task;
+    for (uint32_t dim = 0; dim < TW_MAX_RANK; dim++) {
+        worker.piece_origin[dim] = 0;
+    }
+    if (target->piece_count > 1) {
+        twi_piece_origin(target->spec, piece, worker.piece_origin);
+    }
+    const bool writes = job->output->write && worker.buffers;
+    if (writes && !twi_buffer_reserve(plan, &worker.buffers->output, strips * strip_bytes)) {
+        return twi_out_of_memory(error);
+    }
+    worker.canvas = writes ? worker.buffers->output.data : (uint8_t *)job->output->data + offset;
+    worker.canvas_pitch = writes ? strip_bytes : pitch;
+    worker.streaming = !writes && !plan->keeps_groups && !plan->in_place &&
+                       plan->output_bytes >= SMALLEST_STREAMED_OUTPUT;
+
+    TWI_TRY(twi_stage_task(&worker, error));
+    twi_run_task(&worker);
+    TWI_TRY(worker.status);
+    if (writes) {
+        TWI_TRY(write_canvas(job, &worker, offset, pitch, strips, error));
+    }
+    return report_progress(job, thread, strips * strip_bytes, error);
+}
+
+static tw_status check_callbacks(const tw_plan *plan, const twi_input *inputs,
+                                 const twi_output *output, tw_error *error) {
+    bool any = output->write != NULL;
+    for (size_t i = 0; i < plan->loader_count; i++) {
+        any |= inputs[plan->loaders[i].source.input].read != NULL;
+    }
+    if ((any && !plan->streamed) || (output->write && !plan->target.dense)) {
+        return twi_invalid(error, "callbacks need a streamed plan with a dense destination");
+    }
+    return TW_OK;
+}
+
+static uint32_t useful_threads(const tw_context *context, const tw_plan *plan) {
+    const twi_target *target = &plan->target;
+    const uint64_t work = target->physical.height * target->physical.width * target->piece_count *
+                          plan->widest_element;
+    const uint64_t allowed =
+        twi_min(tw_context_threads(context), plan->threads ? plan->threads : UINT32_MAX);
+    return (uint32_t)twi_max(twi_min(allowed, work / LEAST_BYTES_PER_THREAD), 1);
+}
+
+static void free_buffers(const tw_allocator *allocator, twi_buffers *buffers, uint32_t count) {
+    for (uint32_t i = 0; buffers && i < count; i++) {
+        twi_free(allocator, buffers[i].staging.data);
+        twi_free(allocator, buffers[i].window.data);
+        twi_free(allocator, buffers[i].output.data);
+        twi_free(allocator, buffers[i].staged);
+    }
+    twi_free(allocator, buffers);
+}
+
+tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input *inputs,
+                       const twi_output *output, tw_error *error) {
+    const twi_target *target = &plan->target;
+    if (target->piece_bytes == 0) {
+        return TW_OK;
+    }
+    TWI_TRY(check_callbacks(plan, inputs, output, error));
+    const uint32_t threads = useful_threads(context, plan);
+    run job = {.plan = plan, .inputs = inputs, .output = output};
+    job.task_size = twi_task_size(plan, threads);
+    job.task_grid = (tw_size2d){twi_div_up(target->physical.height, job.task_size.height),
+                                twi_div_up(target->physical.width, job.task_size.width)};
+    if (plan->streamed) {
+        job.buffers = twi_alloc(&plan->allocator, threads, sizeof *job.buffers);
+        if (!job.buffers) {
+            return twi_out_of_memory(error);
+        }
+    }
+    const uint64_t tasks = job.task_grid.height * job.task_grid.width * target->piece_count;
+    const tw_status status = twi_parallel_for(context, tasks, threads, run_task, &job, error);
+    free_buffers(&plan->allocator, job.buffers, threads);
+    return status;
+}

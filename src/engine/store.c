@@ -1,0 +1,244 @@
+/* The store stage: turning a sheet of values into finished pages. */
+#include "base/arith.h"
+#include "engine/tile.h"
+#include "engine/worker.h"
+
+#include <string.h>
+
+uint8_t *twi_canvas_at(const twi_worker *worker, uint64_t row, uint64_t column) {
+    const twi_target *target = &worker->plan->target;
+    const uint64_t strip = (row - worker->task.top) >> __builtin_ctz(target->tile.height);
+    const uint64_t tile = (column - worker->task.left) >> __builtin_ctz(target->tile.width);
+    return worker->canvas + strip * worker->canvas_pitch + tile * target->tile_bytes;
+}
+
+static void release(twi_writer *writer) {
+    if (writer->held > 0) {
+        memcpy(writer->next - writer->held, writer->line, writer->held);
+        writer->held = 0;
+    }
+}
+
+/* A line that is written in part must first be read from memory. So each row of tiles has a writer,
+ * which joins the end of one write to the start of the next. */
+static void stream(twi_worker *worker, twi_writer *writer, uint8_t *out, const uint8_t *bytes,
+                   size_t count) {
+    const twi_stream_kernel kernel = TWI_KERNEL(worker->plan->kernels, stream);
+    if (writer->next != out) {
+        release(writer);
+    }
+    writer->next = out + count;
+    const size_t head = twi_min(-(uintptr_t)out % TWI_CACHE_LINE, count);
+    if (writer->held > 0) {
+        memcpy(writer->line + writer->held, bytes, head);
+        writer->held += head;
+        if (writer->held < TWI_CACHE_LINE) {
+            return;
+        }
+        kernel(writer->line, out + head - TWI_CACHE_LINE, 1, &worker->ahead);
+    } else if (head > 0) {
+        memcpy(out, bytes, head);
+    }
+    kernel(bytes + head, out + head, (count - head) / TWI_CACHE_LINE, &worker->ahead);
+    writer->held = (count - head) % TWI_CACHE_LINE;
+    if (writer->held > 0) {
+        memcpy(writer->line, bytes + count - writer->held, writer->held);
+    }
+}
+
+static void tick_for(twi_worker *worker, size_t bytes) {
+    for (size_t done = 0; done < bytes; done += 4 * TWI_CACHE_LINE) {
+        twi_prefetch_tick(&worker->ahead);
+    }
+}
+
+void twi_emit(twi_worker *worker, uint64_t row, uint8_t *out, const uint8_t *bytes, size_t count) {
+    const tw_plan *plan = worker->plan;
+    if (worker->streaming) {
+        const bool one_run = plan->step.width >= plan->target.physical.width;
+        const uint64_t strip = one_run ? 0 : row >> __builtin_ctz(plan->target.tile.height);
+        stream(worker, &worker->writers[strip % TWI_WRITERS], out, bytes, count);
+        return;
+    }
+    if (bytes != out) {
+        memcpy(out, bytes, count);
+    }
+    tick_for(worker, count);
+}
+
+void twi_finish_stores(twi_worker *worker) {
+    if (worker->streaming) {
+        for (int i = 0; i < TWI_WRITERS; i++) {
+            release(&worker->writers[i]);
+        }
+        TWI_KERNEL(worker->plan->kernels, finish_streaming)();
+    }
+}
+
+/* Where to build bytes for `out`: there, unless they are to be streamed. */
+static uint8_t *draft_for(twi_worker *worker, uint8_t *out) {
+    return worker->streaming ? worker->batch[1] : out;
+}
+
+static void store_run(twi_worker *worker, uint64_t row, const uint8_t *values, size_t count,
+                      uint8_t *out) {
+    const twi_cast *cast = &worker->plan->finisher;
+    if (!cast->first) {
+        twi_emit(worker, row, out, values, count * cast->to_bytes);
+        return;
+    }
+    for (size_t done = 0; done < count; done += TWI_TILE_ELEMENTS) {
+        const size_t length = twi_min(count - done, TWI_TILE_ELEMENTS);
+        uint8_t *to = out + done * cast->to_bytes;
+        uint8_t *draft = draft_for(worker, to);
+        twi_convert(worker, cast, values + done * cast->from_bytes, draft, length);
+        twi_emit(worker, row, to, draft, length * cast->to_bytes);
+    }
+}
+
+static void store_rows(twi_worker *worker, const twi_sheet *sheet, twi_rect rect) {
+    const tw_plan *plan = worker->plan;
+    const bool joined = rect.width * plan->target.tile_bytes == worker->canvas_pitch;
+    const size_t row_bytes = rect.width * plan->carrier_bytes;
+    for (uint64_t row = 0, end; row < rect.height; row = end) {
+        for (end = row + 1; joined && end < rect.height; end++) {
+            if (sheet->rows[end] != sheet->rows[end - 1] + row_bytes) {
+                break;
+            }
+        }
+        store_run(worker, rect.top + row, (const uint8_t *)sheet->rows[row],
+                  (end - row) * rect.width, twi_canvas_at(worker, rect.top + row, rect.left));
+    }
+}
+
+/* For an array that is not dense, the canvas is its first element. */
+static void store_strided(twi_worker *worker, const twi_sheet *sheet, twi_rect rect) {
+    const tw_plan *plan = worker->plan;
+    const twi_target *target = &plan->target;
+    const tw_shape *shape = &target->frame.whole_shape;
+    const int64_t stride = target->strides[shape->rank - 1];
+    for (uint64_t row = 0; row < rect.height; row++) {
+        int64_t offset = 0;
+        uint64_t rest = rect.top + row;
+        for (uint32_t dim = shape->rank - 1; dim-- > 0; rest /= shape->dims[dim]) {
+            offset += (int64_t)(rest % shape->dims[dim]) * target->strides[dim];
+        }
+        for (uint64_t done = 0; done < rect.width; done += TWI_TILE_ELEMENTS) {
+            const size_t length = twi_min(rect.width - done, TWI_TILE_ELEMENTS);
+            twi_convert(worker, &plan->finisher,
+                        (const uint8_t *)sheet->rows[row] + done * plan->carrier_bytes,
+                        worker->batch[0], length);
+            twi_copy_rows(worker->batch[0], (ptrdiff_t)target->tile_bytes,
+                          worker->canvas + (offset + (int64_t)(rect.left + done) * stride), stride,
+                          target->tile_bytes, length);
+        }
+    }
+}
+
+/* The groups of a run of plain tiles, in the order in which they are stored. */
+static void list_groups(tw_tile tile, const uintptr_t *rows, size_t element_bytes, size_t tiles,
+                        uintptr_t *groups) {
+    const uint32_t face_height = twi_face_height(tile);
+    for (size_t left = 0; left < tiles * tile.width; left += tile.width) {
+        for (uint32_t top = 0; top < tile.height; top += face_height) {
+            for (size_t column = left; column < left + tile.width; column += TWI_GROUP) {
+                for (uint32_t row = top; row < top + face_height; row++) {
+                    *groups++ = rows[row] + column * element_bytes;
+                }
+            }
+        }
+    }
+}
+
+static void quantise_tiles(twi_worker *worker, twi_addresses groups, size_t tiles, uint8_t *out) {
+    const tw_plan *plan = worker->plan;
+    const twi_target *target = &plan->target;
+    const uint32_t per_tile = twi_tile_groups(target->tile);
+    const size_t first_code =
+        twi_first_group_offset(target->tile, target->dtype, target->tile_bytes);
+    if (per_tile >= TWI_GROUP) {
+        for (size_t i = 0; i < tiles; i++, out += target->tile_bytes) {
+            plan->quantise(twi_addresses_from(groups, i * per_tile), per_tile, out,
+                           out + first_code, &worker->ahead);
+        }
+        return;
+    }
+    /* Tiny tiles are too short for a vector kernel, so they share a call and are dealt out. */
+    uint8_t exponents[TWI_BATCH_GROUPS];
+    uint8_t codes[TWI_TILE_ELEMENTS];
+    const size_t code_bytes = target->tile_bytes - first_code;
+    const ptrdiff_t pitch = (ptrdiff_t)target->tile_bytes;
+    plan->quantise(groups, tiles * per_tile, exponents, codes, &worker->ahead);
+    memset(out, 0, tiles * target->tile_bytes);
+    twi_copy_rows(exponents, per_tile, out, pitch, per_tile, tiles);
+    twi_copy_rows(codes, (ptrdiff_t)code_bytes, out + first_code, pitch, code_bytes, tiles);
+}
+
+static void encode_tiles(twi_worker *worker, twi_addresses groups, size_t tiles, uint8_t *out) {
+    const tw_plan *plan = worker->plan;
+    const twi_cast *cast = &plan->finisher;
+    const size_t count = tiles * twi_tile_groups(plan->target.tile);
+    if (plan->quantise && !cast->first) {
+        quantise_tiles(worker, groups, tiles, out);
+        return;
+    }
+    uint8_t *gathered = cast->first ? worker->batch[0] : out;
+    TWI_KERNEL(plan->kernels, gather[twi_size_class(plan->carrier_bytes)])(groups, count, gathered);
+    if (plan->quantise) {
+        uintptr_t offsets[TWI_BATCH_GROUPS];
+        for (size_t i = 0; i < count; i++) {
+            offsets[i] = i * TWI_GROUP * cast->to_bytes;
+        }
+        uint8_t *converted = worker->raw + TWI_BATCH_BYTES;
+        twi_convert(worker, cast, gathered, converted, count * TWI_GROUP);
+        quantise_tiles(worker, (twi_addresses){(uintptr_t)converted, offsets}, tiles, out);
+    } else if (cast->first) {
+        twi_convert(worker, cast, gathered, out, count * TWI_GROUP);
+    }
+}
+
+/* Tiles are encoded a batch of 1024 elements at a time. A transposed tile is first turned, into
+ * `raw`, and is then a plain tile. */
+static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect) {
+    const tw_plan *plan = worker->plan;
+    const tw_tile tile = plan->target.tile;
+    const size_t size = plan->carrier_bytes;
+    const size_t tile_count = rect.width >> __builtin_ctz(tile.width);
+    const size_t batch =
+        tile.transposed ? 1 : twi_min(TWI_BATCH_GROUPS / twi_tile_groups(tile), tile_count);
+    uintptr_t turned_rows[TWI_TILE_SIDE];
+    for (uint32_t i = 0; tile.transposed && i < tile.width; i++) {
+        turned_rows[i] = (uintptr_t)worker->raw + i * tile.height * size;
+    }
+    uintptr_t groups[TWI_BATCH_GROUPS];
+    list_groups(twi_stored_tile(tile), tile.transposed ? turned_rows : rows, size, batch, groups);
+
+    uint8_t *out = twi_canvas_at(worker, top, rect.left);
+    for (size_t first = 0; first < tile_count; first += batch) {
+        const size_t tiles = twi_min(batch, tile_count - first);
+        uintptr_t shift = first * tile.width * size;
+        if (tile.transposed) {
+            TWI_KERNEL(plan->kernels, transpose[twi_size_class(size)])
+            ((twi_addresses){shift, rows}, tile.height, tile.width, worker->raw, tile.height * size,
+             &worker->ahead);
+            shift = 0;
+        }
+        uint8_t *draft = draft_for(worker, out);
+        encode_tiles(worker, (twi_addresses){shift, groups}, tiles, draft);
+        twi_emit(worker, top, out, draft, tiles * plan->target.tile_bytes);
+        out += tiles * plan->target.tile_bytes;
+    }
+}
+
+void twi_store(twi_worker *worker, const twi_sheet *sheet, twi_rect rect) {
+    const twi_target *target = &worker->plan->target;
+    if (target->tiled) {
+        for (uint64_t row = 0; row < rect.height; row += target->tile.height) {
+            store_strip(worker, sheet->rows + row, rect.top + row, rect);
+        }
+    } else if (target->dense) {
+        store_rows(worker, sheet, rect);
+    } else {
+        store_strided(worker, sheet, rect);
+    }
+}

@@ -1,0 +1,272 @@
+/* One task, block by block and step by step: find the boxes, load, store. */
+#include "base/arith.h"
+#include "base/error.h"
+#include "engine/worker.h"
+
+#include <string.h>
+
+/* The feeds that may touch a block: those from `first` to `end`, thinned by a list if it fits. */
+typedef struct candidates {
+    size_t first, end, count;
+    size_t list[TWI_MAX_CANDIDATES];
+} candidates;
+
+static size_t feed_count(const twi_worker *worker) {
+    return worker->plan->streamed ? worker->staged_count : worker->plan->region_count;
+}
+
+static twi_feed feed_at(const twi_worker *worker, size_t index) {
+    const tw_plan *plan = worker->plan;
+    const twi_staged *staged = plan->streamed ? &worker->buffers->staged[index] : NULL;
+    twi_feed feed = {.region = staged ? &staged->region : &plan->regions[index],
+                     .unstaged = staged ? &staged->unstaged : &plan->regions[index]};
+    feed.loader = &plan->loaders[feed.region->source];
+    const twi_source *source = &feed.loader->source;
+    const twi_input *input = &worker->inputs[source->input];
+    if (!input->read) {
+        feed.data = (const uint8_t *)input->data + source->start;
+    } else if (!source->spec) {
+        feed.data = worker->buffers->staging.data;
+    }
+    return feed;
+}
+
+bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect rect) {
+    const twi_walk rows = twi_walk_rect(worker, region, TWI_ROWS, rect);
+    const twi_walk columns = twi_walk_rect(worker, region, TWI_COLUMNS, rect);
+    return twi_walk_may_hit(&columns) && twi_walk_may_hit(&rows);
+}
+
+static void find_candidates(const twi_worker *worker, twi_rect block, candidates *found) {
+    found->first = found->end = found->count = 0;
+    for (size_t i = 0; block.height > 0 && i < feed_count(worker); i++) {
+        if (twi_may_touch(worker, feed_at(worker, i).region, block)) {
+            found->first = found->count == 0 ? i : found->first;
+            found->end = i + 1;
+            found->list[found->count++ % TWI_MAX_CANDIDATES] = i;
+        }
+    }
+    if (found->count > TWI_MAX_CANDIDATES) {
+        found->count = found->end - found->first;
+    }
+}
+
+static twi_feed candidate(const twi_worker *worker, const candidates *found, size_t index) {
+    return feed_at(worker,
+                   found->count > TWI_MAX_CANDIDATES ? found->first + index : found->list[index]);
+}
+
+static uint64_t logical_count(const twi_worker *worker, twi_side side, twi_rect rect) {
+    const twi_walk walk = twi_walk_rect(worker, NULL, side, rect);
+    const twi_padding *padding = &walk.frame->padding[side];
+    return twi_logical_before(padding, walk.end) - twi_logical_before(padding, walk.position);
+}
+
+static uint64_t covered_count(const twi_worker *worker, const twi_region *region, twi_side side,
+                              twi_rect rect) {
+    twi_walk walk = twi_walk_rect(worker, region, side, rect);
+    uint64_t count = 0;
+    for (twi_span span; twi_walk_next(&walk, &span);) {
+        count += span.count;
+    }
+    return count;
+}
+
+static uint64_t covered_area(const twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+    const uint64_t rows = covered_count(worker, feed->region, TWI_ROWS, rect);
+    return rows ? rows * covered_count(worker, feed->region, TWI_COLUMNS, rect) : 0;
+}
+
+/* Writes the fill value over the step's logical elements. */
+static void fill_logical(twi_worker *worker, twi_rect step) {
+    const tw_plan *plan = worker->plan;
+    const size_t pitch = step.width * plan->carrier_bytes;
+    twi_fill(plan->fill, plan->carrier_bytes, worker->raw, step.width);
+    twi_region everything; /* A region with no dims holds every position. */
+    everything.offset = 0;
+    memset(everything.first_dim, 0, sizeof everything.first_dim);
+    twi_walk rows = twi_walk_rect(worker, &everything, TWI_ROWS, step);
+    for (twi_span row; twi_walk_next(&rows, &row);) {
+        twi_walk columns = twi_walk_rect(worker, &everything, TWI_COLUMNS, step);
+        for (twi_span column; twi_walk_next(&columns, &column);) {
+            uint8_t *corner = worker->panel + (row.position - step.top) * pitch +
+                              (column.position - step.left) * plan->carrier_bytes;
+            twi_copy_rows(worker->raw, 0, corner, (ptrdiff_t)pitch,
+                          column.count * plan->carrier_bytes, row.count);
+        }
+    }
+}
+
+static void load_constants(twi_worker *worker, twi_rect step, uint64_t covered) {
+    const tw_plan *plan = worker->plan;
+    const uint64_t area = step.height * step.width;
+    if (covered == area) {
+        return;
+    }
+    twi_fill(plan->pad, plan->carrier_bytes, worker->panel, area);
+    if (memcmp(plan->pad, plan->fill, plan->carrier_bytes) != 0 &&
+        covered <
+            logical_count(worker, TWI_ROWS, step) * logical_count(worker, TWI_COLUMNS, step)) {
+        fill_logical(worker, step);
+    }
+}
+
+/* For a change in place: the destination's own values, padding and all. */
+static void load_destination(twi_worker *worker, twi_rect step) {
+    const tw_plan *plan = worker->plan;
+    const tw_dtype dtype = plan->keeps_groups ? TW_BFLOAT16 : plan->target.dtype;
+    const twi_loader loader = {.source = {.spec = plan->target.spec, .dtype = dtype},
+                               .element_bytes = tw_dtype_bytes(dtype)};
+    const twi_feed feed = {.loader = &loader, .data = worker->canvas};
+    const twi_rect in_task = {step.top - worker->task.top, step.left - worker->task.left,
+                              step.height, step.width};
+    twi_read_physical(worker, &feed, in_task, worker->raw, step.width * loader.element_bytes);
+    const twi_cast cast = twi_cast_select(plan->kernels, dtype, plan->carrier, TW_ROUNDING_HOST);
+    twi_cast_run(&cast, worker->raw, worker->panel, step.height * step.width);
+}
+
+static void store_panel(twi_worker *worker, twi_rect step) {
+    twi_sheet sheet;
+    for (uint64_t row = 0; row < step.height; row++) {
+        sheet.rows[row] = (uintptr_t)worker->panel + row * step.width * worker->plan->carrier_bytes;
+    }
+    twi_store(worker, &sheet, step);
+}
+
+static void store_keeping_groups(twi_worker *worker, const candidates *feeds, twi_rect step) {
+    const twi_target *target = &worker->plan->target;
+    uint8_t *before = worker->columns;
+    if (worker->plan->in_place) {
+        const size_t strip_bytes = step.width / target->tile.width * target->tile_bytes;
+        twi_copy_rows(twi_canvas_at(worker, step.top, step.left), (ptrdiff_t)worker->canvas_pitch,
+                      before, (ptrdiff_t)strip_bytes, strip_bytes,
+                      step.height / target->tile.height);
+    }
+    store_panel(worker, step);
+    if (worker->plan->in_place) {
+        twi_keep_old_groups(worker, before, step);
+    }
+    for (size_t i = 0; i < feeds->count; i++) {
+        const twi_feed feed = candidate(worker, feeds, i);
+        twi_keep_source_groups(worker, &feed, step);
+    }
+}
+
+/* The last feed wins, so the others do not matter where it has every value. */
+static bool store_from_source(twi_worker *worker, const candidates *feeds, twi_rect rect) {
+    if (feeds->count == 0) {
+        return false;
+    }
+    const twi_feed feed = candidate(worker, feeds, feeds->count - 1);
+    if (feed.loader->source.spec) {
+        return twi_copy_tiles(worker, &feed, rect);
+    }
+    twi_sheet sheet;
+    if (worker->plan->in_place || !twi_view_source(worker, &feed, rect, &sheet)) {
+        return false;
+    }
+    twi_store(worker, &sheet, rect);
+    return true;
+}
+
+static void run_step(twi_worker *worker, const candidates *feeds, twi_rect step) {
+    const tw_plan *plan = worker->plan;
+    if (store_from_source(worker, feeds, step)) {
+        return;
+    }
+    uint64_t most_covered = 0;
+    for (size_t i = 0; i < feeds->count; i++) {
+        const twi_feed feed = candidate(worker, feeds, i);
+        most_covered = twi_max(most_covered, covered_area(worker, &feed, step));
+    }
+    if (!plan->in_place) {
+        load_constants(worker, step, most_covered);
+    } else if (most_covered > 0) {
+        load_destination(worker, step);
+    } else {
+        return;
+    }
+    for (size_t i = 0; i < feeds->count; i++) {
+        const twi_feed feed = candidate(worker, feeds, i);
+        twi_load(worker, &feed, step);
+    }
+    if (plan->keeps_groups) {
+        store_keeping_groups(worker, feeds, step);
+    } else {
+        store_panel(worker, step);
+    }
+}
+
+/* The part of `outer` that begins at (top, left). It has no rows once `top` is past the end. */
+static twi_rect part_of(twi_rect outer, uint64_t top, uint64_t left, tw_size2d size) {
+    const uint64_t bottom = outer.top + outer.height;
+    return (twi_rect){top, left, top < bottom ? twi_min(size.height, bottom - top) : 0,
+                      twi_min(size.width, outer.left + outer.width - left)};
+}
+
+static twi_rect next_part(twi_rect outer, twi_rect part, tw_size2d size) {
+    if (part.left + part.width < outer.left + outer.width) {
+        return part_of(outer, part.top, part.left + part.width, size);
+    }
+    return part_of(outer, part.top + part.height, outer.left, size);
+}
+
+#define FOR_EACH_PART(part, outer, size)                                                           \
+    for (twi_rect part = part_of(outer, (outer).top, (outer).left, size); (part).height > 0;       \
+         (part) = next_part(outer, part, size))
+
+/* A band that can be read in place needs no steps. */
+static void run_block(twi_worker *worker, const candidates *feeds, twi_rect block) {
+    const tw_plan *plan = worker->plan;
+    const tw_size2d band_size = {plan->step.height, block.width};
+    FOR_EACH_PART(band, block, band_size) {
+        if (band.width > plan->step.width && store_from_source(worker, feeds, band)) {
+            continue;
+        }
+        FOR_EACH_PART(step, band, plan->step) {
+            run_step(worker, feeds, step);
+        }
+    }
+}
+
+void twi_run_task(twi_worker *worker) {
+    const tw_plan *plan = worker->plan;
+    worker->status = TW_OK;
+    worker->has_pad_row = false;
+    worker->ahead = (twi_prefetch){0};
+    worker->table.spec = NULL;
+    for (int i = 0; worker->streaming && i < TWI_WRITERS; i++) {
+        worker->writers[i].next = NULL;
+        worker->writers[i].held = 0;
+    }
+
+    candidates found[2];
+    twi_rect block = part_of(worker->task, worker->task.top, worker->task.left, plan->block);
+    find_candidates(worker, block, &found[0]);
+    for (int turn = 0; block.height > 0 && worker->status == TW_OK; turn ^= 1) {
+        const twi_rect next = next_part(worker->task, block, plan->block);
+        find_candidates(worker, next, &found[!turn]);
+        if (found[!turn].count > 0 && !plan->in_place) {
+            const twi_feed feed = candidate(worker, &found[!turn], found[!turn].count - 1);
+            twi_look_ahead(worker, &feed, next);
+        }
+        if (found[turn].count > 0 || !plan->in_place) {
+            run_block(worker, &found[turn], block);
+        }
+        block = next;
+    }
+    twi_finish_stores(worker);
+}
+
+void twi_convert(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
+                 size_t count) {
+    uint64_t value;
+    if (worker->plan->check_range && worker->status == TW_OK && twi_cast_can_wrap(cast) &&
+        twi_cast_wraps(cast, in, count, &value)) {
+        const bool negative = twi_dtypes[cast->from].kind == TWI_KIND_SIGNED && value >> 63;
+        worker->status = twi_invalid(worker->error, "the %s value %s%" PRIu64 " does not fit in %s",
+                                     tw_dtype_name(cast->from), negative ? "-" : "",
+                                     negative ? -value : value, tw_dtype_name(cast->to));
+    }
+    twi_cast_run(cast, in, out, count);
+}

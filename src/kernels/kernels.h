@@ -1,0 +1,86 @@
+/* The kernels: loops over pointers, strides and counts, which know nothing of specs.
+ *
+ * The scalar ones define the result, and every other must match them bit for bit. None needs
+ * aligned pointers unless it says so, and none touches a byte outside its arguments. */
+#ifndef TWI_KERNELS_KERNELS_H
+#define TWI_KERNELS_KERNELS_H
+
+#include "base/dtype.h"
+#include "kernels/prefetch.h"
+#include "tilewright/context.h"
+
+/* A group is 16 elements: one row of a tile's face, and what shares a block float's exponent. */
+enum { TWI_GROUP = 16, TWI_ROUNDINGS = 2, TWI_BLOCK_FORMATS = 2, TWI_ELEMENT_SIZES = 4 };
+
+/* Addresses base + offsets[i]. Either part may be the absolute one, so that one table serves a
+ * whole row of tiles, or every row of one, as the base moves. */
+typedef struct twi_addresses {
+    uintptr_t base;
+    const uintptr_t *offsets;
+} twi_addresses;
+
+static inline const uint8_t *twi_address(twi_addresses addresses, size_t index) {
+    return (const uint8_t *)(addresses.base + addresses.offsets[index]);
+}
+
+static inline twi_addresses twi_addresses_from(twi_addresses addresses, size_t index) {
+    return (twi_addresses){addresses.base, addresses.offsets + index};
+}
+
+/* Converts `count` consecutive elements. */
+typedef void (*twi_cast_kernel)(const uint8_t *in, uint8_t *out, size_t count);
+/* Converts to float32 and multiplies. */
+typedef void (*twi_scale_kernel)(const uint8_t *in, float factor, uint8_t *out, size_t count);
+/* Lays `count` groups end to end. This is both tilize and untilize: only the addresses differ. */
+typedef void (*twi_gather_kernel)(twi_addresses groups, size_t count, uint8_t *out);
+/* Element j of line i goes to element i of row j. */
+typedef void (*twi_transpose_kernel)(twi_addresses lines, size_t line_count, size_t length,
+                                     uint8_t *rows, size_t row_pitch, twi_prefetch *ahead);
+/* Writes an exponent byte and 16 codes for each group. */
+typedef void (*twi_quantise_kernel)(twi_addresses groups, size_t count, uint8_t *exponents,
+                                    uint8_t *codes, twi_prefetch *ahead);
+/* Writes 16 bfloat16 values for each group, which is exact. */
+typedef void (*twi_dequantise_kernel)(twi_addresses exponents, twi_addresses codes, size_t count,
+                                      uint8_t *out, twi_prefetch *ahead);
+/* Copies whole cache lines to an aligned address, past the cache where the CPU can. */
+typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,
+                                  twi_prefetch *ahead);
+
+/* A vector table leaves out what it does not improve. */
+typedef struct twi_kernels {
+    twi_cast_kernel cast[TWI_ROUNDINGS][TWI_DTYPE_COUNT][TWI_DTYPE_COUNT];
+    twi_scale_kernel scale[TWI_DTYPE_COUNT];
+    twi_gather_kernel gather[TWI_ELEMENT_SIZES];
+    twi_transpose_kernel transpose[TWI_ELEMENT_SIZES];
+    twi_quantise_kernel quantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS][TWI_DTYPE_COUNT];
+    twi_dequantise_kernel dequantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS];
+    twi_stream_kernel stream;
+    void (*finish_streaming)(void); /* Before another thread may read what was streamed. */
+} twi_kernels;
+
+/* Indexes into the tables. */
+enum { TWI_BFP8, TWI_BFP4 };
+
+static inline int twi_block_format(tw_dtype dtype) {
+    return dtype == TW_BFLOAT4_B ? TWI_BFP4 : TWI_BFP8;
+}
+
+static inline int twi_size_class(size_t element_bytes) {
+    return __builtin_ctzl(element_bytes);
+}
+
+extern const twi_kernels twi_scalar_kernels, twi_avx2_kernels, twi_avx512_kernels, twi_neon_kernels;
+
+const twi_kernels *twi_kernels_for(tw_isa isa);
+
+/* An entry of a table, or else the scalar one, which may be NULL too. */
+#define TWI_KERNEL(kernels, entry) ((kernels)->entry ? (kernels)->entry : twi_scalar_kernels.entry)
+
+/* Copies `count` short runs of `bytes`. Compilers do this well enough for every CPU. */
+void twi_copy_rows(const uint8_t *in, ptrdiff_t in_pitch, uint8_t *out, ptrdiff_t out_pitch,
+                   size_t bytes, size_t count);
+/* Repeats one element. */
+void twi_fill(const uint8_t *element, size_t element_bytes, uint8_t *out, size_t count);
+void twi_swap_bytes(uint8_t *elements, size_t element_bytes, size_t count);
+
+#endif

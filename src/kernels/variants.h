@@ -1,0 +1,61 @@
+/* The variants of each kernel, shared by all instruction sets. A file defines one inline function
+ * for a family (quantise, dequantise, gather, transpose) and instantiates it with these lists. */
+#ifndef TWI_KERNELS_VARIANTS_H
+#define TWI_KERNELS_VARIANTS_H
+
+#include "kernels/kernels.h"
+
+#define TWI_INLINE static inline __attribute__((always_inline))
+
+/* The bits of a code's magnitude. */
+enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
+
+/* clang-format off */
+#define TWI_EACH_BLOCK_FORMAT(X) X(HOST, BFP8) X(HOST, BFP4) X(DEVICE, BFP8) X(DEVICE, BFP4)
+#define TWI_EACH_ELEMENT_SIZE(X) X(0, 1) X(1, 2) X(2, 4) X(3, 8)
+/* clang-format on */
+
+#define TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FROM)                                                \
+    static void quantise_##ROUNDING##_##FORMAT##_##FROM(twi_addresses groups, size_t count,        \
+                                                        uint8_t *exponents, uint8_t *codes,        \
+                                                        twi_prefetch *ahead) {                     \
+        quantise(groups, count, exponents, codes, ahead, TW_##FROM, TWI_##FORMAT##_BITS,           \
+                 TW_ROUNDING_##ROUNDING);                                                          \
+    }
+
+#define TWI_DEFINE_BLOCK_KERNELS(ROUNDING, FORMAT)                                                 \
+    TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, BFLOAT16)                                                \
+    TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FLOAT16)                                                 \
+    TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FLOAT32)                                                 \
+    static void dequantise_##ROUNDING##_##FORMAT(twi_addresses exponents, twi_addresses codes,     \
+                                                 size_t count, uint8_t *out,                       \
+                                                 twi_prefetch *ahead) {                            \
+        dequantise(exponents, codes, count, out, ahead, TWI_##FORMAT##_BITS,                       \
+                   TW_ROUNDING_##ROUNDING);                                                        \
+    }
+
+#define TWI_BLOCK_ENTRIES(ROUNDING, FORMAT)                                                        \
+    .quantise[TW_ROUNDING_##ROUNDING][TWI_##FORMAT] =                                              \
+        {                                                                                          \
+            [TW_BFLOAT16] = quantise_##ROUNDING##_##FORMAT##_BFLOAT16,                             \
+            [TW_FLOAT16] = quantise_##ROUNDING##_##FORMAT##_FLOAT16,                               \
+            [TW_FLOAT32] = quantise_##ROUNDING##_##FORMAT##_FLOAT32,                               \
+    },                                                                                             \
+    .dequantise[TW_ROUNDING_##ROUNDING][TWI_##FORMAT] = dequantise_##ROUNDING##_##FORMAT,
+
+#define TWI_DEFINE_MOVE_KERNELS(SIZE_CLASS, BYTES)                                                 \
+    static void gather_##BYTES(twi_addresses groups, size_t count, uint8_t *out) {                 \
+        gather(groups, count, out, BYTES);                                                         \
+    }                                                                                              \
+    static void transpose_##BYTES(twi_addresses lines, size_t line_count, size_t length,           \
+                                  uint8_t *rows, size_t row_pitch, twi_prefetch *ahead) {          \
+        transpose(lines, line_count, length, rows, row_pitch, ahead, BYTES);                       \
+    }
+
+#define TWI_MOVE_ENTRIES(SIZE_CLASS, BYTES)                                                        \
+    .gather[SIZE_CLASS] = gather_##BYTES, .transpose[SIZE_CLASS] = transpose_##BYTES,
+
+#define TWI_CAST_ENTRY(ROUNDING, FROM, TO, ...)                                                    \
+    .cast[TW_ROUNDING_##ROUNDING][TW_##FROM][TW_##TO] = cast_##ROUNDING##_##FROM##_##TO,
+
+#endif
