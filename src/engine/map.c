@@ -86,12 +86,6 @@ static uint64_t split_off(uint64_t *value, uint64_t radix) {
     return digit;
 }
 
-uint64_t twi_logical_before(const twi_padding *padding, uint64_t physical) {
-    const uint64_t within = split_off(&physical, padding->physical_period);
-    return twi_min(physical * padding->logical_period + twi_min(within, padding->logical_period),
-                   padding->logical_count);
-}
-
 uint64_t twi_unbroken_count(const twi_padding *padding, uint64_t logical) {
     const uint64_t left = padding->logical_count - logical;
     return twi_min(padding->logical_period - split_off(&logical, padding->logical_period), left);

@@ -57,8 +57,6 @@ bool twi_walk_may_hit(const twi_walk *walk);
 /* The region's own offset is part of the rows' offsets. */
 bool twi_walk_next(twi_walk *walk, twi_span *span);
 
-/* How many logical rows or columns lie before a physical position. */
-uint64_t twi_logical_before(const twi_padding *padding, uint64_t physical);
 /* How many logical rows or columns, from this one on, have no padding between them. */
 uint64_t twi_unbroken_count(const twi_padding *padding, uint64_t logical);
 
