@@ -135,8 +135,9 @@ TW_API size_t tw_mlir_dump_finding_count(const tw_mlir_dump *dump);
 typedef enum tw_mlir_report_format {
     TW_MLIR_REPORT_TEXT = 0,
     TW_MLIR_REPORT_JSON = 1,
-    TW_MLIR_REPORT_HTML = 2,    /* One self-contained page. */
-    TW_MLIR_REPORT_FINDINGS = 3 /* "file:line:column: error: message [rule]" for each. */
+    TW_MLIR_REPORT_HTML = 2,     /* One self-contained page. */
+    TW_MLIR_REPORT_FINDINGS = 3, /* "file:line:column: error: message [rule]" for each. */
+    TW_MLIR_REPORT_SUMMARY = 4   /* The counts, and the generation and chip that were assumed. */
 } tw_mlir_report_format;
 
 /* Not in a build of the core alone. */

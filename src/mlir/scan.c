@@ -1,0 +1,370 @@
+/* One pass over a dump. It knows MLIR's tokens, its aliases and where modules and functions begin
+ * and end, but no operation's syntax, so that it reads any version's and skips a log's lines. */
+#include "base/arith.h"
+#include "mlir/dump.h"
+
+typedef enum construct_kind { NO_CONSTRUCT, FUNCTION, MODULE } construct_kind;
+
+/* A module or a function, from its keyword to the end of its body. */
+typedef struct construct {
+    bool is_open, has_body;
+    int64_t braces, parentheses; /* The depths at its keyword. */
+    twi_position position;
+} construct;
+
+typedef struct scanner {
+    twi_reader reader;
+    twi_line_counter lines;
+    twi_mlir_catalog catalog;
+    tw_mlir_dump *dump;
+    twi_mlir_scan *scan;
+
+    construct_kind widest; /* In the whole file. */
+    construct outermost, function;
+    twi_slice function_name;
+    int64_t braces, parentheses;
+    twi_slice previous; /* The last token. */
+    bool begins_line;   /* The next token does. */
+    bool in_loose_statement;
+} scanner;
+
+static int64_t depth(const scanner *s) {
+    return s->braces + s->parentheses;
+}
+
+/* Outside modules and functions is a log, unless the file is a fragment that has none. */
+static bool in_log(const scanner *s) {
+    return s->widest != NO_CONSTRUCT && !s->outermost.is_open && !s->in_loose_statement;
+}
+
+static twi_slice next_token(twi_reader *reader) {
+    const char *at = reader->at;
+    const char *end = *at == '"' ? twi_string_end(at, reader->end) : twi_word_end(at, reader->end);
+    const bool is_arrow = *at == '-' && at + 1 < reader->end && at[1] == '>';
+    return twi_slice_between(at, end > at ? end : at + 1 + is_arrow);
+}
+
+/* What the token begins, given the text after it, which is left unread. */
+static construct_kind construct_at(twi_reader *reader, twi_slice token) {
+    const bool is_generic =
+        twi_slice_is(token, "\"func.func\"") || twi_slice_is(token, "\"builtin.module\"");
+    const bool is_module = twi_slice_is(token, "module") || twi_slice_is(token, "builtin.module");
+    if (!is_generic && !is_module && !twi_slice_is(token, "func.func")) {
+        return NO_CONSTRUCT;
+    }
+    bool found;
+    if (is_generic) {
+        found = twi_accept(reader, "(");
+    } else if (is_module) {
+        reader->at += twi_peek(reader) == '@' ? twi_peek_word(reader).length : 0;
+        reader->at += twi_peek(reader) == '"' ? next_token(reader).length : 0;
+        twi_accept_word(reader, "attributes");
+        found = twi_accept(reader, "{");
+    } else {
+        reader->at += twi_peek(reader) != '@' ? twi_peek_word(reader).length : 0;
+        found = twi_accept(reader, "@");
+    }
+    reader->at = token.start + token.length;
+    return !found ? NO_CONSTRUCT : is_module || token.start[1] == 'b' ? MODULE : FUNCTION;
+}
+
+static construct_kind widest_construct(twi_reader reader) {
+    construct_kind widest = NO_CONSTRUCT;
+    while (widest != MODULE && (twi_peek(&reader) || reader.at < reader.end)) {
+        const twi_slice token = next_token(&reader);
+        reader.at += token.length;
+        widest = (construct_kind)twi_max(widest, construct_at(&reader, token));
+    }
+    return widest;
+}
+
+static void end_function(scanner *s) {
+    tw_mlir_dump *dump = s->dump;
+    twi_liveness *liveness = &s->scan->liveness;
+    const construct function = s->function;
+    twi_mlir_function record = {.line = function.position.line,
+                                .first_value = liveness->first_value,
+                                .duration = liveness->time + 1};
+    s->function.is_open = false;
+    twi_liveness_end_function(liveness);
+    record.value_count = liveness->value_count - record.first_value;
+    if (!function.is_open || !function.has_body) {
+        return;
+    }
+    if (twi_reserve(&dump->allocator, &dump->functions, &dump->function_capacity,
+                    dump->function_count + 1, sizeof record)) {
+        record.name =
+            twi_duplicate_string(&dump->allocator, s->function_name.start, s->function_name.length);
+    }
+    if (record.name) {
+        dump->functions[dump->function_count++] = record;
+    } else {
+        twi_reader_out_of_memory(&s->reader);
+    }
+}
+
+static void begin_construct(scanner *s, construct_kind kind, twi_slice keyword) {
+    const construct opened = {.is_open = true,
+                              .braces = s->braces,
+                              .parentheses = s->parentheses,
+                              .position = twi_position_of(&s->lines, keyword.start)};
+    if (!s->outermost.is_open || !s->outermost.has_body) {
+        s->outermost = opened;
+    }
+    if (kind == FUNCTION) {
+        end_function(s);
+        s->function = opened;
+        s->function_name = (twi_slice){0};
+    }
+}
+
+/* The other braces of a header hold attributes. */
+static void note_body(const scanner *s, construct *c) {
+    const bool follows_header = s->parentheses == c->parentheses &&
+                                !twi_slice_is(s->previous, "attributes") &&
+                                !twi_slice_is(s->previous, "<");
+    c->has_body |= s->braces == c->braces && (follows_header || twi_slice_is(s->previous, "("));
+}
+
+static bool has_ended(const scanner *s, const construct *c) {
+    return c->is_open && s->braces < c->braces + c->has_body;
+}
+
+static void scan_punctuation(scanner *s, twi_slice token) {
+    const char mark = token.start[token.length - 1];
+    if (mark == '{') {
+        note_body(s, &s->outermost);
+        note_body(s, &s->function);
+    }
+    s->braces += (mark == '{') - (mark == '}');
+    s->parentheses += (mark == '(') - (mark == ')');
+    if (s->function.is_open && (mark != '>' || token.length == 2)) {
+        twi_liveness_mark(&s->scan->liveness, mark, depth(s));
+    }
+    if (has_ended(s, &s->function)) {
+        end_function(s);
+    }
+    s->outermost.is_open &= !has_ended(s, &s->outermost);
+}
+
+static uint64_t read_suffix(twi_reader *reader, char mark, uint64_t fallback) {
+    if (reader->end - reader->at < 2 || reader->at[0] != mark || !twi_is_digit(reader->at[1])) {
+        return fallback;
+    }
+    reader->at++;
+    return twi_read_number(reader, UINT64_MAX);
+}
+
+/* Reads "%a:2, %b =" from just after its first name. Gives 0, and reads nothing, for operands. */
+static size_t read_result_names(twi_reader *reader, twi_slice name, twi_result_name *names) {
+    const char *start = reader->at;
+    size_t count = 0;
+    for (; count < TWI_MAX_RESULT_NAMES; reader->at += name.length) {
+        names[count++] = (twi_result_name){name, read_suffix(reader, ':', 1)};
+        if (twi_accept(reader, "=")) {
+            return count;
+        }
+        if (!twi_accept(reader, ",") || twi_peek(reader) != '%') {
+            break;
+        }
+        name = twi_peek_word(reader);
+    }
+    reader->at = start;
+    return 0;
+}
+
+static void scan_value(scanner *s, twi_slice name) {
+    twi_reader *reader = &s->reader;
+    twi_liveness *liveness = &s->scan->liveness;
+    twi_result_name names[TWI_MAX_RESULT_NAMES];
+    const size_t count =
+        twi_slice_is(s->previous, ",") ? 0 : read_result_names(reader, name, names);
+    /* The generic form has a function's arguments in its first block's label. */
+    const bool may_be_argument = liveness->time == 0 && s->parentheses > s->function.parentheses;
+    if (count > 0) {
+        twi_liveness_define(liveness, names, count, false, depth(s),
+                            twi_position_of(&s->lines, name.start).line);
+    } else if (may_be_argument && twi_peek(reader) == ':') {
+        twi_liveness_define(liveness, &(twi_result_name){name, 1}, 1, true, depth(s),
+                            s->function.position.line);
+    } else {
+        twi_liveness_use(liveness, name, read_suffix(reader, '#', 0));
+    }
+}
+
+static void scan_type_or_attribute(scanner *s, const char *start) {
+    s->reader.at = start;
+    twi_mlir_entry *entry = twi_catalog_read(&s->catalog, &s->reader, &s->lines);
+    if (entry) {
+        entry->uses++;
+    }
+    if (s->function.is_open && (!entry || entry->is_tensor)) {
+        const size_t type =
+            entry && entry->in_l1 ? (size_t)(entry - s->dump->entries) : TWI_NOT_IN_L1;
+        twi_liveness_type(&s->scan->liveness, type, depth(s));
+    }
+}
+
+/* The compiler verifies an attribute where it is defined, whether it is used or not. */
+static void scan_definition(scanner *s, twi_slice name) {
+    twi_reader *reader = &s->reader;
+    s->catalog.spelling_scope += twi_find_alias(reader, name) != NULL;
+    twi_define_alias(reader, name);
+    const twi_slice head = twi_peek_word(reader);
+    tw_mlir_attribute attribute;
+    if (twi_mlir_find_attribute(head, &attribute)) {
+        twi_catalog_read(&s->catalog, reader, &s->lines);
+    } else if (twi_slice_is(head, "tensor")) {
+        reader->at += head.length;
+    } else if (twi_find_alias(reader, twi_peek_alias(reader))) {
+        twi_leave_alias(reader, twi_enter_alias(reader)); /* Refuses a cycle. */
+    }
+}
+
+static bool is_tensor_alias(twi_reader *reader, twi_slice name) {
+    if (*name.start != '!' || !twi_find_alias(reader, name)) {
+        return false;
+    }
+    reader->at = name.start;
+    const twi_visit visit = twi_enter_alias(reader);
+    const bool found = twi_accept_word(reader, "tensor");
+    twi_leave_alias(reader, visit);
+    return found;
+}
+
+static void scan_attribute(scanner *s, twi_slice word) {
+    twi_reader *reader = &s->reader;
+    reader->at = word.start;
+    if (twi_accept_alias_name(reader).length) {
+        scan_definition(s, word);
+        return;
+    }
+    reader->at = word.start + word.length;
+    const bool describes_system = twi_names_attribute(word, '#', "system_desc");
+    if (describes_system || !in_log(s)) {
+        twi_era_narrow(&s->dump->era, twi_dialect_era(word));
+    }
+    tw_mlir_attribute attribute;
+    if (describes_system) {
+        twi_read_system_desc(reader, &s->scan->device);
+    } else if (!in_log(s) &&
+               ((twi_mlir_find_attribute(word, &attribute) && twi_peek(reader) == '<') ||
+                is_tensor_alias(reader, word))) {
+        scan_type_or_attribute(s, word.start);
+    }
+}
+
+static twi_slice unquoted(twi_slice token) {
+    return *token.start == '"' && token.length >= 2 ? (twi_slice){token.start + 1, token.length - 2}
+                                                    : token;
+}
+
+/* A function's name follows its '@', or in the generic form "sym_name =". */
+static void note_function_name(scanner *s, twi_slice token) {
+    twi_reader *reader = &s->reader;
+    if (*token.start == '@' && token.length > 1) {
+        s->function_name = (twi_slice){token.start + 1, token.length - 1};
+    } else if ((*token.start == '@' ||
+                (twi_slice_is(token, "sym_name") && twi_accept(reader, "="))) &&
+               twi_peek(reader) == '"') {
+        s->function_name = unquoted(next_token(reader));
+    }
+}
+
+static void scan_word(scanner *s, twi_slice token) {
+    const construct_kind kind = construct_at(&s->reader, token);
+    if (kind != NO_CONSTRUCT) {
+        begin_construct(s, kind, token);
+    } else if (twi_slice_is(token, "workerGrid")) {
+        twi_read_worker_grid(&s->reader, &s->scan->device, &s->dump->era);
+    } else if (in_log(s)) {
+        return;
+    } else if (twi_slice_is(token, "tensor") && twi_peek(&s->reader) == '<') {
+        scan_type_or_attribute(s, token.start);
+    } else if (s->function.is_open && !s->function.has_body && !s->function_name.start) {
+        note_function_name(s, token);
+    } else if (s->function.is_open) {
+        twi_liveness_word(&s->scan->liveness, unquoted(token));
+    }
+}
+
+static void scan_token(scanner *s) {
+    const twi_slice token = next_token(&s->reader);
+    const char first = *token.start;
+    s->reader.at += token.length;
+    if (s->begins_line) {
+        s->in_loose_statement =
+            s->widest == FUNCTION && (first == '%' || twi_slice_starts(token, "\"ttnn."));
+    }
+    if (first == '#' || first == '!') {
+        scan_attribute(s, token);
+    } else if (first == '"' || first == '@' || twi_is_word_character(first)) {
+        scan_word(s, token);
+    } else if (first == '%' && s->function.is_open) {
+        scan_value(s, token);
+    } else if (first != '%' && s->outermost.is_open) {
+        scan_punctuation(s, token);
+    }
+    s->previous = token;
+    s->begins_line = false;
+}
+
+/* In the compiler's tests, a line "// -----" begins a new file with its own aliases. */
+static void scan_comment(scanner *s) {
+    twi_reader *reader = &s->reader;
+    twi_slice comment = twi_slice_between(reader->at, twi_line_end(reader->at, reader->end));
+    reader->at += comment.length;
+    while (comment.start[comment.length - 1] == ' ' || comment.start[comment.length - 1] == '\t') {
+        comment.length--;
+    }
+    if (twi_slice_is(comment, "// -----") && !(s->outermost.is_open && s->outermost.has_body)) {
+        reader->alias_scope++;
+        s->catalog.spelling_scope++;
+    }
+}
+
+static void scan_all(scanner *s) {
+    twi_reader *reader = &s->reader;
+    while (reader->at < reader->end && reader->status == TW_OK) {
+        const size_t space = twi_space_length(reader->at, reader->end);
+        if (space) {
+            s->begins_line |= *reader->at == '\n';
+            reader->at += space;
+        } else if (twi_slice_starts(twi_slice_between(reader->at, reader->end), "//")) {
+            scan_comment(s);
+        } else {
+            scan_token(s);
+        }
+    }
+    end_function(s);
+    if (s->outermost.is_open && s->braces > s->outermost.braces) {
+        s->scan->unclosed = s->outermost.position;
+    }
+}
+
+static void refuse_binary_file(scanner *s) {
+    twi_reader *reader = &s->reader;
+    const char *nul = memchr(reader->begin, '\0', (size_t)(reader->end - reader->begin));
+    if (nul && s->widest == NO_CONSTRUCT) {
+        reader->at = nul;
+        twi_reader_fail(reader, TW_ERROR_FORMAT, "expected MLIR text, found a binary file");
+    }
+}
+
+tw_status twi_mlir_scan_text(const char *text, size_t length, tw_mlir_dump *dump,
+                             twi_mlir_scan *scan, tw_error *error) {
+    scanner s = {.reader = twi_reader_begin(&dump->allocator, text, length),
+                 .catalog = twi_catalog_begin(dump),
+                 .dump = dump,
+                 .scan = scan,
+                 .begins_line = true};
+    s.lines = twi_line_counter_begin(s.reader.begin);
+    s.widest = widest_construct(s.reader);
+    refuse_binary_file(&s);
+    scan_all(&s);
+    if (scan->liveness.out_of_memory) {
+        twi_reader_out_of_memory(&s.reader);
+    }
+    twi_catalog_end(&s.catalog);
+    return twi_reader_finish(&s.reader, error);
+}
