@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static bool memory_equal(const tw_memory_config *a, const tw_memory_config *b) {
+bool twi_memory_equal(const tw_memory_config *a, const tw_memory_config *b) {
     return a->layout == b->layout && a->buffer == b->buffer && a->orientation == b->orientation &&
            a->mode == b->mode && a->strategy == b->strategy &&
            twi_shape_equal(&a->shard_shape, &b->shard_shape) &&
@@ -35,8 +35,8 @@ bool tw_spec_equal(const tw_spec *a, const tw_spec *b) {
     return twi_shape_equal(&a->geometry.shape, &b->geometry.shape) && x->dtype == y->dtype &&
            x->layout == y->layout && x->tile.height == y->tile.height &&
            x->tile.width == y->tile.width && x->tile.transposed == y->tile.transposed &&
-           twi_shape_equal(&x->alignment, &y->alignment) && memory_equal(x->memory, y->memory) &&
-           mesh_equal(x->mesh, y->mesh);
+           twi_shape_equal(&x->alignment, &y->alignment) &&
+           twi_memory_equal(x->memory, y->memory) && mesh_equal(x->mesh, y->mesh);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t value) {

@@ -81,6 +81,9 @@ static inline uint64_t twi_range_cores(tw_core_range range) {
 tw_status twi_settle(tw_spec *draft, tw_error *error);
 tw_status twi_settle_pages(tw_tensor_layout *layout, tw_error *error);
 
+/* identity.c */
+bool twi_memory_equal(const tw_memory_config *a, const tw_memory_config *b);
+
 /* offer.c */
 /* Grows a draft's 2-D shard, which may be missing, until its grid holds the tensor. */
 tw_status twi_fit_shard(tw_spec *draft, tw_error *error);

@@ -1,0 +1,133 @@
+#include "report/describe.h"
+
+#include <stdio.h>
+
+twi_label twi_size_label(tw_size2d size) {
+    twi_label label;
+    snprintf(label.text, sizeof label.text, "%" PRIu64 "x%" PRIu64, size.height, size.width);
+    return label;
+}
+
+twi_label twi_percent_label(uint64_t part, uint64_t whole) {
+    const double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+    twi_label label = {"<0.1%"};
+    if (percent == 0 || percent >= 0.05) {
+        snprintf(label.text, sizeof label.text, "%.30s%%",
+                 twi_decimal_label(percent, percent > 0).text);
+    }
+    return label;
+}
+
+twi_label twi_plural_label(uint64_t count, const char *noun) {
+    twi_label label;
+    snprintf(label.text, sizeof label.text, "%.26s %.18s%s", twi_count_label(count).text, noun,
+             count == 1 ? "" : "s");
+    return label;
+}
+
+const char *twi_buffer_name(tw_buffer_type buffer) {
+    static const char *const names[] = {"DRAM", "L1", "system memory", "small L1",
+                                        "the trace region"};
+    return names[buffer];
+}
+
+const char *twi_bank_noun(const tw_spec *spec) {
+    return twi_is_in_l1(&spec->memory) ? "core" : "bank";
+}
+
+uint64_t twi_wasted_bytes(const tw_footprint *footprint) {
+    return footprint->padding_bytes + footprint->rounding_bytes;
+}
+
+uint64_t twi_reserved_bytes(const tw_footprint *footprint) {
+    return footprint->value_bytes + twi_wasted_bytes(footprint);
+}
+
+void twi_put_tensor(tw_text *text, const tw_spec *spec) {
+    twi_text_printf(text, "%s %s ", tw_dtype_name(spec->layout.dtype),
+                    twi_shape_label(&spec->geometry.shape).text);
+    if (twi_is_tiled(spec)) {
+        twi_text_printf(text, "in %s%s tiles", spec->layout.tile.transposed ? "transposed " : "",
+                        twi_size_label(spec->geometry.page_shape).text);
+    } else {
+        twi_text_put(text, "in row-major layout");
+    }
+}
+
+void twi_put_memory(tw_text *text, const tw_spec *spec) {
+    static const char *const kinds[] = {"interleaved", "height-sharded", "width-sharded",
+                                        "block-sharded", "ND-sharded"};
+    twi_text_printf(text, "%s%s in %s", spec->memory.mode == TW_SHARD_LOGICAL ? "logically " : "",
+                    kinds[spec->memory.layout], twi_buffer_name(spec->memory.buffer));
+}
+
+void twi_put_grid(tw_text *text, const tw_memory_config *memory) {
+    enum { MOST_SHOWN = 4 };
+    for (size_t i = 0; i < twi_min(memory->grid_count, MOST_SHOWN); i++) {
+        twi_text_printf(text, "%s" TWI_RANGE_FORMAT, i ? ", " : "",
+                        TWI_RANGE_FIELDS(memory->grid[i]));
+    }
+    if (memory->grid_count > MOST_SHOWN) {
+        twi_text_printf(text, " and %zu more", memory->grid_count - MOST_SHOWN);
+    }
+}
+
+/* A list, because ttnn sorts a set, and the order of the ranges decides who gets which shard. */
+static void put_ttnn_grid(tw_text *text, const tw_memory_config *memory, const char *indent) {
+    twi_text_printf(text, "%s        ttnn.CoreRangeSet([\n", indent);
+    for (size_t i = 0; i < memory->grid_count; i++) {
+        twi_text_printf(text,
+                        "%s            ttnn.CoreRange(ttnn.CoreCoord(%" PRIu32 ", %" PRIu32
+                        "), ttnn.CoreCoord(%" PRIu32 ", %" PRIu32 ")),\n",
+                        indent, TWI_RANGE_FIELDS(memory->grid[i]));
+    }
+    twi_text_printf(text, "%s        ]),\n", indent);
+}
+
+static void put_ttnn_shard_spec(tw_text *text, const tw_memory_config *memory, const char *indent) {
+    static const char *const strategies[] = {"ROUND_ROBIN_1D", "GRID_2D", "CONTIGUOUS_1D"};
+    const twi_shape_text shard = twi_shape_label(&memory->shard_shape);
+    const tw_size2d physical = memory->physical_shard_shape;
+    if (memory->layout == TW_ND_SHARDED) {
+        twi_text_printf(text, "%s    ttnn.NdShardSpec(\n", indent);
+        twi_text_printf(text, "%s        ttnn.Shape(%s),\n", indent, shard.text);
+        put_ttnn_grid(text, memory, indent);
+    } else {
+        twi_text_printf(text, "%s    ttnn.ShardSpec(\n", indent);
+        put_ttnn_grid(text, memory, indent);
+        twi_text_printf(text, "%s        %s,\n", indent, shard.text);
+    }
+    if (physical.height) {
+        twi_text_printf(text, "%s        [%" PRIu64 ", %" PRIu64 "],\n", indent, physical.height,
+                        physical.width);
+    }
+    twi_text_printf(text, "%s        ttnn.ShardOrientation.%s,\n", indent,
+                    memory->orientation == TW_ORIENTATION_ROW_MAJOR ? "ROW_MAJOR" : "COL_MAJOR");
+    if (memory->layout == TW_ND_SHARDED) {
+        twi_text_printf(text, "%s        ttnn.ShardDistributionStrategy.%s,\n", indent,
+                        strategies[memory->strategy]);
+    } else if (memory->mode == TW_SHARD_LOGICAL && !physical.height) {
+        twi_text_printf(text, "%s        ttnn.ShardMode.LOGICAL,\n", indent);
+    }
+    twi_text_printf(text, "%s    ),\n", indent);
+}
+
+void twi_put_ttnn_config(tw_text *text, const tw_memory_config *memory, const char *indent) {
+    static const char *const layouts[] = {"INTERLEAVED", "HEIGHT_SHARDED", "WIDTH_SHARDED",
+                                          "BLOCK_SHARDED"};
+    static const char *const buffers[] = {"DRAM", "L1", "SYSTEM_MEMORY", "L1_SMALL", "TRACE"};
+    if (memory->layout == TW_INTERLEAVED && memory->buffer <= TW_BUFFER_L1) {
+        twi_text_printf(text, "ttnn.%s_MEMORY_CONFIG", buffers[memory->buffer]);
+        return;
+    }
+    twi_text_put(text, "ttnn.MemoryConfig(\n");
+    if (memory->layout != TW_ND_SHARDED) {
+        twi_text_printf(text, "%s    ttnn.TensorMemoryLayout.%s,\n", indent,
+                        layouts[memory->layout]);
+    }
+    twi_text_printf(text, "%s    ttnn.BufferType.%s,\n", indent, buffers[memory->buffer]);
+    if (memory->layout != TW_INTERLEAVED) {
+        put_ttnn_shard_spec(text, memory, indent);
+    }
+    twi_text_printf(text, "%s)", indent);
+}
