@@ -24,6 +24,23 @@ class Error(ValueError, RuntimeError): ...
 
 # operations.c
 
+# A list is the bytes of its int64s.
+Arguments: TypeAlias = tuple[tuple[str, int | float | bytes | MemoryFields], ...]
+
+def op_output_specs(
+    name: str, inputs: tuple[Spec, ...], arguments: Arguments, /
+) -> tuple[int, tuple[Spec, ...]]: ...
+def op_run(
+    name: str,
+    inputs: tuple[Spec, ...],
+    arguments: Arguments,
+    output: Spec,
+    input_and_output_buffers: tuple[Bytes, ...],
+    /,
+) -> None: ...
+def device_typecasts(architecture: int, source: int, target: int, /) -> bool: ...
+def split_json(spec: Spec, chip: str, /) -> str: ...
+
 # array.c, buffer.c, spec.c
 
 @final

@@ -1,3 +1,246 @@
-"""The operations on tensors."""
+"""TT-NN's operations that move data. Each takes tensors and runs, or takes specs and gives a spec.
 
-__all__: list[str] = []
+The options that they share are memory_config, dtype, pad_value, rounding, architecture and
+output_tensor.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
+from typing import Any, TypeVar, cast
+
+from . import _core
+from ._calling import Arch, call_operation
+from ._compute import (
+    all_gather,
+    argmax,
+    avg_pool2d,
+    conv2d,
+    layer_norm,
+    matmul,
+    max,
+    max_pool2d,
+    mean,
+    min,
+    reduce_scatter,
+    scaled_dot_product_attention,
+    softmax,
+    sum,
+    topk,
+)
+from ._core import Error
+from ._memory import MemoryConfig
+from ._spec import TensorSpec, handle_of
+from ._tensor import Tensor
+from ._types import DataType, Layout
+
+__all__ = [
+    "Arch", "all_gather", "argmax", "avg_pool2d", "call_operation", "concat", "conv2d",
+    "downsample", "embedding", "experimental", "fill_cache", "full", "has_device_typecast",
+    "layer_norm", "matmul", "max", "max_pool2d", "mean", "min", "pad", "paged_update_cache",
+    "permute", "reduce_scatter", "reshape", "reshard", "scaled_dot_product_attention", "slice",
+    "softmax", "split_work", "sum", "tilize", "tilize_with_val_padding", "to_layout",
+    "to_memory_config", "topk", "transformer", "transpose", "typecast", "untilize",
+    "untilize_with_unpadding", "update_cache", "upsample",
+]  # fmt: skip
+
+T = TypeVar("T", Tensor, TensorSpec)
+
+
+def _call(name: str, first: T, /, *others: Tensor | TensorSpec, **arguments: Any) -> T:
+    return cast(T, call_operation(name, first, *others, **arguments))
+
+
+def tilize(input_tensor: T, **options: Any) -> T:
+    """Rows into tiles, of 32x32 unless a `tile` is given."""
+    return _call("tilize", input_tensor, **options)
+
+
+def tilize_with_val_padding(
+    input_tensor: T, output_tensor_shape: Iterable[int], pad_value: float, **options: Any
+) -> T:
+    """Rows into tiles, with `output_tensor_shape` as the padded shape."""
+    options.update(output_tensor_shape=output_tensor_shape, pad_value=pad_value)
+    return _call("tilize_with_val_padding", input_tensor, **options)
+
+
+def untilize(input_tensor: T, **options: Any) -> T:
+    """Tiles into rows. The padding stays."""
+    return _call("untilize", input_tensor, **options)
+
+
+def untilize_with_unpadding(input_tensor: T, output_tensor_end: Iterable[int], **options: Any) -> T:
+    """Tiles into rows, up to and including the index `output_tensor_end`."""
+    options.update(output_tensor_end=output_tensor_end)
+    return _call("untilize_with_unpadding", input_tensor, **options)
+
+
+def to_layout(
+    tensor: T,
+    layout: Layout | str,
+    dtype: DataType | str | None = None,
+    memory_config: MemoryConfig | None = None,
+    **options: Any,
+) -> T:
+    """Either layout from either. If nothing changes, the result shares the input's memory."""
+    options.update(layout=layout, dtype=dtype, memory_config=memory_config)
+    return _call("to_layout", tensor, **options)
+
+
+def typecast(
+    input_tensor: T,
+    dtype: DataType | str | None = None,
+    output_dtype: DataType | str | None = None,
+    **options: Any,
+) -> T:
+    """`typecast(x, dtype)`, or `typecast(x, input_dtype, output_dtype)` to check the input's.
+
+    `rounding` is "host", the default, or "device".
+    """
+    if output_dtype is not None and dtype is not None:
+        options.update(input_dtype=dtype)
+    return _call("typecast", input_tensor, dtype=output_dtype or dtype, **options)
+
+
+def has_device_typecast(
+    input_dtype: DataType | str,
+    output_dtype: DataType | str,
+    architecture: Arch | str = Arch.WORMHOLE_B0,
+) -> bool:
+    """Whether a card's typecast has this pair, so that it has a device rounding."""
+    source, target = (_core.dtype_from_name(str(dtype)) for dtype in (input_dtype, output_dtype))
+    return _core.device_typecasts(Arch(architecture).value, source, target)
+
+
+def to_memory_config(
+    tensor: T, memory_config: MemoryConfig, dtype: DataType | str | None = None, **options: Any
+) -> T:
+    """If nothing changes, the result shares the input's memory."""
+    return _call("to_memory_config", tensor, memory_config=memory_config, dtype=dtype, **options)
+
+
+def reshard(
+    input_tensor: T,
+    output_memory_config: MemoryConfig,
+    output_tensor: Tensor | None = None,
+    **options: Any,
+) -> T:
+    """From one sharding to another."""
+    options.update(memory_config=output_memory_config, output_tensor=output_tensor)
+    return _call("reshard", input_tensor, **options)
+
+
+def pad(input_tensor: T, padding: Iterable[Sequence[int]], value: float = 0, **options: Any) -> T:
+    """`padding` has a pair (before, after) for each of the last dims."""
+    pairs = list(padding)
+    if not all(hasattr(pair, "__len__") and len(pair) == 2 for pair in pairs):
+        raise Error(f"pad: padding must be pairs of before and after, not {pairs}")
+    sides = [side for pair in pairs for side in pair]
+    return _call("pad", input_tensor, padding=sides, value=value, **options)
+
+
+def slice(
+    input_tensor: T,
+    slice_start: Iterable[int],
+    slice_end: Iterable[int],
+    slice_step: Iterable[int] | None = None,
+    **options: Any,
+) -> T:
+    """Each list has an entry for each dim. Negative indices count from the end."""
+    options.update(slice_start=slice_start, slice_end=slice_end, slice_step=slice_step)
+    return _call("slice", input_tensor, **options)
+
+
+def reshape(input_tensor: T, shape: Iterable[int], **options: Any) -> T:
+    """One dim may be -1. If the bytes are the same, the result shares the input's memory."""
+    return _call("reshape", input_tensor, shape=shape, **options)
+
+
+def permute(input_tensor: T, dims: Iterable[int], **options: Any) -> T:
+    """Dim i of the result is dim `dims[i]` of the input."""
+    return _call("permute", input_tensor, dims=dims, **options)
+
+
+def transpose(
+    input_tensor: T, dim1: int, dim2: int, pad_value: float | None = None, **options: Any
+) -> T:
+    """Swaps two dims."""
+    return _call("transpose", input_tensor, dim1=dim1, dim2=dim2, pad_value=pad_value, **options)
+
+
+def concat(tensors: Sequence[T], dim: int = 0, *, groups: int = 1, **options: Any) -> T:
+    """Joins tensors of one dtype. The result is interleaved in DRAM by default."""
+    return cast(T, call_operation("concat", *tensors, dim=dim, groups=groups, **options))
+
+
+def downsample(input_tensor: T, downsample_params: Iterable[int], **options: Any) -> T:
+    """Picks pixels from [1, 1, N*H*W, C]. The parameters are N, H, W, stride_h and stride_w."""
+    return _call("downsample", input_tensor, downsample_params=downsample_params, **options)
+
+
+def upsample(
+    input_tensor: T, scale_factor: int | Iterable[int], *, mode: str = "nearest", **options: Any
+) -> T:
+    """Repeats each pixel of [N, H, W, C]."""
+    if mode != "nearest":
+        raise Error(f'upsample: the only mode is "nearest", not {mode!r}')
+    return _call("upsample", input_tensor, scale_factor=scale_factor, **options)
+
+
+def embedding(input_tensor: T, weight: T, *, padding_idx: int | None = None, **options: Any) -> T:
+    """Rows of `weight`, in its `layout` by default. As in PyTorch, `padding_idx` changes none."""
+    return _call("embedding", input_tensor, weight, **options)
+
+
+def fill_cache(cache_tensor: T, input_tensor: T, batch_idx: int, **options: Any) -> T:
+    """In place: cache[batch_idx, :, update_idx : update_idx + rows] = input[0]."""
+    return _call("fill_cache", cache_tensor, input_tensor, batch_idx=batch_idx, **options)
+
+
+def update_cache(cache: T, input: T, update_idx: int, batch_offset: int = 0, **options: Any) -> T:
+    """In place: cache[user, :, update_idx] = input[0, :, batch_offset + user]."""
+    options.update(update_idx=update_idx, batch_offset=batch_offset)
+    return _call("update_cache", cache, input, **options)
+
+
+def paged_update_cache(
+    cache_tensor: T,
+    input_tensor: T,
+    *,
+    update_idxs: Iterable[int] | None = None,
+    update_idxs_tensor: T | None = None,
+    page_table: T | None = None,
+    **options: Any,
+) -> T:
+    """In place: cache[user, :, position] = input[0, user], through the page table if given."""
+    if page_table is not None and update_idxs_tensor is None:
+        raise Error("paged_update_cache: a page table needs update_idxs_tensor")
+    indices = [tensor for tensor in (update_idxs_tensor, page_table) if tensor is not None]
+    options.update(update_idxs=update_idxs)
+    return _call("paged_update_cache", cache_tensor, input_tensor, *indices, **options)
+
+
+def full(
+    shape: Iterable[int],
+    fill_value: float,
+    dtype: DataType | str | None = None,
+    layout: Layout | str | None = None,
+    device: None = None,
+    memory_config: MemoryConfig | None = None,
+    **options: Any,
+) -> Tensor:
+    """One value everywhere, the padding included. The default is row-major bfloat16."""
+    options.update(dtype=dtype, layout=layout, device=device, memory_config=memory_config)
+    return cast(Tensor, call_operation("full", shape=shape, fill_value=fill_value, **options))
+
+
+def split_work(spec: TensorSpec, chip: str = "n150") -> dict[str, Any]:
+    """How tilizing divides over the chip's cores, as `tilewright split --json` prints it."""
+    return dict(json.loads(_core.split_json(handle_of(spec), chip)))
+
+
+# Where ttnn keeps these two.
+experimental = SimpleNamespace(paged_update_cache=paged_update_cache)
+transformer = SimpleNamespace(scaled_dot_product_attention=scaled_dot_product_attention)

@@ -1,0 +1,120 @@
+"""The one way in which every operation is called."""
+
+from __future__ import annotations
+
+import array
+import numbers
+from collections.abc import Iterator
+from typing import Any
+
+from . import _core
+from ._core import Error
+from ._memory import MemoryConfig
+from ._spec import TensorSpec
+from ._tensor import Tensor, require_no_device
+from ._types import Choice, DataType, Layout, Tile, rounding_code
+
+
+class Arch(Choice):
+    WORMHOLE_B0 = 0
+    BLACKHOLE = 1
+    GRAYSKULL = 2
+
+    @classmethod
+    def _missing_(cls, value: object) -> Any:
+        return cls.WORMHOLE_B0 if str(value).lower() == "wormhole" else super()._missing_(value)
+
+
+# tw_op_effect
+_COPY, _VIEW, _IN_PLACE, _SPECS_ONLY = range(4)
+
+_ENUMS: dict[str, type[Choice]] = {
+    "architecture": Arch,
+    "dtype": DataType,
+    "input_dtype": DataType,
+    "layout": Layout,
+    "output_layout": Layout,
+}
+
+# TT-NN's arguments that steer its kernels and change neither a spec nor a value.
+_KERNEL_HINTS = {
+    "compute_kernel_config",
+    "num_links",
+    "program_config",
+    "queue_id",
+    "sub_core_grids",
+    "topology",
+    "use_multicore",
+}
+
+
+def _encode(name: str, value: Any) -> int | float | bytes | _core.MemoryFields:
+    if name in _ENUMS:
+        return int(_ENUMS[name](value).value)
+    if name == "rounding":
+        return rounding_code(value)
+    if isinstance(value, MemoryConfig):
+        return value._fields()
+    if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
+        return int(value)
+    try:
+        if isinstance(value, numbers.Number) or getattr(value, "shape", None) == ():
+            return float(value)
+        return array.array("q", list(value)).tobytes()
+    except TypeError:
+        raise TypeError(f"{name} cannot be {value!r}") from None
+    except OverflowError:
+        raise Error(f"{name} is out of range") from None
+
+
+def _encode_all(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in arguments.items():
+        if isinstance(value, Tile):
+            yield name, _encode(name, value.tile_shape)
+            yield "transpose_tile", value.transpose_tile
+        elif value is not None and name not in _KERNEL_HINTS:
+            yield name, _encode(name, value)
+
+
+def _handle(operand: object) -> _core.Spec:
+    if not isinstance(operand, Tensor | TensorSpec):
+        raise TypeError(f"expected a tilewright.Tensor or TensorSpec, not {type(operand)}")
+    return (operand.spec if isinstance(operand, Tensor) else operand)._handle
+
+
+def call_operation(
+    name: str,
+    /,
+    *inputs: Tensor | TensorSpec,
+    output_tensor: Tensor | None = None,
+    device: None = None,
+    **arguments: Any,
+) -> Any:
+    """Calls any operation of the C library by its name, with the C library's arguments.
+
+    Given tensors it runs. If any input is a TensorSpec, it only computes the output's spec, or a
+    tuple of them.
+    """
+    require_no_device(device)
+    call = name, tuple(map(_handle, inputs)), tuple(_encode_all(arguments))
+    effect, handles = _core.op_output_specs(*call)
+    specs = tuple(map(TensorSpec._wrap, handles))
+    tensors = [operand for operand in inputs if isinstance(operand, Tensor)]
+    if len(tensors) < len(inputs):
+        if output_tensor is not None:
+            raise Error(f"{name}: an input is only a spec, so output_tensor cannot be filled")
+        return specs[0] if len(specs) == 1 else specs
+    if effect == _SPECS_ONLY:
+        raise Error(f"{name}: only its output specs can be computed; pass tensor.spec")
+    if output_tensor is None:
+        if effect == _VIEW:
+            return Tensor._wrap(tensors[0]._buffer, specs[0])
+        is_new = effect == _COPY
+        output_tensor = (
+            Tensor._wrap(_core.Buffer(specs[0].nbytes), specs[0]) if is_new else tensors[0]
+        )
+    elif not isinstance(output_tensor, Tensor):
+        raise TypeError(f"output_tensor must be a tilewright.Tensor, not {type(output_tensor)}")
+    buffers = tuple(tensor._buffer for tensor in (*tensors, output_tensor))
+    _core.op_run(*call, output_tensor.spec._handle, buffers)
+    return output_tensor

@@ -1,0 +1,25 @@
+/* One value everywhere: as on a card, in the padding too. */
+#include "ops/operation.h"
+
+static tw_status specify(twi_call *call, tw_error *error) {
+    twi_draft draft = twi_draft_like(call, NULL);
+    TWI_TRY(twi_shape_of(call, "shape", &draft.shape, error));
+    return twi_add_output(call, &draft, error);
+}
+
+static tw_status run(const twi_call *call, tw_error *error) {
+    twi_job job = twi_job_for(call, NULL, 0);
+    job.fill_value = twi_number(call, "fill_value", 0);
+    job.pad_value = twi_number(call, "pad_value", job.fill_value);
+    return twi_run_job(call, job, NULL, 0, error);
+}
+
+const twi_operation twi_op_full = {
+    .parameters = {{"shape", TWI_UNSIGNED, TWI_LIST | TWI_REQUIRED},
+                   {"fill_value", TWI_NUMBER, TWI_REQUIRED},
+                   {"layout", TWI_LAYOUT, TWI_OPTIONAL},
+                   {"tile", TWI_POSITIVE, TWI_LIST},
+                   {"transpose_tile", TWI_FLAG, TWI_OPTIONAL}},
+    .specify = specify,
+    .run = run,
+};
