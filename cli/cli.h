@@ -39,6 +39,10 @@ typedef struct cli_option {
 #define CLI_OPTION_ROUNDING \
     {.name = "rounding", .value = "host|device", \
      .help = "Round as ttnn.from_torch does (the default), or as a card's typecast"}
+#define CLI_OPTION_VIA_BFLOAT16 \
+    {.name = "via-bfloat16", \
+     .help = "Round to bfloat16 on the way to a block float, as the current TT-NN does for a " \
+             "sharded tensor and for float16, float64, int16 and int64 data"}
 /* clang-format on */
 
 typedef struct cli_call cli_call;

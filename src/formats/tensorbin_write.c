@@ -1,6 +1,7 @@
 /* Writing a .tensorbin file from packed bytes, from an array, or from a checkpoint's tensor. */
 #include "base/arith.h"
 #include "base/memory.h"
+#include "engine/plan.h"
 #include "formats/checkpoint.h"
 #include "formats/tensorbin_schema.h"
 #include "formats/transfer.h"
@@ -91,19 +92,25 @@ static tw_status write_file(tw_context *context, const write_request *request, t
     return status;
 }
 
+static tw_status check_buffer(const void *data, uint64_t bytes, uint64_t needed, tw_error *error) {
+    if ((data ? bytes : 0) < needed) {
+        return twi_invalid(error, "the buffer has %" PRIu64 " bytes, but %" PRIu64 " are needed",
+                           data ? bytes : 0, needed);
+    }
+    return TW_OK;
+}
+
 tw_status tw_tensorbin_write(tw_context *context, const tw_spec *spec, const void *packed,
                              uint64_t packed_bytes, const char *path, const tw_progress *progress,
                              tw_error *error) {
-    if (packed_bytes < spec->geometry.total_bytes) {
-        return twi_invalid(error, "the spec needs %" PRIu64 " packed bytes, but there are %" PRIu64,
-                           spec->geometry.total_bytes, packed_bytes);
-    }
+    TWI_TRY(check_buffer(packed, packed_bytes, spec->geometry.total_bytes, error));
     const twi_input input = {.data = packed};
     const write_request request = {
         .spec = spec, .inputs = &input, .path = path, .progress = progress};
     return write_file(context, &request, error);
 }
 
+/* The array has its strides spelled out. */
 static tw_status pack_source(tw_context *context, write_request request, const twi_source *source,
                              const tw_array *array, const tw_pack_options *given, tw_error *error) {
     tw_pack_options options;
@@ -113,10 +120,8 @@ static tw_status pack_source(tw_context *context, write_request request, const t
         return twi_invalid(error, "the data has the shape %s, but the spec's whole shape is %s",
                            twi_shape_label(&array->shape).text, twi_shape_label(whole).text);
     }
-    int64_t dense[TW_MAX_RANK];
-    twi_dense_strides(whole, tw_dtype_bytes(source->dtype), dense);
-    twi_box box = twi_strided_box(0, whole, array->strides ? array->strides : dense);
-    box.offset = (int64_t)twi_min(array->offset, INT64_MAX);
+    twi_box box = twi_strided_box(0, whole, array->strides);
+    box.offset = (int64_t)array->offset;
     const twi_job job = {
         .spec = request.spec,
         .sources = source,
@@ -126,6 +131,7 @@ static tw_status pack_source(tw_context *context, write_request request, const t
         .pad_value = options.pad_value,
         .rounding = options.rounding,
         .check_range = options.check_range,
+        .via_bfloat16 = options.via_bfloat16,
         .threads = options.threads,
         .streamed = true,
     };
@@ -143,11 +149,11 @@ tw_status tw_tensorbin_pack(tw_context *context, const tw_array *array, const vo
                             const tw_progress *progress, tw_error *error) {
     tw_array view;
     TWI_TRY(twi_read_sized(&view, sizeof view, array, "tw_array", error));
-    if (view.shape.rank > TW_MAX_RANK) {
-        return twi_invalid(error, "the array has rank %" PRIu32 "; the limit is %d",
-                           view.shape.rank, TW_MAX_RANK);
-    }
-    const twi_source source = {.dtype = view.dtype, .bytes = values_bytes};
+    twi_source source = {.dtype = view.dtype};
+    int64_t strides[TW_MAX_RANK];
+    TWI_TRY(twi_check_array(&view, strides, &source.bytes, error));
+    TWI_TRY(check_buffer(values, values_bytes, source.bytes, error));
+    view.strides = strides;
     const twi_input input = {.data = values};
     const write_request request = {
         .spec = spec, .inputs = &input, .path = path, .progress = progress};

@@ -1,0 +1,114 @@
+#include "spec_flags.h"
+
+#include <string.h>
+
+/* As in TT-NN, an integer that does not fit keeps its low bits. A first try that refuses such a
+ * value is how we learn of it, and can warn. */
+static tw_status write_file(const cli_call *call, const tw_checkpoint *checkpoint,
+                            const tw_spec *spec, double pad_value, cli_progress *progress,
+                            tw_error *error) {
+    const char *name = cli_value(call, "tensor");
+    const char *output = cli_value(call, "output");
+    tw_pack_options options = {.size = sizeof options,
+                               .pad_value = pad_value,
+                               .rounding = (tw_rounding)cli_choice(call, "rounding"),
+                               .via_bfloat16 = cli_flag(call, "via-bfloat16"),
+                               .check_range = true};
+    tw_status status = tw_checkpoint_pack(call->context, checkpoint, name, spec, &options, output,
+                                          &progress->callback, error);
+    if (status == TW_ERROR_INVALID) {
+        const tw_error refusal = *error;
+        options.check_range = false;
+        status = tw_checkpoint_pack(call->context, checkpoint, name, spec, &options, output,
+                                    &progress->callback, error);
+        cli_progress_end(progress);
+        if (status == TW_OK) {
+            cli_warn("%s; as in TT-NN, such values keep their low bits", refusal.message);
+        }
+    }
+    return status;
+}
+
+static void warn_about_loading(const tw_spec *spec, const char *output) {
+    const char *warning = tw_tensorbin_warning(spec);
+    if (warning) {
+        cli_warn("%s: %s", output, warning);
+    }
+    const char *suffix = strrchr(output, '.');
+    if (!suffix || strcmp(suffix, ".tensorbin") != 0) {
+        cli_warn("%s: ttnn.load_tensor opens only names that end in .tensorbin", output);
+    }
+}
+
+static int pack_tensor(const cli_call *call, const tw_checkpoint *checkpoint) {
+    tw_array data = {.size = sizeof data};
+    tw_error error;
+    if (tw_checkpoint_describe(checkpoint, cli_value(call, "tensor"), &data.dtype, &data.shape,
+                               &error) != TW_OK) {
+        return cli_error("%s%s", error.message,
+                         error.status == TW_ERROR_INVALID ? ", with --tensor" : "");
+    }
+    tw_spec *spec;
+    double pad_value;
+    CLI_TRY(cli_spec(call, NULL, &data, &spec, &pad_value));
+
+    cli_progress progress;
+    cli_progress_begin(call, "Packing", &progress);
+    const tw_status status = write_file(call, checkpoint, spec, pad_value, &progress, &error);
+    const double seconds = cli_progress_end(&progress);
+    if (status == TW_OK) {
+        warn_about_loading(spec, cli_value(call, "output"));
+    }
+    tw_spec_free(spec);
+    return status == TW_OK ? cli_report_written(call, cli_value(call, "output"), seconds)
+                           : cli_fail(&error);
+}
+
+static int run(const cli_call *call) {
+    tw_checkpoint *checkpoint;
+    tw_error error;
+    if (tw_checkpoint_open(call->context, call->operands[0], &checkpoint, &error) != TW_OK) {
+        return cli_fail(&error);
+    }
+    const int status = pack_tensor(call, checkpoint);
+    tw_checkpoint_free(checkpoint);
+    return status;
+}
+
+static const cli_option options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "OUT",
+     .required = true,
+     .help = "The .tensorbin file to write"},
+    {.name = "tensor", .value = "KEY", .help = "The tensor, if FILE holds more than one"},
+    CLI_OPTION_SPEC,
+    CLI_OPTIONS_PAGES,
+    CLI_OPTIONS_SHARDING,
+    CLI_OPTIONS_MESH,
+    CLI_OPTION_CHIP,
+    CLI_OPTION_ROUNDING,
+    CLI_OPTION_VIA_BFLOAT16,
+    CLI_OPTION_THREADS,
+    CLI_OPTION_JSON,
+    CLI_OPTION_QUIET,
+    {0},
+};
+
+const cli_command cli_pack_command = {
+    .name = "pack",
+    .summary = "Write one tensor as a .tensorbin file",
+    .operands = "FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .description = "Writes one tensor of a .safetensors file, a checkpoint's folder or a .npy file "
+                   "as a .tensorbin file. Give the layout with --spec or with flags. By default "
+                   "the tensor keeps its dtype, or takes the nearest that TT-NN has, in 32x32 "
+                   "tiles, interleaved in DRAM.",
+    .examples =
+        "tilewright pack x.npy --dtype bfloat8_b -o x.tensorbin\n"
+        "tilewright pack x.npy --shard block --grid 8x8 -o x.tensorbin\n"
+        "tilewright pack model --tensor model.norm.weight --spec spec.json -o n.tensorbin\n",
+    .options = options,
+    .run = run,
+};
