@@ -1,0 +1,140 @@
+"""Reading .tensorbin files that others wrote: real ones, other revisions, and damaged ones."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from tensorbin_files import data_of, encode, shard, topology, uint8_rows
+
+import model
+
+PAIR = [(0, 0), (0, 1)]
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "x.tensorbin"
+
+
+@pytest.fixture
+def unpack(tilewright, tmp_path):
+    def run(path, *options):
+        tilewright("unpack", path, "-o", tmp_path / "x.npy", *options)
+        return np.load(tmp_path / "x.npy")
+
+    return run
+
+
+def split_pair():
+    root = uint8_rows([3], [1, 2], [shard(0, 3, (0, 0)), shard(3, 3, (0, 1))])
+    return root | {3: topology([2], [0], PAIR)}
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape"),
+    [("float32_tile_10x10", "float32", [10, 10]), ("bfloat16_tile_32x32", "bfloat16", [32, 32])],
+)
+def test_real_files(tilewright, shared, unpack, name, dtype, shape):
+    path = shared / "golden" / "tensorbin" / f"{name}.tensorbin"
+    spec = {"shape": shape, "dtype": dtype, "layout": "tile"}
+    assert tilewright.json("inspect", path).items() >= (spec | {"mesh": None}).items()
+    expected = model.unpack(np.frombuffer(data_of(path), np.uint8), spec)
+    np.testing.assert_array_equal(unpack(path), expected.astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("mesh_1x2_one_offset", [64, 1, 3, 3]), ("mesh_1x2_two_pieces", [4, 3, 224, 224])],
+)
+def test_real_meshes(tilewright, shared, unpack, name, shape):
+    path = shared / "golden" / "tensorbin" / f"{name}.tensorbin"
+    report = tilewright.json("inspect", path)
+    assert report["shape"] == shape
+    assert report["mesh"] == {"shape": [1, 2], "distribution": [2], "dims": [0], "devices": [0, 1]}
+    stored = np.frombuffer(data_of(path), ml_dtypes.bfloat16).astype(np.float32).reshape(-1, *shape)
+    np.testing.assert_array_equal(unpack(path), np.concatenate([stored[0], stored[-1]]))
+    np.testing.assert_array_equal(unpack(path, "--device", 1), stored[-1])
+
+
+def test_an_identifier_a_version_and_unknown_slots(unpack, file):
+    root = split_pair() | {4: ("I", 1), 7: ("I", 9)}
+    root[0][1][3] = {5: ("B", 0), 9: ("B", 1)}
+    file.write_bytes(encode(root, b"abcdef", identifier=b"TTNB"))
+    assert unpack(file).tobytes() == b"abcdef"
+
+
+def test_pieces_in_any_order(unpack, file):
+    root = uint8_rows([3], [1, 2], [shard(0, 3, (0, 1)), shard(5, 3, (0, 0))])
+    file.write_bytes(encode(root | {3: topology([2], [-1], PAIR)}, b"def\0\0abc"))
+    assert unpack(file).tobytes() == b"abcdef"
+    assert unpack(file, "--device", 1).tobytes() == b"def"
+
+
+@pytest.mark.parametrize(
+    "extra", [{}, {3: topology([2], [None], PAIR)}, {3: topology([1], [None], PAIR[:1])}]
+)
+def test_replicas_that_are_stored_apart(tilewright, unpack, file, extra):
+    root = uint8_rows([3], [1, 2], [shard(0, 3, (0, 0)), shard(3, 3, (0, 1))]) | extra
+    file.write_bytes(encode(root, b"abcabc"))
+    assert unpack(file).tobytes() == b"abc"
+    file.write_bytes(encode(root, b"abcdef"))
+    assert "one device at a time" in tilewright.refuses("unpack", file, "-o", f"{file}.npy")
+    assert unpack(file, "--device", 1).tobytes() == b"def"
+
+
+TILED = {0: ("B", 5), 1: ("B", 2), 3: {}, 4: [32, 32]}
+DAMAGE = [
+    ((0,), None, "header is damaged"),
+    ((1,), None, "header is damaged"),
+    ((2,), [], "0 shards"),
+    ((4,), ("I", 2), "schema version 2"),
+    ((0, 0), [1] * 17, "rank 17; the limit is 16"),
+    ((0, 0), [2**32 - 1] * 4, "limit"),
+    ((0, 0), [4], "has 3 bytes, but its spec needs 4"),
+    ((0, 1, 0), ("B", 9), "dtype has the unknown code 9"),
+    ((0, 1, 1), ("B", 0), "header is damaged"),
+    ((0, 1, 3), None, "header is damaged"),
+    ((0, 1, 3), {0: ("H", 1)}, "single-bank"),
+    ((0, 1, 3), {0: ("H", 2)}, "header is damaged"),
+    ((0, 1, 3), {0: ("H", 6)}, "memory layout has the unknown code 6"),
+    ((0, 1, 4), [0], "alignment"),
+    ((0, 1), TILED | {2: {0: {}}}, "0x0"),
+    ((0, 1), TILED | {2: {0: {0: ("I", 32), 1: ("I", 32), 3: ("I", 8)}}}, "custom faces"),
+    ((1, 0), [2**16, 2**16], "from 1 to 65536 devices"),
+    ((2, 1), shard(3, 3, (0, 0)), "device 0 has two shards"),
+    ((2, 1), shard(3, 3, (1, 0)), "[1, 0] is outside the mesh [1, 2]"),
+    ((2, 1), shard(4, 3, (0, 1)), "cut off"),
+    ((2, 1), shard(2**64 - 2, 3, (0, 1)), "cut off"),
+    ((2, 1), shard(0, 3, (0, 1)), "too long"),
+    ((2, 0), shard(1, 3, (0, 0)), "overlap"),
+    ((3,), topology([2], [1], PAIR), "splits dim 1, but the tensor has rank 1"),
+    ((3,), topology([2], [0, 0], PAIR), "2 placements"),
+    ((3,), topology([4], [0], PAIR), "needs 4 shards"),
+    ((3,), topology([2], [0], [(0, 0), (0, 0)]), "listed twice"),
+]
+
+
+@pytest.mark.parametrize(("slots", "value", "message"), DAMAGE)
+def test_a_bad_header(tilewright, file, slots, value, message):
+    root = table = split_pair()
+    for slot in slots[:-1]:
+        table = table[slot]
+    if value is None:
+        del table[slots[-1]]
+    else:
+        table[slots[-1]] = value
+    file.write_bytes(encode(root, b"abcdef"))
+    (line,) = tilewright.refuses("inspect", file).splitlines()
+    assert line.startswith(f"tilewright: {file}: ")
+    assert message in line
+
+
+def test_a_folder_lists_good_and_bad_files(tilewright, tmp_path):
+    content = encode(split_pair(), b"abcdef")
+    for length in range(len(content) + 1):
+        (tmp_path / f"{length:04}.tensorbin").write_bytes(content[:length])
+    report = tilewright.json("inspect", tmp_path, status=1)
+    assert (report["count"], report["bytes"], report["bad_files"]) == (1, 6, len(content))
+    assert report["dtypes"] == {"uint8": {"count": 1, "bytes": 6}}
+    assert all("cut off" in entry["error"] for entry in report["files"][1:-1])
+    assert report["files"][-1]["whole_shape"] == [6]
+    assert "mesh [1, 2], dim 0 split in 2" in tilewright("inspect", tmp_path, status=1).stdout

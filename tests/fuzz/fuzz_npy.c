@@ -1,0 +1,6 @@
+#include "checkpoint_target.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    exercise_checkpoint(scratch_write("x.npy", data, size).text);
+    return 0;
+}
