@@ -104,7 +104,7 @@ static void put_location(twi_json *json, const twi_subject *subject) {
 static void put_page_lists(twi_json *json, const twi_placement *placement) {
     const bool sharded = placement->spec->memory.layout != TW_INTERLEAVED;
     twi_json_begin_array(json, sharded ? "cores" : "banks");
-    for (uint64_t bank = 0; bank < placement->footprint.banks_used; bank++) {
+    for (uint64_t bank = 0; bank < placement->footprint.bank_count; bank++) {
         twi_json_begin_object(json, NULL);
         if (sharded) {
             const tw_core core = twi_core_of_bank(placement->spec, &placement->map, bank);

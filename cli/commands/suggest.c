@@ -1,0 +1,57 @@
+#include "spec_flags.h"
+
+static int run(const cli_call *call) {
+    const bool json = cli_flag(call, "json");
+    uint64_t limit = json || cli_flag(call, "all") ? 0 : 3;
+    tw_chip chip;
+    tw_spec *spec;
+    CLI_TRY(cli_number(call, "limit", 1, UINT32_MAX, &limit));
+    CLI_TRY(cli_chip(call, &chip));
+    CLI_TRY(cli_spec(call, call->operands[0], NULL, &spec, NULL));
+    const tw_suggest_options options = {
+        .size = sizeof options,
+        .chip = &chip,
+        .only = (tw_memory_layout)(cli_flag(call, "shard") + cli_choice(call, "shard")),
+        .dram = cli_choice(call, "buffer") == 1,
+        .json = json,
+        .limit = (uint32_t)limit,
+    };
+    tw_text *report;
+    tw_error error;
+    const tw_status status = tw_suggest(call->context, spec, &options, &report, &error);
+    tw_spec_free(spec);
+    return status == TW_OK ? cli_print_text(report) : cli_fail(&error);
+}
+
+const cli_command cli_suggest_command = {
+    .name = "suggest",
+    .summary = "Rank the legal shardings of a shape, as ttnn Python",
+    .operands = "[SPEC]",
+    .max_operands = 1,
+    .description =
+        "Lists the height, width and block shardings that fit the chip, with the fewest bytes on "
+        "the busiest core first, and then the least waste. Each is Python, ready to paste.\n"
+        "The tensor is given as for explain; only its shape, dtype, tile and mesh are used.",
+    .examples = "tilewright suggest --shape 8x197x768 --dtype bf8\n"
+                "tilewright suggest --shape 4096x4096 --chip p150 --buffer dram --shard width\n",
+    .options =
+        (const cli_option[]){
+            CLI_OPTION_SPEC,
+            CLI_OPTION_SHAPE,
+            CLI_OPTIONS_PAGES,
+            CLI_OPTIONS_MESH,
+            CLI_OPTION_CHIP,
+            {.name = "grid",
+             .value = "XxY",
+             .help = "Use at most these cores (default: the chip's)"},
+            {.name = "buffer", .value = "l1|dram", .help = "The memory (default: L1)"},
+            {.name = "shard", .value = "height|width|block", .help = "Only this kind of sharding"},
+            {.name = "limit",
+             .value = "N",
+             .help = "Show the best N (default: 3, and all in JSON)"},
+            {.name = "all", .help = "Show them all"},
+            CLI_OPTION_JSON,
+            {0},
+        },
+    .run = run,
+};
