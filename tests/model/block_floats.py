@@ -22,8 +22,7 @@ def _host_magnitudes(bits, width):
 def _device_magnitudes(bits, width):
     bits = bits & 0x7FFF0000
     if width == 3:
-        is_finite = bits < 0x7F800000
-        bits = np.where(is_finite, bits + 0x10000, bits) & 0x7FFE0000
+        bits = np.minimum(bits + 0x10000, 0x7FFFFFFF) & 0x7FFE0000
     shared, aligned = _align(bits)
     return shared, np.minimum((aligned + 2**16) >> 17, 127) >> (7 - width)
 
