@@ -1,0 +1,28 @@
+/* A model of the engine that moves one element at a time. It shares only the scalar conversion of a
+ * value or a group with the library, and tests/model checks that in its turn. */
+#ifndef TESTS_SUPPORT_ENGINE_MODEL_H
+#define TESTS_SUPPORT_ENGINE_MODEL_H
+
+#include "engine/engine.h"
+
+/* A tensor or an array: as the engine sees it, and as the plain elements that the model uses, in
+ * the order in which they are stored. */
+typedef struct model_buffer {
+    tw_spec *spec;
+    tw_dtype plain;
+    uint8_t *bytes, *elements;
+    uint64_t byte_count, element_count;
+} model_buffer;
+
+/* Random values. Takes over `spec`, which is NULL for an array of `count` elements. */
+model_buffer model_random_buffer(uint64_t *seed, tw_spec *spec, tw_dtype dtype, uint64_t count);
+void model_free_buffer(model_buffer *buffer);
+
+void model_background(const model_buffer *to, const tw_shape *whole, double pad, double fill);
+/* The box's strides count elements. */
+void model_copy_box(const model_buffer *to, const tw_shape *whole, const twi_box *box,
+                    const model_buffer *from);
+/* Whether the bytes are what the elements pack to. */
+bool model_agrees(const model_buffer *buffer);
+
+#endif
