@@ -76,7 +76,8 @@ TWI_INLINE void dequantise(twi_addresses exponents, twi_addresses codes, size_t 
         const uint8_t *group = twi_address(codes, i);
         uint16_t values[TWI_GROUP];
         for (int j = 0; j < TWI_GROUP; j++) {
-            const uint32_t code = bits == 7 ? group[j] : (uint32_t)group[j / 2] >> (j % 2 * 4) & 0xF;
+            const uint32_t code =
+                bits == 7 ? group[j] : (uint32_t)group[j / 2] >> (j % 2 * 4) & 0xF;
             values[j] = dequantise_code(code, *twi_address(exponents, i), bits, rounding);
         }
         memcpy(out + i * sizeof values, values, sizeof values);

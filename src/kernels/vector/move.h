@@ -1,0 +1,99 @@
+/* Vector kernels that only move elements. */
+#ifndef TWI_KERNELS_VECTOR_MOVE_H
+#define TWI_KERNELS_VECTOR_MOVE_H
+
+#include "kernels/vector/types.h"
+
+/* One vector of consecutive groups, or all the vectors of one. */
+TWI_INLINE void move_groups(twi_addresses groups, size_t index, uint8_t *out, size_t group_bytes) {
+    const uint8_t *in = twi_address(groups, index);
+    out += index * group_bytes;
+    if (group_bytes < VECTOR_BYTES) {
+        memcpy(out, in, group_bytes);
+        return;
+    }
+    UNROLLED for (size_t at = 0; at < group_bytes; at += VECTOR_BYTES) {
+        store(out + at, load(in + at));
+    }
+}
+
+TWI_INLINE void gather(twi_addresses groups, size_t count, uint8_t *out, size_t element_bytes) {
+    const size_t group_bytes = TWI_GROUP * element_bytes;
+    size_t done = 0;
+    /* Groups 16 apart are the halves of a tile's row, and often of one cache line. */
+    for (; count - done >= 2 * TWI_GROUP; done += 2 * TWI_GROUP) {
+        UNROLLED for (size_t i = 0; i < TWI_GROUP; i++) {
+            move_groups(groups, done + i, out, group_bytes);
+            move_groups(groups, done + i + TWI_GROUP, out, group_bytes);
+        }
+    }
+    for (; done < count; done++) {
+        move_groups(groups, done, out, group_bytes);
+    }
+}
+
+/* Turns a square of one lane's width in every lane. Zipping the first half of the vectors with the
+ * second, once for each bit of an index, is a transpose. */
+TWI_INLINE void transpose_squares(twi_addresses lines, size_t offset, uint8_t *rows,
+                                  size_t row_pitch, size_t element_bytes) {
+    const size_t side = LANE_BYTES / element_bytes;
+    u8v square[LANE_BYTES];
+    UNROLLED for (size_t i = 0; i < side; i++) {
+        square[i] = load(twi_address(lines, i) + offset);
+    }
+    UNROLLED for (int round = 0; round < twi_size_class(side); round++) {
+        u8v_pair zipped[LANE_BYTES / 2];
+        UNROLLED for (size_t i = 0; i < side / 2; i++) {
+            zipped[i] = zip(square[i], square[i + side / 2], element_bytes);
+        }
+        UNROLLED for (size_t i = 0; i < side / 2; i++) {
+            square[2 * i] = zipped[i].low;
+            square[2 * i + 1] = zipped[i].high;
+        }
+    }
+    UNROLLED for (size_t i = 0; i < side; i++) {
+        store_lanes(rows + i * row_pitch, side * row_pitch, square[i]);
+    }
+}
+
+TWI_INLINE void transpose(twi_addresses lines, size_t line_count, size_t length, uint8_t *rows,
+                          size_t row_pitch, twi_prefetch *ahead, size_t element_bytes) {
+    const size_t side = LANE_BYTES / element_bytes;
+    const size_t stretch = VECTOR_BYTES / element_bytes;
+    if (line_count < side || length < stretch) {
+        NARROWER_KERNELS.transpose[twi_size_class(element_bytes)](lines, line_count, length, rows,
+                                                                  row_pitch, ahead);
+        return;
+    }
+    /* The last square each way steps back to overlap the one before. */
+    for (size_t next_line = 0; next_line < line_count; next_line += side) {
+        const size_t i = next_line + side <= line_count ? next_line : line_count - side;
+        for (size_t next = 0; next < length; next += stretch) {
+            const size_t j = next + stretch <= length ? next : length - stretch;
+            transpose_squares(twi_addresses_from(lines, i), j * element_bytes,
+                              rows + j * row_pitch + i * element_bytes, row_pitch, element_bytes);
+            twi_prefetch_tick(ahead);
+        }
+    }
+}
+
+TWI_EACH_ELEMENT_SIZE(TWI_DEFINE_MOVE_KERNELS)
+
+TWI_INLINE void stream_lines(const uint8_t *in, uint8_t *out, size_t lines) {
+    UNROLLED for (size_t at = 0; at < lines * TWI_CACHE_LINE; at += VECTOR_BYTES) {
+        store_streaming(out + at, load(in + at));
+    }
+}
+
+static void stream(const uint8_t *in, uint8_t *out, size_t lines, twi_prefetch *ahead) {
+    size_t done = 0;
+    for (; lines - done >= 4; done += 4) {
+        stream_lines(in + done * TWI_CACHE_LINE, out + done * TWI_CACHE_LINE, 4);
+        twi_prefetch_tick(ahead);
+    }
+    for (; done < lines; done++) {
+        stream_lines(in + done * TWI_CACHE_LINE, out + done * TWI_CACHE_LINE, 1);
+    }
+}
+
+#endif

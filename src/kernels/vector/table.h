@@ -1,0 +1,16 @@
+/* Instantiates the vector kernels as the table VECTOR_KERNELS. What is too short for a vector goes
+ * to the table NARROWER_KERNELS. */
+#include "kernels/vector/block_float.h"
+#include "kernels/vector/casts.h"
+#include "kernels/vector/move.h"
+
+/* clang-format off */
+const twi_kernels VECTOR_KERNELS = {
+    VECTOR_CASTS(TWI_CAST_ENTRY)
+    TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES)
+    TWI_EACH_BLOCK_FORMAT(TWI_BLOCK_ENTRIES)
+    .scale = {[TW_FLOAT8_E4M3] = scale_e4m3, [TW_FLOAT8_E5M2] = scale_e5m2},
+    .stream = stream,
+    .finish_streaming = finish_streaming,
+};
+/* clang-format on */

@@ -1,0 +1,79 @@
+/* The vector kernels are written once, for vectors of VECTOR_BYTES that are made of 16-byte lanes.
+ * Arithmetic uses the compiler's vector operators. An instruction set's file defines VECTOR_BYTES,
+ * includes this header, defines the operations declared below, and includes vector/table.h. */
+#ifndef TWI_KERNELS_VECTOR_TYPES_H
+#define TWI_KERNELS_VECTOR_TYPES_H
+
+#include "kernels/variants.h"
+
+#include <string.h>
+
+enum { LANE_BYTES = 16, LANES = VECTOR_BYTES / LANE_BYTES };
+
+typedef uint8_t u8v __attribute__((vector_size(VECTOR_BYTES)));
+typedef int8_t i8v __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t u16v __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t u32v __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t i32v __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t u64v __attribute__((vector_size(VECTOR_BYTES)));
+typedef float f32v __attribute__((vector_size(VECTOR_BYTES)));
+
+typedef struct u8v_pair {
+    u8v low, high;
+} u8v_pair;
+
+/* As many 32-bit values as one vector has 16-bit ones. */
+typedef struct u32v_pair {
+    u32v low, high;
+} u32v_pair;
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+TWI_INLINE u8v load(const uint8_t *in) {
+    u8v value;
+    memcpy(&value, in, sizeof value);
+    return value;
+}
+
+TWI_INLINE void store(uint8_t *out, u8v value) {
+    memcpy(out, &value, sizeof value);
+}
+
+/* Lane i comes from address i: 16 bytes; 8 bytes, in its low half; or 1 byte, repeated. */
+TWI_INLINE u8v load_lanes(twi_addresses from, size_t offset);
+TWI_INLINE u8v load_half_lanes(twi_addresses from);
+TWI_INLINE u8v load_repeated_bytes(twi_addresses from);
+/* Eight float16 values from each address as float32, four to a lane. */
+TWI_INLINE u8v_pair load_float16_lanes(twi_addresses from, size_t offset);
+/* The same 16 bytes in every lane. */
+TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]);
+/* Half a vector of bytes, each made 16 bits wide. */
+TWI_INLINE u16v load_widened(const uint8_t *in);
+
+/* Lane i goes to out + i * pitch. */
+TWI_INLINE void store_lanes(uint8_t *out, size_t pitch, u8v value);
+/* Lanes of the two vectors in turn. */
+TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes);
+/* Half a vector of bytes, from values below 256. */
+TWI_INLINE void store_narrowed(uint8_t *out, u16v values);
+/* To an aligned address, past the cache. */
+TWI_INLINE void store_streaming(uint8_t *out, u8v value);
+static void finish_streaming(void);
+
+/* Within each lane: elements of `bytes` from a and b in turn. */
+TWI_INLINE u8v_pair zip(u8v a, u8v b, size_t bytes);
+/* Within each lane: table[index], for indexes below 16. */
+TWI_INLINE u8v lookup(u8v table, u8v indexes);
+TWI_INLINE u8v max_bytes(u8v a, u8v b);
+TWI_INLINE u8v min_bytes(u8v a, u8v b);
+TWI_INLINE u8v subtract_saturating(u8v a, u8v b);
+/* (value * factor + 128) / 256. Factors reach 128, and come negated so as to fit a signed byte. */
+TWI_INLINE u8v scale_bytes(u8v values, u8v negated_factors);
+
+/* These keep the order of the elements. */
+TWI_INLINE u32v_pair widen(u16v values);
+TWI_INLINE u16v narrow(u32v_pair values); /* Of values below 65536. */
+TWI_INLINE u32v_pair float32_from_float16(u16v values);
+TWI_INLINE u16v float16_from_float32(u32v_pair values);
+
+#endif

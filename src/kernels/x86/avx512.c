@@ -1,0 +1,132 @@
+/* The vector operations in AVX-512. The kernel checker also builds this file on an emulation of the
+ * intrinsics, with TWI_EMULATED_AVX512, so that machines without AVX-512 check it too. */
+#include "kernels/kernels.h"
+
+#if defined(__x86_64__)
+#if !defined(TWI_EMULATED_AVX512)
+#include <immintrin.h>
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))),        \
+                             apply_to = function)
+#else
+#pragma GCC target("avx512f,avx512bw,avx512dq,avx512vl")
+#endif
+#endif
+
+#define VECTOR_BYTES 64
+#define VECTOR_KERNELS twi_avx512_kernels
+#define NARROWER_KERNELS twi_avx2_kernels
+#define X86(name) _mm512_##name
+typedef __m512i native;
+
+#include "kernels/x86/common.h"
+
+TWI_INLINE __m256i low_half(native value) {
+    return _mm512_castsi512_si256(value);
+}
+
+TWI_INLINE __m256i high_half(native value) {
+    return _mm512_extracti64x4_epi64(value, 1);
+}
+
+TWI_INLINE native join_halves(__m256i low, __m256i high) {
+    return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+}
+
+TWI_INLINE u8v join_four_lanes(__m128i a, __m128i b, __m128i c, __m128i d) {
+    return (u8v)join_halves(join_lanes(a, b), join_lanes(c, d));
+}
+
+TWI_INLINE u8v load_lanes(twi_addresses from, size_t offset) {
+    return join_four_lanes(load_lane(from, 0, offset), load_lane(from, 1, offset),
+                           load_lane(from, 2, offset), load_lane(from, 3, offset));
+}
+
+TWI_INLINE u8v load_half_lanes(twi_addresses from) {
+    return join_four_lanes(load_half_lane(from, 0), load_half_lane(from, 1),
+                           load_half_lane(from, 2), load_half_lane(from, 3));
+}
+
+/* The four bytes meet in a general register, which spares the one shuffle port. */
+TWI_INLINE u8v load_repeated_bytes(twi_addresses from) {
+    const uint64_t spread = UINT64_C(0x0101010101010101);
+    const u64v lane_numbers = {0,          0,          spread,     spread,
+                               2 * spread, 2 * spread, 3 * spread, 3 * spread};
+    uint32_t bytes = 0;
+    UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
+        bytes |= (uint32_t)*twi_address(from, lane) << 8 * lane;
+    }
+    return lookup((u8v)((u32v){0} + bytes), (u8v)lane_numbers);
+}
+
+TWI_INLINE u8v_pair load_float16_lanes(twi_addresses from, size_t offset) {
+    const __m256i even = join_lanes(load_lane(from, 0, offset), load_lane(from, 2, offset));
+    const __m256i odd = join_lanes(load_lane(from, 1, offset), load_lane(from, 3, offset));
+    return (u8v_pair){(u8v)_mm512_cvtph_ps(_mm256_unpacklo_epi64(even, odd)),
+                      (u8v)_mm512_cvtph_ps(_mm256_unpackhi_epi64(even, odd))};
+}
+
+TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]) {
+    return (u8v)_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)table));
+}
+
+TWI_INLINE u16v load_widened(const uint8_t *in) {
+    return (u16v)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i *)in));
+}
+
+TWI_INLINE void store_lanes(uint8_t *out, size_t pitch, u8v value) {
+    _mm_storeu_si128((__m128i *)out, _mm512_castsi512_si128((native)value));
+    _mm_storeu_si128((__m128i *)(out + pitch), _mm512_extracti32x4_epi32((native)value, 1));
+    _mm_storeu_si128((__m128i *)(out + 2 * pitch), _mm512_extracti32x4_epi32((native)value, 2));
+    _mm_storeu_si128((__m128i *)(out + 3 * pitch), _mm512_extracti32x4_epi32((native)value, 3));
+}
+
+TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes) {
+    const u64v first = {0, 1, 8, 9, 2, 3, 10, 11};
+    store(out,
+          (u8v)_mm512_permutex2var_epi64((native)lanes.low, (native)first, (native)lanes.high));
+    store(out + VECTOR_BYTES, (u8v)_mm512_permutex2var_epi64((native)lanes.low, (native)(first + 4),
+                                                             (native)lanes.high));
+}
+
+TWI_INLINE void store_narrowed(uint8_t *out, u16v values) {
+    _mm256_storeu_si256((__m256i *)out, _mm512_cvtepi16_epi8((native)values));
+}
+
+TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
+    _mm512_stream_si512((void *)out, (native)value);
+}
+
+TWI_INLINE u32v_pair widen(u16v values) {
+    return (u32v_pair){(u32v)_mm512_cvtepu16_epi32(low_half((native)values)),
+                       (u32v)_mm512_cvtepu16_epi32(high_half((native)values))};
+}
+
+/* Packing works within lanes, so its 8-byte results are then put back in order. */
+TWI_INLINE u16v narrow(u32v_pair values) {
+    const u64v order = {0, 2, 4, 6, 1, 3, 5, 7};
+    return (u16v)_mm512_permutexvar_epi64(
+        (native)order, _mm512_packus_epi32((native)values.low, (native)values.high));
+}
+
+TWI_INLINE u32v_pair float32_from_float16(u16v values) {
+    return (u32v_pair){(u32v)_mm512_cvtph_ps(low_half((native)values)),
+                       (u32v)_mm512_cvtph_ps(high_half((native)values))};
+}
+
+/* The masked form with every bit set, because GCC's plain one warns in unoptimised builds. */
+TWI_INLINE __m256i halve_floats(u32v values) {
+    return _mm512_maskz_cvtps_ph(0xFFFF, (__m512)values, _MM_FROUND_TO_NEAREST_INT);
+}
+
+TWI_INLINE u16v float16_from_float32(u32v_pair values) {
+    return (u16v)join_halves(halve_floats(values.low), halve_floats(values.high));
+}
+
+#include "kernels/vector/table.h"
+
+#if defined(__clang__) && !defined(TWI_EMULATED_AVX512)
+#pragma clang attribute pop
+#endif
+#endif

@@ -1,0 +1,35 @@
+/* The library's AVX-512 kernels, built on SIMDe's portable versions of the intrinsics. Those that
+ * SIMDe 0.7 lacks are each two AVX2 instructions. */
+#include <immintrin.h>
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+
+#include <string.h>
+
+typedef union vector_halves {
+    __m512i whole;
+    __m256i half[2];
+} vector_halves;
+
+#define ON_EACH_LANE(intrinsic, value)                                                             \
+    ((vector_halves){.half = {(__m256i)intrinsic(_mm256_castsi256_si128(value)),                   \
+                              (__m256i)intrinsic(_mm256_extracti128_si256(value, 1))}}             \
+         .whole)
+#define HALVED(value, index, mode)                                                                 \
+    _mm256_cvtps_ph((__m256)(vector_halves){(__m512i)(value)}.half[index], mode)
+
+#undef _mm512_cvtph_ps
+#undef _mm512_cvtepu8_epi16
+#undef _mm512_cvtepu16_epi32
+#undef _mm512_maskz_cvtps_ph
+#undef _mm512_stream_si512
+#define _mm512_cvtph_ps(value) ON_EACH_LANE(_mm256_cvtph_ps, value)
+#define _mm512_cvtepu8_epi16(value) ON_EACH_LANE(_mm256_cvtepu8_epi16, value)
+#define _mm512_cvtepu16_epi32(value) ON_EACH_LANE(_mm256_cvtepu16_epi32, value)
+#define _mm512_maskz_cvtps_ph(mask, value, mode)                                                   \
+    _mm256_set_m128i(HALVED(value, 1, mode), HALVED(value, 0, mode))
+#define _mm512_stream_si512(address, value)                                                        \
+    memcpy(address, &(vector_halves){value}, sizeof(vector_halves))
+
+#include "kernels/x86/avx512.c"
