@@ -40,6 +40,11 @@ bool twi_mlir_derive_shard(const twi_mlir_parts *parts, twi_mlir_builder builder
     return true;
 }
 
+bool twi_mlir_is_consistent(const twi_mlir_parts *parts, twi_mlir_builder builder) {
+    tw_shape shard;
+    return twi_mlir_derive_shard(parts, builder, &shard) && twi_shape_equal(&shard, &parts->shard);
+}
+
 /* Result number `begin` folds each interval, and the results before the first are single dims. */
 static tw_status apply_intervals(const tw_mlir_interval *intervals, size_t count, int32_t rank,
                                  tw_mlir_interval *spans, int32_t span_count, tw_error *error) {
@@ -190,7 +195,7 @@ static tw_status take_cores(const tw_mlir_request *request, twi_mlir_parts *part
 
 static tw_shape requested_grid(const twi_mlir_parts *parts) {
     if (twi_mlir_is_sharded(parts)) {
-        return twi_mlir_flat_grid(parts);
+        return twi_mlir_grid_without_exact(parts);
     }
     return twi_mlir_is_l1_interleaved(parts) ? parts->grid : (tw_shape){0};
 }

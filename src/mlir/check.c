@@ -2,13 +2,11 @@
 #include "mlir/check.h"
 
 #include "base/arith.h"
+#include "spec/spec.h"
 #include "tilewright/placement.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-
-#define RANGE_FORMAT "(%" PRIu32 ",%" PRIu32 ")-(%" PRIu32 ",%" PRIu32 ")"
-#define RANGE_FIELDS(range) (range).x0, (range).y0, (range).x1, (range).y1
 
 typedef struct checker {
     const twi_mlir_parts *parts;
@@ -66,13 +64,15 @@ static void check_ranges(const checker *c, twi_mlir_cores cores) {
     for (size_t i = 0; i < cores.count; i++) {
         const tw_core_range a = cores.ranges[i];
         if (a.x0 > a.x1 || a.y0 > a.y1) {
-            find(c, "V6", "the core range " RANGE_FORMAT " ends before it starts", RANGE_FIELDS(a));
+            find(c, "V6", "the core range " TWI_RANGE_FORMAT " ends before it starts",
+                 TWI_RANGE_FIELDS(a));
             return;
         }
         for (const tw_core_range *b = cores.ranges; b < cores.ranges + i; b++) {
             if (a.x0 <= b->x1 && b->x0 <= a.x1 && a.y0 <= b->y1 && b->y0 <= a.y1) {
-                find(c, "V6", "the core ranges " RANGE_FORMAT " and " RANGE_FORMAT " overlap",
-                     RANGE_FIELDS(*b), RANGE_FIELDS(a));
+                find(c, "V6",
+                     "the core ranges " TWI_RANGE_FORMAT " and " TWI_RANGE_FORMAT " overlap",
+                     TWI_RANGE_FIELDS(*b), TWI_RANGE_FIELDS(a));
                 return;
             }
         }
@@ -93,11 +93,6 @@ static void check_shard_specs(const checker *c) {
     if (parts->nd_shard_spec.cores.ranges) {
         find(c, "shard-spec", "a memory config cannot hold both a shard spec and an ND shard spec");
     }
-}
-
-bool twi_mlir_is_consistent(const twi_mlir_parts *parts, twi_mlir_builder builder) {
-    tw_shape shard;
-    return twi_mlir_derive_shard(parts, builder, &shard) && twi_shape_equal(&shard, &parts->shard);
 }
 
 /* An exact grid is a rectangle of cores that all divide one axis, whatever the map says. */

@@ -56,7 +56,4 @@ typedef struct twi_mlir_verdict {
 tw_status twi_mlir_judge(tw_context *context, const twi_mlir_parts *parts,
                          const twi_mlir_target *target, twi_mlir_verdict *verdict, tw_error *error);
 
-/* Whether the memref is what a builder derives from the shape, the map and the grid. */
-bool twi_mlir_is_consistent(const twi_mlir_parts *parts, twi_mlir_builder builder);
-
 #endif

@@ -14,6 +14,12 @@ tw_shape twi_mlir_flat_grid(const twi_mlir_parts *parts) {
     return parts->grid;
 }
 
+tw_shape twi_mlir_grid_without_exact(const twi_mlir_parts *parts) {
+    return parts->exact_grid && !twi_mlir_is_consistent(parts, (twi_mlir_builder){0})
+               ? twi_mlir_flat_grid(parts)
+               : parts->grid;
+}
+
 static tw_core_range rectangle(uint64_t first_row, uint64_t rows, uint64_t columns) {
     return (tw_core_range){0, (uint32_t)first_row, (uint32_t)(columns - 1),
                            (uint32_t)(first_row + rows - 1)};

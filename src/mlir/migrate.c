@@ -12,7 +12,7 @@ static tw_status list_cores(twi_mlir_parts *parts, const tw_chip *chip, twi_mlir
                             tw_error *error) {
     if (twi_mlir_is_sharded(parts) && !parts->ignore_physical_layout) {
         TWI_TRY(twi_mlir_find_cores(parts, chip, &storage->cores, &parts->cores, error));
-        parts->grid = parts->exact_grid ? twi_mlir_flat_grid(parts) : parts->grid;
+        parts->grid = twi_mlir_grid_without_exact(parts);
     }
     parts->exact_grid = false;
     drop_grid_maps(parts);

@@ -146,6 +146,7 @@ tw_shape twi_mlir_padded_shape(const twi_mlir_parts *parts);
 /* The memref's dims that follow from the shape, map and grid. False if those do not fit together.
  */
 bool twi_mlir_derive_shard(const twi_mlir_parts *parts, twi_mlir_builder builder, tw_shape *shard);
+bool twi_mlir_is_consistent(const twi_mlir_parts *parts, twi_mlir_builder builder);
 /* NULL intervals are the default. */
 tw_status twi_mlir_derive_map(twi_mlir_parts *parts, const tw_mlir_interval *intervals,
                               size_t count, twi_affine_storage *storage, tw_error *error);
@@ -160,6 +161,8 @@ tw_status twi_mlir_find_cores(const twi_mlir_parts *parts, const tw_chip *chip,
 bool twi_mlir_same_cores(twi_mlir_cores a, twi_mlir_cores b);
 /* N x 1 for height sharding and 1 x N for width sharding; otherwise the grid as it is. */
 tw_shape twi_mlir_flat_grid(const twi_mlir_parts *parts);
+/* The grid that gives the same shard where there is no exactGrid. */
+tw_shape twi_mlir_grid_without_exact(const twi_mlir_parts *parts);
 
 /* convert.c: as twi_mlir_spec in report/mlir_explain.h. `losses` may be NULL. */
 typedef struct twi_mlir_conversion {

@@ -47,7 +47,7 @@ static void write_lines(twi_json *json, const char *key, const char *lines) {
 }
 
 static void put_label(tw_text *text, const char *label) {
-    twi_text_printf(text, "%-16s", label);
+    twi_text_printf(text, "%-11s", label);
 }
 
 static void put_line(tw_text *text, const char *label, const char *value) {
@@ -78,17 +78,17 @@ tw_status twi_mlir_explain_json(tw_context *context, const tw_mlir_type *type, c
 }
 
 static void put_memref(tw_text *text, const tw_mlir_info *info) {
-    put_label(text, "Element");
-    twi_text_printf(text, "%s: %s, %s bytes\n", info->element_type, info->dtype,
+    put_label(text, "element");
+    twi_text_printf(text, "%s: %s, %s B\n", info->element_type, info->dtype,
                     twi_count_label(info->element_bytes).text);
-    put_label(text, "Placement");
+    put_label(text, "placement");
     twi_mlir_put_placement(text, info);
     twi_text_put(text, "\n");
-    put_label(text, "Memref");
+    put_label(text, "memref");
     if (info->layout == TW_LAYOUT_TILE) {
         twi_text_printf(text, "%s tiles, ", twi_mlir_shape_label(&info->shard_shape).text);
     }
-    twi_text_printf(text, "%s scalars, %s bytes\n",
+    twi_text_printf(text, "%s scalars, %s B\n",
                     twi_mlir_shape_label(&info->scalar_shard_shape).text,
                     twi_count_label(info->shard_bytes).text);
 }
@@ -99,17 +99,17 @@ tw_status twi_mlir_explain_text(tw_context *context, const tw_mlir_type *type, c
     const twi_mlir_verdict *verdict = &judged.verdict;
     tw_text *losses = NULL;
     TWI_TRY(study(context, chip, &judged, &losses, error));
-    put_line(text, "MLIR", type->info.text);
-    put_line(text, "Generation", twi_era_label(type->parts.era).text);
+    put_line(text, "mlir", type->info.text);
+    put_line(text, "syntax", twi_era_label(type->parts.era).text);
     if (type->info.element_type) {
         put_memref(text, &type->info);
     }
     if (type->info.has_shape && !verdict->cost.has_spec) {
-        put_line(text, "No spec", verdict->no_spec.message);
+        put_line(text, "no spec", verdict->no_spec.message);
     }
-    put_lines(text, "Spec loses", lines_of(losses));
+    put_lines(text, "spec loses", lines_of(losses));
     for (size_t i = 0; i < verdict->finding_count; i++) {
-        put_label(text, "Finding");
+        put_label(text, "finding");
         twi_text_printf(text, "%s [%s]\n", verdict->findings[i].message, verdict->findings[i].rule);
     }
     tw_text_free(losses);
@@ -151,10 +151,10 @@ tw_status twi_spec_as_mlir_text(tw_context *context, const tw_spec *spec, const 
     rendition rendered;
     TWI_TRY(render(context, spec, chip, &rendered, error));
     if (rendered.type) {
-        put_line(text, "MLIR", rendered.type->info.text);
-        put_lines(text, "MLIR loses", lines_of(rendered.losses));
+        put_line(text, "mlir", rendered.type->info.text);
+        put_lines(text, "it loses", lines_of(rendered.losses));
     } else {
-        put_line(text, "No MLIR type", rendered.refusal.message);
+        put_line(text, "no mlir", rendered.refusal.message);
     }
     release(&rendered);
     return TW_OK;

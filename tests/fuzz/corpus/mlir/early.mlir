@@ -1,0 +1,1 @@
+tensor<384x32x!quant.uniform<i8:f32, 0.1>, #ttnn.ttnn_layout<(d0, d1) -> (-d0 ceildiv 2, d1), <12x1, (d0, d1) -> (0, d0 floordiv 8, d0 mod 8)>, mesh = <"m", [2(0)]>, memref<1x1x!tt.tile<32x32, u8>, <l1>>, height_sharded, true>>

@@ -1,0 +1,1 @@
+tensor<64x64xf32, #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <1x2, virt_to_physical_map = (d0, d1) -> (0, d0, d1 + 1), physical_to_virt_map = (d0, d1, d2) -> (d1, d2 - 1)>, memref<64x32xf32, <l1>>, <width_sharded>, exactGrid = true, ignorePhysicalLayout = false>>
