@@ -10,7 +10,7 @@
 #include <Python.h>
 
 #include "tilewright/chip.h"
-#include "tilewright/pack.h"
+#include "tilewright/files.h"
 
 /* module.c */
 
@@ -28,12 +28,16 @@ void twpy_free_object(PyObject *self);
 
 /* values.c */
 
+int twpy_to_bool(PyObject *object, void *boolean);
 int twpy_to_u32(PyObject *number, void *uint32);
 int twpy_to_u64(PyObject *number, void *uint64);
 int twpy_to_threads(PyObject *number_or_none, void *uint32);
 int twpy_to_shape(PyObject *sequence, void *shape);
 int twpy_to_size2d(PyObject *pair, void *size2d);
+int twpy_to_tile(PyObject *fields, void *tile);
 int twpy_to_chip(PyObject *name, void *chip);
+/* NULL gives None. */
+PyObject *twpy_from_utf8(const char *text);
 PyObject *twpy_from_shape(const tw_shape *shape);
 /* Clears the shape to this rank, or raises if that is past the limit. */
 bool twpy_set_rank(tw_shape *shape, Py_ssize_t rank);
@@ -85,10 +89,31 @@ PyObject *twpy_new_buffer(uint64_t bytes, void **data);
 PyThreadState *twpy_release_gil(uint64_t bytes);
 void twpy_restore_gil(PyThreadState *thread);
 
+/* progress.c */
+
+typedef struct twpy_job {
+    tw_progress progress; /* These two are for the library's call. */
+    tw_error error;
+    PyObject *callback;
+    PyThreadState *thread;
+    double next_report;
+    bool raised; /* The callback or a signal's handler has set an exception. */
+} twpy_job;
+
+/* Releases the GIL. `callback`, which may be None, gets the bytes done and their total. */
+void twpy_start_job(twpy_job *job, PyObject *callback);
+/* Takes the GIL back. False, with an exception set, if the job failed or was stopped. */
+bool twpy_finish_job(twpy_job *job, tw_status status);
+
 /* What each file adds to the module. */
 extern PyType_Spec twpy_array_class, twpy_buffer_class, twpy_spec_class;
 extern PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
+extern PyMethodDef twpy_explain_functions[];
+extern PyMethodDef twpy_file_functions[];
+extern PyMethodDef twpy_mlir_functions[];
 extern PyMethodDef twpy_operation_functions[];
 extern PyMethodDef twpy_pack_functions[];
+extern PyMethodDef twpy_placement_functions[];
+extern PyMethodDef twpy_spec_json_functions[];
 
 #endif

@@ -4,12 +4,14 @@
 tw_context *twpy_context;
 PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
 PyObject *twpy_error;
+static PyObject *unsupported_error;
 
 static PyObject *exception_for(tw_status status) {
     switch (status) {
     case TW_ERROR_IO: return PyExc_OSError;
     case TW_ERROR_NOT_FOUND: return PyExc_FileNotFoundError;
     case TW_ERROR_MEMORY: return PyExc_MemoryError;
+    case TW_ERROR_UNSUPPORTED: return unsupported_error;
     default: return twpy_error;
     }
 }
@@ -22,8 +24,7 @@ PyObject *twpy_from_text(tw_status status, tw_text *text, const tw_error *error)
     if (status != TW_OK) {
         return twpy_raise(error);
     }
-    PyObject *result =
-        PyUnicode_DecodeUTF8(tw_text_data(text), (Py_ssize_t)tw_text_length(text), "replace");
+    PyObject *result = twpy_from_utf8(tw_text_data(text));
     tw_text_free(text);
     return result;
 }
@@ -35,7 +36,7 @@ void twpy_free_object(PyObject *self) {
 }
 
 /* TT-NN raises RuntimeError, and Python's own habit is ValueError, so this is both. */
-static bool add_exception(PyObject *module) {
+static bool add_exceptions(PyObject *module) {
     PyObject *bases = PyTuple_Pack(2, PyExc_ValueError, PyExc_RuntimeError);
     if (!bases) {
         return false;
@@ -43,7 +44,13 @@ static bool add_exception(PyObject *module) {
     twpy_error = PyErr_NewExceptionWithDoc(
         "tilewright.Error", "An argument breaks a rule, or a file is malformed.", bases, NULL);
     Py_DECREF(bases);
-    return PyModule_AddObjectRef(module, "Error", twpy_error) == 0;
+    if (PyModule_AddObjectRef(module, "Error", twpy_error) != 0) {
+        return false;
+    }
+    unsupported_error = PyErr_NewExceptionWithDoc("tilewright.UnsupportedError",
+                                                  "Well formed, but past a limit or not modelled.",
+                                                  twpy_error, NULL);
+    return PyModule_AddObjectRef(module, "UnsupportedError", unsupported_error) == 0;
 }
 
 static bool add_type(PyObject *module, PyType_Spec *class, PyTypeObject **type) {
@@ -53,9 +60,10 @@ static bool add_type(PyObject *module, PyType_Spec *class, PyTypeObject **type) 
 
 static bool add_functions(PyObject *module) {
     PyMethodDef *const tables[] = {
-        twpy_operation_functions,
-        twpy_pack_functions,
-        NULL,
+        twpy_explain_functions,   twpy_file_functions,
+        twpy_mlir_functions,      twpy_operation_functions,
+        twpy_pack_functions,      twpy_placement_functions,
+        twpy_spec_json_functions, NULL,
     };
     for (PyMethodDef *const *table = tables; *table; table++) {
         if (PyModule_AddFunctions(module, *table) != 0) {
@@ -78,7 +86,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilewright._core",
                                      .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
-    if (module && add_exception(module) && add_context(module) && add_functions(module) &&
+    if (module && add_exceptions(module) && add_context(module) && add_functions(module) &&
         add_type(module, &twpy_array_class, &twpy_array_type) &&
         add_type(module, &twpy_buffer_class, &twpy_buffer_type) &&
         add_type(module, &twpy_spec_class, &twpy_spec_type)) {

@@ -51,9 +51,9 @@ static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *args) {
     const tw_spec *spec;
     tw_pack_options options = {.size = sizeof options};
     PyObject *out = NULL;
-    if (!PyArg_ParseTuple(args, "O&O&d|IO&O", twpy_to_array, &array, twpy_to_spec, &spec,
-                          &options.pad_value, &options.rounding, twpy_to_threads, &options.threads,
-                          &out)) {
+    if (!PyArg_ParseTuple(args, "O&O&dIO&O&|O", twpy_to_array, &array, twpy_to_spec, &spec,
+                          &options.pad_value, &options.rounding, twpy_to_bool,
+                          &options.via_bfloat16, twpy_to_threads, &options.threads, &out)) {
         return NULL;
     }
     if (!out) {

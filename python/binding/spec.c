@@ -119,15 +119,12 @@ int twpy_to_layout(PyObject *fields, void *layout) {
     twpy_layout *out = layout;
     tw_tensor_layout *own = &out->layout;
     *own = (tw_tensor_layout){.size = sizeof *own, .memory = &out->memory};
-    int transposed;
     PyObject *mesh;
-    if (!PyArg_ParseTuple(fields, "II(O&O&p)O&O&O", &own->dtype, &own->layout, twpy_to_u32,
-                          &own->tile.height, twpy_to_u32, &own->tile.width, &transposed,
+    if (!PyArg_ParseTuple(fields, "IIO&O&O&O", &own->dtype, &own->layout, twpy_to_tile, &own->tile,
                           twpy_to_memory_config, &out->memory, twpy_to_shape, &own->alignment,
                           &mesh)) {
         return 0;
     }
-    own->tile.transposed = transposed;
     own->mesh = mesh == Py_None ? NULL : &out->mesh;
     return !own->mesh || read_mesh(mesh, &out->mesh);
 }

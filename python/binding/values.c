@@ -1,6 +1,8 @@
 /* Numbers, shapes and chips, between Python and C. */
 #include "binding.h"
 
+#include <string.h>
+
 static bool read_in_range(PyObject *object, long long low, long long high, long long *value) {
     int overflow = 0;
     *value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -13,6 +15,12 @@ static bool read_in_range(PyObject *object, long long low, long long high, long 
         return false;
     }
     return true;
+}
+
+int twpy_to_bool(PyObject *object, void *boolean) {
+    const int truth = PyObject_IsTrue(object);
+    *(bool *)boolean = truth > 0;
+    return truth >= 0;
 }
 
 int twpy_to_u32(PyObject *number, void *uint32) {
@@ -73,6 +81,12 @@ int twpy_to_size2d(PyObject *pair, void *size2d) {
     return 1;
 }
 
+int twpy_to_tile(PyObject *fields, void *tile) {
+    tw_tile *out = tile;
+    return PyArg_ParseTuple(fields, "O&O&O&", twpy_to_u32, &out->height, twpy_to_u32, &out->width,
+                            twpy_to_bool, &out->transposed);
+}
+
 int twpy_to_chip(PyObject *name, void *chip) {
     const char *text;
     if (!PyArg_Parse(name, "s", &text)) {
@@ -85,6 +99,11 @@ int twpy_to_chip(PyObject *name, void *chip) {
         return 0;
     }
     return 1;
+}
+
+PyObject *twpy_from_utf8(const char *text) {
+    return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace")
+                : Py_NewRef(Py_None);
 }
 
 PyObject *twpy_from_shape(const tw_shape *shape) {

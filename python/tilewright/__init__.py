@@ -1,8 +1,12 @@
 """TT-NN's tensor layouts and weight caches, with no card. Names follow `ttnn`."""
 
 from . import _core, _operations
-from ._core import Error
+from . import ttnn as ttnn
+from ._cache_hits import CacheMismatchError
+from ._core import Error, UnsupportedError
 from ._cores import CoreCoord, CoreGrid, CoreRange, CoreRangeSet, num_cores_to_corerangeset
+from ._explain import explain, suggest
+from ._files import DumpTensorMode, as_tensor, dump_tensor, inspect, load_tensor
 from ._memory import (
     DRAM_MEMORY_CONFIG,
     L1_MEMORY_CONFIG,
@@ -35,8 +39,11 @@ from ._mesh import (
     replicate_tensor_to_mesh_mapper,
     shard_tensor_to_mesh_mapper,
 )
+from ._mlir import MlirType
 from ._operations import *  # noqa: F403
 from ._packing import pack, unpack
+from ._placement import Location, element_at, gather_bank, locate, scatter_bank
+from ._report import Report
 from ._spec import TensorSpec
 from ._tensor import Tensor, from_numpy, from_torch, get_device_tensors, to_numpy, to_torch
 from ._types import (
@@ -67,6 +74,7 @@ __all__ = [
     "TILE_LAYOUT",
     "TILE_SIZE",
     "BufferType",
+    "CacheMismatchError",
     "ConcatMesh2dToTensor",
     "ConcatMeshToTensor",
     "CoreCoord",
@@ -74,17 +82,21 @@ __all__ = [
     "CoreRange",
     "CoreRangeSet",
     "DataType",
+    "DumpTensorMode",
     "Error",
     "Layout",
+    "Location",
     "MemoryConfig",
     "MeshCoordinate",
     "MeshMapperConfig",
     "MeshShape",
     "MeshToTensor",
+    "MlirType",
     "NdShardSpec",
     "PlacementReplicate",
     "PlacementShard",
     "ReplicateTensorToMesh",
+    "Report",
     "Shape",
     "ShardDistributionStrategy",
     "ShardMode",
@@ -98,22 +110,33 @@ __all__ = [
     "TensorSpec",
     "TensorToMesh",
     "Tile",
+    "UnsupportedError",
+    "as_tensor",
     "bfloat4_b",
     "bfloat8_b",
     "bfloat16",
     "concat_mesh_to_tensor_composer",
     "create_mesh_mapper",
     "create_sharded_memory_config",
+    "dump_tensor",
+    "element_at",
+    "explain",
     "float32",
     "from_numpy",
     "from_torch",
+    "gather_bank",
     "get_device_tensors",
+    "inspect",
     "int8",
     "int32",
+    "load_tensor",
+    "locate",
     "num_cores_to_corerangeset",
     "pack",
     "replicate_tensor_to_mesh_mapper",
+    "scatter_bank",
     "shard_tensor_to_mesh_mapper",
+    "suggest",
     "to_numpy",
     "to_torch",
     "uint8",

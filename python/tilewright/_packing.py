@@ -24,13 +24,16 @@ def pack(
     threads: int | None = None,
     *,
     rounding: Rounding = "host",
+    via_bfloat16: bool = False,
 ) -> NDArray[np.uint8]:
     """The bytes that TT-NN would hold for `array` under `spec`.
 
     The array is read in place, whatever its strides. `out` is any contiguous, writable buffer of at
     least `spec.nbytes`; the result is then a view of its start. `threads` is an upper limit.
+    `via_bfloat16` rounds to bfloat16 on the way to a block float, as TT-NN does for some sources.
     """
-    arguments = view(array), handle_of(spec), pad_value, rounding_code(rounding), threads
+    conversion = pad_value, rounding_code(rounding), via_bfloat16
+    arguments = view(array), handle_of(spec), *conversion, threads
     if out is None:
         return as_bytes(_core.pack(*arguments))
     target = view(out)

@@ -17,7 +17,7 @@ from ._memory import (
     TensorMemoryLayout,
 )
 from ._mesh import TensorToMesh
-from ._types import TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16
+from ._types import DEFAULT_CHIP, TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16
 
 _DEFAULT_TILE = Tile()
 _POSITIONAL = {
@@ -127,6 +127,42 @@ class TensorSpec:
         memory = memory or MemoryConfig(**named)
         fields = layout_fields(dtype, layout, tile, memory, alignment, mesh_mapper)
         self._handle = _core.Spec(tuple(shape), fields)
+
+    @classmethod
+    def from_json(cls, text: str | bytes, shape: Iterable[int] | None = None) -> TensorSpec:
+        """From the JSON that the command calls SPEC, which may leave the shape to `shape`.
+
+        A pad value is no part of a spec: give it to `pack`.
+        """
+        if shape is None:
+            return cls._wrap(_core.spec_from_json(text))
+        return cls._wrap(_core.spec_from_json(text, tuple(shape)))
+
+    @classmethod
+    def parse(
+        cls,
+        text: str,
+        shape: Iterable[int] | None = None,
+        dtype: DataType | str = bfloat16,
+        layout: Layout | str = TILE_LAYOUT,
+        tile: Tile | None = None,
+    ) -> TensorSpec:
+        """From a TensorSpec or MemoryConfig as TT-NN prints it, an MLIR tensor type, or SPEC.
+
+        The other arguments supply what TT-NN's text leaves unsaid.
+        """
+        dims = None if shape is None else tuple(shape)
+        return cls._wrap(_core.spec_parse(text, (dims, layout_fields(dtype, layout, tile))))
+
+    def to_json(self) -> str:
+        return _core.spec_to_json(self._handle).rstrip()
+
+    def to_svg(self, *, chip: str = DEFAULT_CHIP, at: Iterable[int] | None = None) -> str:
+        """A picture of the padding, the shards and their cores, with the element `at` marked."""
+        return _core.draw(self._handle, (chip, None if at is None else tuple(at), False, False))
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
 
     @classmethod
     def _wrap(cls, handle: _core.Spec) -> TensorSpec:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +24,15 @@ if TYPE_CHECKING:
     import torch
 
 _BLOCK_FLOATS = DataType.BFLOAT8_B, DataType.BFLOAT4_B
+_Index = int | slice | EllipsisType
+
+
+def _for_each_dim(key: tuple[_Index, ...], rank: int) -> list[int | slice]:
+    given = [index for index in key if not isinstance(index, EllipsisType)]
+    if len(given) > rank or len(key) > len(given) + 1:
+        raise IndexError(f"{key} has too many indices for a tensor of rank {rank}")
+    gap = key.index(...) if ... in key else len(key)
+    return given[:gap] + [slice(None)] * (rank - len(given)) + given[gap:]
 
 
 class Tensor:
@@ -90,6 +100,30 @@ class Tensor:
     def to_torch(self, mesh_composer: MeshToTensor | None = None) -> torch.Tensor:
         return to_torch(self, mesh_composer=mesh_composer)
 
+    # The operations are built on this class, so these three import them late.
+
+    def to(self, layout: Layout) -> Tensor:
+        from ._operations import to_layout
+
+        return to_layout(self, layout)
+
+    def reshape(self, first: int | Iterable[int], *rest: int) -> Tensor:
+        from ._operations import reshape
+
+        return reshape(self, first if isinstance(first, Iterable) else (first, *rest))
+
+    def __getitem__(self, key: _Index | tuple[_Index, ...]) -> Tensor:
+        """A copy. As in NumPy, an integer drops its dim."""
+        from . import _operations
+
+        indices = _for_each_dim(key if isinstance(key, tuple) else (key,), self.shape.rank)
+        picked = [range(size)[index] for size, index in zip(self.shape, indices, strict=True)]
+        runs = [run if isinstance(run, range) else range(run, run + 1) for run in picked]
+        ends = [max(run.start, run.stop) for run in runs]
+        box = _operations.slice(self, [run.start for run in runs], ends, [run.step for run in runs])
+        kept = [len(run) for run in picked if isinstance(run, range)]
+        return box if len(kept) == len(runs) else box.reshape(kept)
+
     def __reduce__(self) -> tuple[type[Tensor], tuple[NDArray[np.uint8], TensorSpec]]:
         return Tensor, (self.data, self._spec)
 
@@ -143,12 +177,14 @@ def from_torch(
     device: None = None,
     memory_config: MemoryConfig | None = None,
     mesh_mapper: TensorToMesh | None = None,
+    via_bfloat16: bool = False,
     threads: int | None = None,
 ) -> Tensor:
     """Packs a PyTorch tensor, a NumPy array or any DLPack producer, reading it in place.
 
     Give either a `spec` or its parts. The dtype follows the source's, and the layout is row-major
-    except for block floats. The result never shares memory with the source.
+    except for block floats. The result never shares memory with the source. The last two
+    arguments are those of `pack`.
     """
     if device is not None:
         require_no_device(device)
@@ -160,7 +196,7 @@ def from_torch(
     else:
         raise Error("with a spec, leave out dtype, layout, tile and memory_config")
     pad_value = 0.0 if pad_value is None else pad_value
-    return Tensor._wrap(_core.pack(source, spec._handle, pad_value, 0, threads), spec)
+    return Tensor._wrap(_core.pack(source, spec._handle, pad_value, 0, via_bfloat16, threads), spec)
 
 
 from_numpy = from_torch

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import operator
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,7 +13,9 @@ from . import _core
 from ._core import Error
 
 TILE_SIZE = 32
+DEFAULT_CHIP = "n150"
 
+StrPath = str | os.PathLike[str]
 Rounding = Literal["host", "device"]
 
 

@@ -1,0 +1,51 @@
+"""Explaining a layout, and suggesting shardings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from . import _core
+from ._memory import ShardStrategy
+from ._report import Report
+from ._spec import TensorSpec, handle_of
+from ._tensor import Tensor
+from ._types import DEFAULT_CHIP
+
+
+def _handle(subject: TensorSpec | Tensor) -> _core.Spec:
+    return handle_of(subject.spec if isinstance(subject, Tensor) else subject)
+
+
+def explain(
+    spec: TensorSpec | Tensor | str,
+    *,
+    chip: str = DEFAULT_CHIP,
+    at: Iterable[int] | None = None,
+    pages: bool = False,
+) -> Report:
+    """Shapes, pages, the bytes in each bank, the waste, and whether the tensor fits the chip.
+
+    Text is read as by `TensorSpec.parse`. `at` locates one element; `pages` lists each bank's.
+    """
+    index = None if at is None else tuple(at)
+
+    def render(json: bool) -> str:
+        if isinstance(spec, str):
+            return _core.explain_text(spec, (chip, index, pages, json))
+        return _core.explain(_handle(spec), (chip, index, pages, json))
+
+    return Report(render(json=False), render(json=True))
+
+
+def suggest(
+    spec: TensorSpec | Tensor,
+    *,
+    chip: str = DEFAULT_CHIP,
+    strategy: ShardStrategy | str | None = None,
+    dram: bool = False,
+    limit: int | None = None,
+) -> Report:
+    """The legal shardings over L1, or over DRAM, with the lightest busiest core first."""
+    only = 0 if strategy is None else ShardStrategy(strategy).value
+    arguments = _handle(spec), chip, only, dram, limit or 0
+    return Report(_core.suggest(*arguments, False), _core.suggest(*arguments, True))

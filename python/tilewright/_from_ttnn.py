@@ -1,0 +1,159 @@
+"""Reading the real TT-NN's objects, and learning how the installed release converts values."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import tempfile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._cores import CoreRange, CoreRangeSet
+from ._files import load_tensor
+from ._memory import MemoryConfig, NdShardSpec, ShardSpec
+from ._mesh import MeshShape, TensorToMesh, row_major
+from ._spec import TensorSpec
+from ._tensor import from_torch
+from ._types import DataType, Layout
+
+
+class NotReproducibleError(Exception):
+    """The call must go to TT-NN. The message is the reason, and is the same for like calls."""
+
+
+def dtype_of(dtype: Any) -> DataType | None:
+    if dtype is not None and dtype.name not in DataType.__members__:
+        raise NotReproducibleError(f"Tilewright has no dtype {dtype.name}")
+    return None if dtype is None else DataType[dtype.name]
+
+
+def layout_of(layout: Any) -> Layout | None:
+    return None if layout is None else Layout(layout)
+
+
+def _grid_of(grid: Any) -> CoreRangeSet:
+    return CoreRangeSet(
+        CoreRange((cores.start.x, cores.start.y), (cores.end.x, cores.end.y))
+        for cores in grid.ranges()
+    )
+
+
+def memory_config_of(config: Any) -> MemoryConfig | None:
+    if config is None:
+        return None
+    text = repr(config)  # The only place where these flags can be read.
+    if "allocation=1" in text:
+        raise NotReproducibleError("the memory config has an experimental allocation flag")
+    if "created_with_nd_shard_spec=1" in text:
+        nd = config.nd_shard_spec
+        dealing = nd.orientation, nd.shard_distribution_strategy
+        return MemoryConfig(
+            config.buffer_type, NdShardSpec(nd.shard_shape, _grid_of(nd.grid), *dealing)
+        )
+    shards = config.shard_spec
+    if shards is not None:
+        mode = getattr(shards, "mode", "physical")
+        shards = ShardSpec(_grid_of(shards.grid), shards.shape, shards.orientation, mode)  # type: ignore[arg-type]
+    return MemoryConfig(config.memory_layout, config.buffer_type, shards)
+
+
+def mesh_mapper_of(mapper: Any) -> TensorToMesh | None:
+    """A mapper keeps its mesh to itself, but a tensor that it has mapped tells all."""
+    import torch
+    import ttnn
+
+    if mapper is None or isinstance(mapper, ttnn.ReplicateTensorToMeshWrapper):
+        return None  # as_tensor caches a replicated tensor without its mesh.
+    try:
+        dims = tuple(getattr(placement, "dim", None) for placement in mapper.config().placements)
+        splits = [dim for dim in dims if dim is not None]
+        shape = [1] * (max([0, *splits]) + 1) + [0] + [1] * -min([0, *splits])
+        for dim in splits:
+            shape[dim] = 2**9 * 3 * 5 * 7  # Divides over any real mesh.
+        empty = ttnn.from_torch(torch.zeros(shape, dtype=torch.uint8), mesh_mapper=mapper)
+        mesh, topology = MeshShape(empty.host_buffer().shape()), empty.tensor_topology()
+        devices = tuple(row_major(point, mesh) for point in topology.mesh_coords())
+        return TensorToMesh(mesh, MeshShape(topology.distribution_shape()), dims, devices)
+    except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+        raise NotReproducibleError("the mesh mapper could not be read") from error
+
+
+def _sample(dtype: Any) -> Any:
+    """Ordinary values, to show the rounding, and then arbitrary bits, to show the edge cases."""
+    import torch
+
+    random = np.random.default_rng(0)
+    values = torch.from_numpy(random.uniform(-100, 100, (128, 40))).to(dtype)
+    if dtype != torch.bool:
+        noise = values[64:].view(torch.uint8)
+        noise.copy_(torch.from_numpy(random.integers(256, size=noise.shape, dtype=np.uint8)))
+    if dtype.is_floating_point:
+        values[64:70, 0] = torch.tensor([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0]).to(dtype)
+    return values
+
+
+def _one_shard() -> Any:
+    import ttnn
+
+    grid, strategy = ttnn.CoreGrid(x=1, y=1), ttnn.ShardStrategy.WIDTH
+    return ttnn.create_sharded_memory_config((128, 64), grid, strategy)
+
+
+class Route(NamedTuple):
+    """How to get TT-NN's bytes from a tensor."""
+
+    torch_dtype: Any
+    """PyTorch converts to this first, which copies only if it is not the tensor's own."""
+    via_bfloat16: bool
+
+
+def find_route(source: Any, spec: TensorSpec) -> Route:
+    route = _try_routes(source, spec.dtype, spec.layout, spec.memory_config.is_sharded())
+    if route is None:
+        raise NotReproducibleError(f"TT-NN has its own way from {source} to {spec.dtype}")
+    return route
+
+
+@functools.cache
+def _try_routes(source: Any, dtype: DataType, layout: Layout, sharded: bool) -> Route | None:
+    """The cheapest route that gives the installed release's bytes.
+
+    Some releases round some sources to bfloat16 on the way to a block float, and some leave a
+    conversion to PyTorch. Rather than list them, we have this one convert a small sample.
+    """
+    import torch
+    import ttnn
+
+    try:
+        sample, memory = _sample(source), _one_shard() if sharded else None
+        options = {"layout": getattr(ttnn.Layout, layout.name), "memory_config": memory}
+        converted = ttnn.from_torch(sample, getattr(ttnn.DataType, dtype.name), **options)
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "sample.tensorbin")
+            ttnn.dump_tensor(path, converted)
+            theirs = load_tensor(path)
+    except (OSError, RuntimeError, TypeError):
+        return None
+    for step, via_bfloat16 in itertools.product([source, torch.bfloat16], [False, True]):
+        ours = from_torch(sample.to(step), spec=theirs.spec, via_bfloat16=via_bfloat16)
+        if np.array_equal(ours.data, theirs.data):
+            return Route(step, via_bfloat16)
+    return None
+
+
+def check_header(spec: TensorSpec, memory_config: Any) -> None:
+    """Raises if TT-NN would write another header for this spec than we do, or none."""
+    import ttnn
+
+    if spec.nbytes == 0:
+        raise NotReproducibleError("the tensor is empty")
+    if spec.memory_config.nd_shard_spec:
+        dtype, layout = (
+            getattr(ttnn.DataType, spec.dtype.name),
+            getattr(ttnn.Layout, spec.layout.name),
+        )
+        shards = memory_config.nd_shard_spec, memory_config.buffer_type
+        if ttnn.TensorSpec(list(spec.shape), dtype, layout, *shards).memory_config.shard_spec:
+            raise NotReproducibleError("TT-NN restates this ND sharding as a 2-D one")

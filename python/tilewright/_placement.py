@@ -1,0 +1,71 @@
+"""Where elements lie on a chip. A bank is one core's L1, or one bank of DRAM."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import as_bytes, view
+from ._cores import CoreCoord
+from ._spec import TensorSpec, handle_of
+from ._tensor import Tensor
+from ._types import DEFAULT_CHIP
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where one element is. Offsets are in bytes."""
+
+    core: CoreCoord | None
+    """None for an interleaved tensor."""
+    device: int
+    bank: int
+    offset: int
+    """Within the bank's image."""
+    bit: int
+    """4 for a bfloat4_b code in the high half of its byte, and otherwise 0."""
+    shard: int
+    slot: int
+    page: int
+    page_offset: int
+    exponent_offset: int
+    """Of a block float's shared exponent, within the page."""
+    piece: int
+    packed_offset: int
+    """Within what `pack` returns."""
+
+
+def locate(spec: TensorSpec, index: Iterable[int], *, chip: str = DEFAULT_CHIP) -> Location:
+    core, numbers = _core.locate(handle_of(spec), chip, tuple(index))
+    return Location(CoreCoord(*core) if spec.memory_config.is_sharded() else None, *numbers)
+
+
+def element_at(
+    spec: TensorSpec,
+    bank: int,
+    offset: int,
+    *,
+    bit: int = 0,
+    device: int = 0,
+    chip: str = DEFAULT_CHIP,
+) -> tuple[int, ...]:
+    """The reverse of `locate`. Raises LookupError for padding, a hole or an exponent."""
+    return _core.element_at(handle_of(spec), chip, device, bank, offset, bit)
+
+
+def gather_bank(
+    tensor: Tensor, bank: int, *, device: int = 0, chip: str = DEFAULT_CHIP
+) -> NDArray[np.uint8]:
+    """The bytes that one bank would hold, with zeros in its holes."""
+    return as_bytes(_core.bank_gather((tensor.spec._handle, chip, device, bank), tensor.data))
+
+
+def scatter_bank(
+    tensor: Tensor, bank: int, image: object, *, device: int = 0, chip: str = DEFAULT_CHIP
+) -> None:
+    """Overwrites the tensor's pages in one bank from that bank's image."""
+    _core.bank_scatter((tensor.spec._handle, chip, device, bank), view(image), tensor.data)

@@ -1,0 +1,1 @@
+"""The Python package, without PyTorch; tests/conformance has the tests that need it."""
