@@ -114,6 +114,8 @@ void cli_note(const cli_call *call, const char *format, ...) CLI_PRINTF(2);
 void cli_print_line(const char *format, ...) CLI_PRINTF(1);
 /* Prints a library's text as it is, ending the last line, and frees it. Returns CLI_OK. */
 int cli_print_text(tw_text *text);
+/* Flushes standard output. A closed pipe is no failure: its reader has seen enough. */
+int cli_finish_output(void);
 /* Writes a text to a file that appears only when complete, or prints it for "-", and frees it. */
 int cli_save_text(tw_text *text, const char *path);
 /* Closes a command that wrote one file: a summary, and with --json what `inspect` says of it. */

@@ -1,6 +1,5 @@
 #include "cli.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -66,8 +65,8 @@ static int dispatch(char *const *arguments) {
 int main(int count, char **arguments) {
     prepare_process();
     int status = dispatch(arguments + (count > 0));
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
-        status = cli_error("cannot write to standard output: %s", strerror(errno));
+    if (cli_finish_output() != CLI_OK) {
+        status = CLI_FAILED;
     }
     /* Ending by the signal itself tells a shell to stop its script too. */
     if (cli_pending_signal()) {

@@ -1,6 +1,7 @@
 /* Messages and results. */
 #include "cli.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -77,8 +78,27 @@ void cli_note(const cli_call *call, const char *format, ...) {
     }
 }
 
+/* Why standard output first failed. By the time that is reported, errno has moved on. */
+static int output_failure;
+
+static void watch_output(void) {
+    if (!output_failure && ferror(stdout)) {
+        output_failure = errno;
+    }
+}
+
+int cli_finish_output(void) {
+    fflush(stdout);
+    watch_output();
+    if (output_failure && output_failure != EPIPE) {
+        return cli_error("cannot write to standard output: %s", strerror(output_failure));
+    }
+    return CLI_OK;
+}
+
 void cli_print_line(const char *format, ...) {
     PRINT_ESCAPED(stdout, "", format);
+    watch_output();
 }
 
 int cli_print_text(tw_text *text) {
@@ -87,6 +107,7 @@ int cli_print_text(tw_text *text) {
     if (length > 0 && tw_text_data(text)[length - 1] != '\n') {
         putchar('\n');
     }
+    watch_output();
     tw_text_free(text);
     return CLI_OK;
 }

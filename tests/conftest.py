@@ -79,7 +79,7 @@ def golden():
 
 @pytest.fixture(scope="session")
 def write_safetensors():
-    """write_safetensors(path, {name: array}) makes the file and its folder, and returns the path."""
+    """write_safetensors(path, {name: array}) makes the file and its folder; gives the path."""
 
     def write(path, tensors):
         header, end = {}, 0
@@ -104,7 +104,7 @@ def write_safetensors():
 
 @pytest.fixture(scope="session")
 def write_checkpoint(write_safetensors):
-    """write_checkpoint(folder, {name: array}, config=None, files=1) lays out a Hugging Face model."""
+    """write_checkpoint(folder, {name: array}, config=None, files=1) lays out a model's folder."""
 
     def write(folder, tensors, config=None, files=1):
         if files == 1:

@@ -184,8 +184,8 @@ tw_status twi_checkpoint_find(const tw_checkpoint *checkpoint, const char *name,
         return twi_invalid(error, "%s holds %zu tensors; name one, such as \"%s\"",
                            checkpoint->path, checkpoint->tensor_count, checkpoint->tensors[0].name);
     }
-    const twi_stored_tensor *found =
-        name ? twi_checkpoint_lookup(checkpoint, name) : checkpoint->tensors;
+    name = name ? name : checkpoint->tensors[0].name;
+    const twi_stored_tensor *found = twi_checkpoint_lookup(checkpoint, name);
     if (!found) {
         return twi_fail(error, TW_ERROR_NOT_FOUND, "%s has no tensor \"%s\"; the closest is \"%s\"",
                         checkpoint->path, name, closest_name(checkpoint, name));

@@ -167,15 +167,15 @@ static tw_status refuse_folder(const char *folder, const twi_names *names, tw_er
         {".gguf", "is a GGUF model, which is not read; get the model's .safetensors files"},
         {".npy", "is an array; name it instead of its folder"},
     };
-    twi_error_set(error, TW_ERROR_NOT_FOUND, "%s holds no .safetensors files", folder);
     for (size_t i = 0; i < sizeof hints / sizeof hints[0]; i++) {
         const char *name;
         if (count_matches(names, hints[i][0], &name)) {
-            twi_error_append(error, "; %s %s", name, hints[i][1]);
-            break;
+            return twi_fail(error, TW_ERROR_NOT_FOUND, "%s holds no .safetensors files; %s %s",
+                            folder, name, hints[i][1]);
         }
     }
-    return TW_ERROR_NOT_FOUND;
+    return twi_fail(error, TW_ERROR_NOT_FOUND, "%s holds no .safetensors or .tensorbin files",
+                    folder);
 }
 
 static tw_status add_listed_files(tw_checkpoint *checkpoint, const twi_names *names,

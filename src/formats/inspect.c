@@ -275,9 +275,6 @@ static tw_status inspect_folder(inspection *state, const char *folder, tw_error 
     TWI_TRY(twi_list_folder(&state->text.allocator, folder, ".tensorbin", &names, error));
     const tw_status status = names.count ? inspect_cache(state, folder, &names, error)
                                          : inspect_checkpoint(state, folder, error);
-    if (status == TW_ERROR_NOT_FOUND) {
-        twi_error_append(error, "; nor has the folder any .tensorbin files");
-    }
     twi_names_free(&state->text.allocator, &names);
     return status;
 }
