@@ -67,9 +67,10 @@ static tw_status survey(const char *text, size_t length, tw_text *mended, tw_err
 
 static tw_status build_tree(const char *text, size_t length, json_t **root, tw_error *error) {
     json_error_t fault = {0};
+    errno = 0;
     json_t *tree = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
-    /* Jansson leaves the message empty after most of its failed allocations. */
-    if (!tree && (!fault.text[0] || json_error_code(&fault) == json_error_out_of_memory)) {
+    /* After a failed allocation, Jansson gives no message, or blames the syntax. */
+    if (!tree && (errno == ENOMEM || !fault.text[0])) {
         return twi_out_of_memory(error);
     }
     if (!tree) {
@@ -189,10 +190,21 @@ tw_status twi_json_read_bool(const json_t *value, const char *name, bool *out, t
     return TW_OK;
 }
 
+/* A script that divides writes 32.0 for 32. */
+static bool is_whole(const json_t *value, int64_t *number) {
+    const double real = json_real_value(value);
+    if (json_is_real(value) && fabs(real) < 0x1p53 && real == trunc(real)) {
+        *number = (int64_t)real;
+        return true;
+    }
+    *number = json_integer_value(value);
+    return json_is_integer(value);
+}
+
 tw_status twi_json_read_int(const json_t *value, const char *name, int64_t min, int64_t max,
                             int64_t *out, tw_error *error) {
-    const int64_t number = json_integer_value(value);
-    if (!json_is_integer(value) || number < min || number > max) {
+    int64_t number;
+    if (!is_whole(value, &number) || number < min || number > max) {
         char expected[80];
         snprintf(expected, sizeof expected, "a whole number from %" PRId64 " to %" PRId64, min,
                  max);
@@ -239,9 +251,9 @@ tw_status twi_json_read_shape(const json_t *value, const char *name, tw_shape *o
     tw_shape shape = {.rank = (uint32_t)json_array_size(value)};
     bool valid = json_is_array(value);
     for (uint32_t i = 0; valid && i < shape.rank; i++) {
-        const json_t *dim = json_array_get(value, i);
-        valid = json_is_integer(dim) && json_integer_value(dim) >= 0;
-        shape.dims[i] = (uint64_t)json_integer_value(dim);
+        int64_t dim;
+        valid = is_whole(json_array_get(value, i), &dim) && dim >= 0;
+        shape.dims[i] = (uint64_t)dim;
     }
     if (!valid) {
         return twi_json_mismatch(value, name, "a list of whole numbers, none negative", error);

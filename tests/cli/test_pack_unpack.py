@@ -210,6 +210,7 @@ def test_pieces_start_on_multiples_of_64(pack, packed, tmp_path):
         ({"dtype": "bf8", "layout": "row_major"}, "needs the tile layout"),
         ({"dtype": 8}, "dtype must be a string, not 8"),
         ({"layout": "tiles"}, 'layout must be one of tile, row_major, not "tiles"'),
+        ({"tile": [32.5, 32]}, "not [32.5, 32]"),
         ({"tile": [0, 0]}, "tile must be [height, width]"),
         ({"tile": [2**32 + 32, 32]}, "tile must be [height, width]"),
         ({"shape": [4, -6, 40]}, "none negative, not [4, -6, 40]"),
@@ -236,7 +237,8 @@ def test_a_refused_spec_leaves_the_old_output(pack, tmp_path, spec, message):
 @pytest.mark.parametrize("dtype", ["BFLOAT8_B", "ttnn.bfloat8_b", "bfp8", "bf8"])
 def test_a_spec_file_as_people_save_it(pack, packed, tmp_path, dtype):
     text = json.dumps(
-        {"dtype": dtype, "layout": "ttnn.TILE_LAYOUT", "pad_value": -np.inf}, indent=1
+        {"dtype": dtype, "layout": "ttnn.TILE_LAYOUT", "tile": [64 / 2, 32], "pad_value": -np.inf},
+        indent=1,
     )
     (tmp_path / "ma spéc.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
     pack(VALUES, "ma spéc.json")
