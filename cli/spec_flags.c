@@ -156,24 +156,32 @@ static int read_mesh(const cli_call *call, tw_mesh *mesh) {
     return CLI_OK;
 }
 
+/* Turns the data's dtype into one of TT-NN's, as a SPEC that names none does. */
+static int take_nearest_dtype(const cli_call *call, tw_dtype *dtype) {
+    const tw_tensor_layout data = {.size = sizeof data, .dtype = *dtype};
+    const tw_parse_options scalar = {sizeof scalar, &(tw_shape){0}, &data, NULL};
+    tw_spec *spec;
+    tw_error error;
+    if (tw_spec_parse(call->context, "{}", 2, &scalar, &spec, NULL, &error) != TW_OK) {
+        return cli_fail(&error);
+    }
+    *dtype = tw_spec_layout(spec)->dtype;
+    tw_spec_free(spec);
+    return CLI_OK;
+}
+
 static int spec_from_flags(const cli_call *call, const cli_spec_source *source, tw_spec **spec) {
     tw_core_range ranges[MAX_RANGES];
     tw_memory_config memory;
     tw_mesh mesh;
     CLI_TRY(read_memory(call, &source->chip, &memory, ranges));
     CLI_TRY(read_mesh(call, &mesh));
-    /* An empty SPEC turns the data's dtype into the nearest of TT-NN's. */
-    const tw_tensor_layout data = {.size = sizeof data, .dtype = source->defaults.dtype};
-    const tw_parse_options scalar = {sizeof scalar, &(tw_shape){0}, &data, NULL};
+
     tw_tensor_layout layout = source->defaults;
-    tw_error error;
     if (!cli_flag(call, "dtype")) {
-        if (tw_spec_parse(call->context, "{}", 2, &scalar, spec, NULL, &error) != TW_OK) {
-            return cli_fail(&error);
-        }
-        layout.dtype = tw_spec_layout(*spec)->dtype;
-        tw_spec_free(*spec);
+        CLI_TRY(take_nearest_dtype(call, &layout.dtype));
     }
+    tw_error error;
     layout.memory = &memory;
     layout.mesh = cli_flag(call, "mesh") ? &mesh : NULL;
     if (tw_spec_create_split(call->context, &source->shape, &layout, spec, &error) != TW_OK) {

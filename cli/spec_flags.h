@@ -18,7 +18,7 @@
     {.name = "tile", .value = "HxW", .help = "The tile (default: 32x32)"}
 #define CLI_OPTIONS_SHARDING \
     {.name = "buffer", .value = "dram|l1", \
-     .help = "The memory (default: L1 if sharded, and otherwise DRAM)"}, \
+     .help = "The memory (default: L1 if sharded, else DRAM)"}, \
     {.name = "shard", .value = "height|width|block|nd", .help = "Shard the tensor"}, \
     {.name = "grid", .value = "XxY", \
      .help = "The cores, as 8x8 or as ranges such as 0,0-7,3+0,4-1,4 (default: all the chip's)"}, \

@@ -296,9 +296,9 @@ static void draw_waste(const sheet *on, int y) {
 static void draw_capacity(const sheet *on, int y) {
     const twi_placement *placement = on->scene->placement;
     const tw_footprint *footprint = &placement->footprint;
-    const bool fine = footprint->fits && footprint->on_chip;
+    const bool usable = footprint->fits && footprint->on_chip;
     const int x = on->side.x;
-    begin_text(on->text, x, y, 12, fine ? INK : ALARM, "");
+    begin_text(on->text, x, y, 12, usable ? INK : ALARM, "");
     twi_text_printf(on->text, "%s of %s in each %s", twi_bytes_label(footprint->bank_bytes).text,
                     twi_bytes_label(footprint->capacity).text, twi_bank_noun(placement->spec));
     end_text(on->text, footprint->on_chip ? "" : "; grid off the chip");

@@ -198,8 +198,7 @@ static void draw_map(canvas *on) {
     const twi_scene *scene = on->scene;
     const uint64_t last_bank = scene->placement->footprint.banks_used - 1;
     const int width = (int)twi_max(strlen(twi_scene_bank_label(scene, last_bank).text) + 2, 4);
-    twi_text_printf(on->text, "\n%s (- has none, · is outside the grid)\n",
-                    twi_scene_map_caption(scene));
+    twi_text_printf(on->text, "\n%s (- none, · outside the grid)\n", twi_scene_map_caption(scene));
     twi_text_put(pen(on, GREY), " y\\x");
     for (uint32_t x = 0; x < scene->map_width; x++) {
         twi_text_printf(on->text, "%*" PRIu32, width, x);

@@ -171,5 +171,9 @@ const char *twi_scene_map_caption(const twi_scene *scene) {
     if (is_interleaved(scene)) {
         return is_in_l1(scene) ? "L1 banks, one to a core" : "DRAM banks";
     }
+    if (scene->placement->map.shards_per_bank > 1) {
+        return is_in_l1(scene) ? "Cores and their first shards, + for more"
+                               : "DRAM banks and their first shards, + for more";
+    }
     return is_in_l1(scene) ? "Cores and their shards" : "DRAM banks and their shards";
 }

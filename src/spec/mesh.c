@@ -99,6 +99,13 @@ void twi_mesh_default_devices(const tw_mesh *mesh, uint32_t *devices) {
     }
 }
 
+static uint64_t largest_divisor(uint64_t size, uint64_t at_most) {
+    while (size % at_most) {
+        at_most--;
+    }
+    return at_most;
+}
+
 tw_status twi_mesh_split(tw_mesh *mesh, tw_shape *shape, tw_error *error) {
     for (uint32_t axis = 0; axis < mesh->distribution.rank; axis++) {
         if (!mesh->placements[axis].split) {
@@ -114,8 +121,10 @@ tw_status twi_mesh_split(tw_mesh *mesh, tw_shape *shape, tw_error *error) {
         } else if (size % parts != 0) {
             return twi_invalid(error,
                                "dim %" PRIu32 " has size %" PRIu64 ", which does not split into "
-                               "equal pieces over %" PRIu64 " devices; pad it to %" PRIu64,
-                               dim, size, parts, twi_round_up(size, parts));
+                               "equal pieces over %" PRIu64 " devices; pad it to %" PRIu64
+                               ", or split it over %" PRIu64,
+                               dim, size, parts, twi_round_up(size, parts),
+                               largest_divisor(size, parts));
         }
         shape->dims[dim] = length;
     }

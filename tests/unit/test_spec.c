@@ -112,7 +112,7 @@ static void a_mesh_needs_equal_pieces(void **state) {
     assert_shape(spec->geometry.shape, SHAPE(2, 32));
     assert_int_equal(spec->geometry.piece_count, 3);
     tw_spec_free(spec);
-    assert_illegal(SHAPE(7, 32), layout, "pad it to 8");
+    assert_illegal(SHAPE(7, 32), layout, "pad it to 8, or split it over 1");
     mesh = (tw_mesh){sizeof mesh, SHAPE(2, 2), {0}, {{true, 1}, {true, -1}}, NULL};
     assert_illegal(SHAPE(8, 32), layout, "two axes of the mesh split dim 1");
 }
