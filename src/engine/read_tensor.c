@@ -95,8 +95,12 @@ static void decode_groups(twi_worker *worker, const twi_feed *feed, const uint8_
         const tw_rounding rounding =
             dtype == plan->target.dtype ? TW_ROUNDING_HOST : plan->rounding;
         const twi_addresses exponents = {(uintptr_t)tiles + skipped, worker->table.exponents};
-        TWI_KERNEL(plan->kernels, dequantise[rounding][twi_block_format(dtype)])
-        (exponents, data, count, out, &worker->ahead);
+        const twi_dequantise_kernel dequantise =
+            TWI_KERNEL(plan->kernels, dequantise[rounding][twi_block_format(dtype)]);
+        if (dequantise(exponents, data, count, out, &worker->ahead) &&
+            plan->target.dtype == TW_BFLOAT16 && rounding == TW_ROUNDING_HOST) {
+            twi_unify_nans(out, count * TWI_GROUP);
+        }
     } else {
         TWI_KERNEL(plan->kernels, gather[twi_size_class(feed->loader->element_bytes)])
         (data, count, out);

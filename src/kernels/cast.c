@@ -1,6 +1,7 @@
 #include "kernels/cast.h"
 
 #include "base/arith.h"
+#include "kernels/scalar/numbers.h"
 
 #include <string.h>
 
@@ -51,6 +52,15 @@ void twi_cast_run(const twi_cast *cast, const uint8_t *in, uint8_t *out, size_t 
             cast->first(in + done * cast->from_bytes, middle, length);
             cast->second(middle, out + done * cast->to_bytes, length);
         }
+    }
+}
+
+void twi_unify_nans(uint8_t *values, size_t count) {
+    for (size_t i = 0; i < count; i++, values += sizeof(uint16_t)) {
+        uint16_t value;
+        memcpy(&value, values, sizeof value);
+        value = bf16_from_f32(f32_from_bf16(value));
+        memcpy(values, &value, sizeof value);
     }
 }
 

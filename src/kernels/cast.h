@@ -16,6 +16,9 @@ twi_cast twi_cast_select(const twi_kernels *kernels, tw_dtype from, tw_dtype to,
                          tw_rounding rounding);
 void twi_cast_run(const twi_cast *cast, const uint8_t *in, uint8_t *out, size_t count);
 
+/* Gives each bfloat16 NaN the one pattern that host rounding produces. */
+void twi_unify_nans(uint8_t *values, size_t count);
+
 /* Whether the cast is between integers, and can lose bits. */
 bool twi_cast_can_wrap(const twi_cast *cast);
 /* For such a cast: whether a value would lose bits, and if so the first, widened to 64 bits. */

@@ -39,8 +39,9 @@ typedef void (*twi_transpose_kernel)(twi_addresses lines, size_t line_count, siz
 /* Writes an exponent byte and 16 codes for each group. */
 typedef void (*twi_quantise_kernel)(twi_addresses groups, size_t count, uint8_t *exponents,
                                     uint8_t *codes, twi_prefetch *ahead);
-/* Writes 16 bfloat16 values for each group, which is exact. */
-typedef void (*twi_dequantise_kernel)(twi_addresses exponents, twi_addresses codes, size_t count,
+/* Writes 16 bfloat16 values for each group, which is exact. Returns whether an exponent was 255,
+ * without which there can be no NaN. */
+typedef bool (*twi_dequantise_kernel)(twi_addresses exponents, twi_addresses codes, size_t count,
                                       uint8_t *out, twi_prefetch *ahead);
 /* Copies whole cache lines to an aligned address, past the cache where the CPU can. */
 typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,

@@ -27,11 +27,11 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
     TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, BFLOAT16)                                                \
     TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FLOAT16)                                                 \
     TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FLOAT32)                                                 \
-    static void dequantise_##ROUNDING##_##FORMAT(twi_addresses exponents, twi_addresses codes,     \
+    static bool dequantise_##ROUNDING##_##FORMAT(twi_addresses exponents, twi_addresses codes,     \
                                                  size_t count, uint8_t *out,                       \
                                                  twi_prefetch *ahead) {                            \
-        dequantise(exponents, codes, count, out, ahead, TWI_##FORMAT##_BITS,                       \
-                   TW_ROUNDING_##ROUNDING);                                                        \
+        return dequantise(exponents, codes, count, out, ahead, TWI_##FORMAT##_BITS,                \
+                          TW_ROUNDING_##ROUNDING);                                                 \
     }
 
 #define TWI_BLOCK_ENTRIES(ROUNDING, FORMAT)                                                        \

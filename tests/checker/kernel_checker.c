@@ -205,11 +205,12 @@ static bool try_dequantise(checker *check, variant v) {
     const twi_addresses codes =
         scattered(check, check->second_input, count, code_bytes(v.from), 1, offsets[1]);
     const outputs out = make_outputs(check, check->outputs, count * TWI_GROUP * sizeof(uint16_t));
+    bool answers[2];
     for (int i = 0; i < 2; i++) {
-        check->tables[i]->dequantise[v.rounding][twi_block_format(v.from)](exponents, codes, count,
-                                                                           out.at[i], &check->idle);
+        answers[i] = check->tables[i]->dequantise[v.rounding][twi_block_format(v.from)](
+            exponents, codes, count, out.at[i], &check->idle);
     }
-    return agree(&out);
+    return agree(&out) && answers[0] == answers[1];
 }
 
 static bool try_stream(checker *check, variant v) {

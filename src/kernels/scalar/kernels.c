@@ -70,19 +70,23 @@ TWI_INLINE void quantise(twi_addresses groups, size_t count, uint8_t *exponents,
     }
 }
 
-TWI_INLINE void dequantise(twi_addresses exponents, twi_addresses codes, size_t count, uint8_t *out,
+TWI_INLINE bool dequantise(twi_addresses exponents, twi_addresses codes, size_t count, uint8_t *out,
                            twi_prefetch *ahead, uint32_t bits, tw_rounding rounding) {
+    bool any_top_exponent = false;
     for (size_t i = 0; i < count; i++) {
+        const uint8_t exponent = *twi_address(exponents, i);
+        any_top_exponent |= exponent == 0xFF;
         const uint8_t *group = twi_address(codes, i);
         uint16_t values[TWI_GROUP];
         for (int j = 0; j < TWI_GROUP; j++) {
             const uint32_t code =
                 bits == 7 ? group[j] : (uint32_t)group[j / 2] >> (j % 2 * 4) & 0xF;
-            values[j] = dequantise_code(code, *twi_address(exponents, i), bits, rounding);
+            values[j] = dequantise_code(code, exponent, bits, rounding);
         }
         memcpy(out + i * sizeof values, values, sizeof values);
         twi_prefetch_tick(ahead);
     }
+    return any_top_exponent;
 }
 
 TWI_EACH_BLOCK_FORMAT(TWI_DEFINE_BLOCK_KERNELS)

@@ -185,24 +185,32 @@ TWI_INLINE u8v_pair bfloat16_from_codes(u8v codes, u8v shared, uint32_t bits,
     return zip(low, high, 1);
 }
 
-TWI_INLINE void dequantise(twi_addresses exponents, twi_addresses codes, size_t count, uint8_t *out,
+TWI_INLINE bool dequantise(twi_addresses exponents, twi_addresses codes, size_t count, uint8_t *out,
                            twi_prefetch *ahead, uint32_t bits, tw_rounding rounding) {
     const size_t group_bytes = TWI_GROUP * sizeof(uint16_t);
+    u8v largest = {0};
     size_t done = 0;
     for (; count - done >= LANES; done += LANES) {
-        const u8v_pair values = bfloat16_from_codes(
-            load_codes(twi_addresses_from(codes, done), bits),
-            load_repeated_bytes(twi_addresses_from(exponents, done)), bits, rounding);
-        store_alternating_lanes(out + done * group_bytes, values);
+        const u8v shared = load_repeated_bytes(twi_addresses_from(exponents, done));
+        const u8v own = load_codes(twi_addresses_from(codes, done), bits);
+        store_alternating_lanes(out + done * group_bytes,
+                                bfloat16_from_codes(own, shared, bits, rounding));
+        largest = max_bytes(largest, shared);
         if (done % 8 == 0) {
             twi_prefetch_tick(ahead);
         }
     }
+    bool any_top_exponent = false;
     if (done < count) {
-        NARROWER_KERNELS.dequantise[rounding][bits == TWI_BFP8_BITS ? TWI_BFP8 : TWI_BFP4](
+        const int format = bits == TWI_BFP8_BITS ? TWI_BFP8 : TWI_BFP4;
+        any_top_exponent = NARROWER_KERNELS.dequantise[rounding][format](
             twi_addresses_from(exponents, done), twi_addresses_from(codes, done), count - done,
             out + done * group_bytes, ahead);
     }
+    UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
+        any_top_exponent |= largest[lane * LANE_BYTES] == 0xFF;
+    }
+    return any_top_exponent;
 }
 
 TWI_EACH_BLOCK_FORMAT(TWI_DEFINE_BLOCK_KERNELS)
