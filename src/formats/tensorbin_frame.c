@@ -198,5 +198,5 @@ const char *tw_tensorbin_warning(const tw_spec *spec) {
         return NULL;
     }
     return "the logical shard mode is stored in header fields that TT-NN has retired; releases "
-           "without that mode, the current one included, would misread this file";
+           "without that mode, the current one included, would misread or refuse this file";
 }

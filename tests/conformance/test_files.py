@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tensorbin_header
 import torch
 import ttnn
 
@@ -141,3 +142,24 @@ def test_each_side_reads_the_other(tilewright, pack, tmp_path, values, spec):
 def test_an_empty_tensor_loads(pack, layout):
     loaded = ttnn.load_tensor(str(pack(np.zeros((0, 5), np.float32), {"layout": layout})))
     assert list(loaded.shape) == [0, 5]
+
+
+DUMP_LOGICAL_SHARDS = """
+import sys, numpy, torch, ttnn
+grid = ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(2, 2))])
+shards = ttnn.ShardSpec(grid, [48, 40], [64, 96], ttnn.ShardOrientation.ROW_MAJOR)
+memory = ttnn.MemoryConfig(ttnn.TensorMemoryLayout.BLOCK_SHARDED, ttnn.BufferType.L1, shards)
+values = torch.from_numpy(numpy.load(sys.argv[1]))
+ttnn.dump_tensor(sys.argv[2], ttnn.Tensor(values, ttnn.float32, None, ttnn.TILE_LAYOUT, memory))
+"""
+
+
+def test_logical_mode_is_stored_as_0_59_stores_it(old_ttnn, pack, tmp_path, monkeypatch):
+    tables = tensorbin_header.TABLES
+    monkeypatch.setitem(tables, "Shard2d", tables["Shard2d"] | {"mode": "B", "physical": "Core"})
+    spec = sharded("block", [48, 40], [[0, 0, 2, 2]], mode="logical", physical_shard_shape=[64, 96])
+    header, data = tensorbin_header.split_tensorbin(pack(VALUES, spec | {"dtype": "float32"}))
+    old_ttnn(DUMP_LOGICAL_SHARDS, tmp_path / "x.npy", tmp_path / "old.bin")
+    old = (tmp_path / "old.bin").read_bytes()[17:]  # After a marker, a version and a length.
+    assert header["spec"] == tensorbin_header.read(old, 0, "Spec")
+    assert data == old[-header["shards"][0]["buffer"]["size"] :]

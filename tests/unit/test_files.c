@@ -1,6 +1,7 @@
 /* The file calls of the C API: round trips, cancellation, changing inputs and failed allocations.
  */
 #include "base/error.h"
+#include "formats/folder.h"
 #include "formats/new_file.h"
 #include "support/scratch.h"
 #include "support/testing.h"
@@ -8,6 +9,7 @@
 #include "tilewright/spec_json.h"
 
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const char meshed_spec[] =
@@ -157,6 +159,32 @@ static void a_new_file_has_no_name_until_it_is_committed(void **state) {
     assert_int_equal(scratch_clear(), 3);
 }
 
+/* Replacing a file takes a temporary name, which is then ours to reuse. */
+static bool leave_temporary(const char *existing, twi_new_file *file) {
+    if (twi_new_file_create(existing, 0, file, NULL) != TW_OK ||
+        twi_new_file_commit(file, true, NULL) != TW_OK) {
+        return false;
+    }
+    scratch_write(twi_base_name(file->temporary), "", 0);
+    return true;
+}
+
+static void only_temporaries_of_dead_processes_are_removed(void **state) {
+    const char *existing = ((const fixture *)*state)->packed.text;
+    twi_new_file file;
+    const pid_t child = fork();
+    if (child == 0) {
+        _exit(!leave_temporary(existing, &file));
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_true(leave_temporary(existing, &file));
+    twi_remove_stale_temporaries(scratch_path("").text);
+    assert_int_equal(access(file.temporary, F_OK), 0);
+    assert_int_equal(scratch_clear(), 3);
+}
+
 static tw_status convert_spec(tw_context *context, void *user, tw_error *error) {
     (void)user;
     tw_spec *spec = NULL;
@@ -213,9 +241,13 @@ static void any_allocation_may_fail(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(each_way_of_writing_reads_back),    TEST(an_empty_tensor_needs_no_buffer),
-        TEST(wrong_buffers_are_refused),         TEST(cancelling_leaves_nothing),
-        TEST(an_input_that_changes_is_an_error), TEST(a_new_file_has_no_name_until_it_is_committed),
+        TEST(each_way_of_writing_reads_back),
+        TEST(an_empty_tensor_needs_no_buffer),
+        TEST(wrong_buffers_are_refused),
+        TEST(cancelling_leaves_nothing),
+        TEST(an_input_that_changes_is_an_error),
+        TEST(a_new_file_has_no_name_until_it_is_committed),
+        TEST(only_temporaries_of_dead_processes_are_removed),
         TEST(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
