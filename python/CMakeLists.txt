@@ -8,6 +8,8 @@ target_compile_options(tilewright_python PRIVATE -Wno-pedantic)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Keep our copies of the libraries apart from any others in the process.
   target_link_options(tilewright_python PRIVATE LINKER:--exclude-libs,ALL)
+  # See binding/static_jansson.c.
+  target_link_options(tilewright_python PRIVATE LINKER:--wrap=stdin)
 endif()
 
 # The stable ABI has the buffer protocol from 3.11 on, so one build serves every later Python.

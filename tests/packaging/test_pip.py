@@ -27,7 +27,7 @@ print(tw.__file__)
 
 def run(*command, cwd, status=0, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    # The other tests run optimised code; these four builds are about what gets where.
+    # The other tests run optimised code; these builds are about what gets where.
     environment |= {"SKBUILD_CMAKE_BUILD_TYPE": "None", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     done = subprocess.run(
         command, cwd=cwd, env=environment | variables, capture_output=True, text=True
