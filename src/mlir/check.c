@@ -168,7 +168,7 @@ static void check_in_era(checker c, twi_era era) {
         c.date = kindest;
         check_on_date(c);
     }
-    c.verdict->needs_older_compiler = kindest != era.last;
+    c.verdict->needs_older_compiler = twi_generation_at(kindest) < twi_generation_at(era.last);
 }
 
 static void check_against_compiler(const checker *c, const twi_mlir_target *target) {

@@ -49,7 +49,7 @@ typedef struct twi_mlir_verdict {
     tw_error no_spec; /* The reason, if there is none. */
     size_t finding_count;
     twi_mlir_finding findings[TWI_MLIR_MAX_FINDINGS];
-    bool needs_older_compiler; /* The newest that the text fits would have more findings. */
+    bool needs_older_compiler; /* The newest generation that it fits would find more. */
 } twi_mlir_verdict;
 
 /* Fails only for lack of memory. */

@@ -45,6 +45,10 @@ static void note_lost_by_spec(const twi_mlir_parts *parts, const tw_spec *spec, 
         twi_element_bytes(&parts->element) > tw_dtype_bytes(spec->layout.dtype)) {
         LOSE(losses, "the width of %s: TT-NN holds it as %s", parts->element.name, dtype);
     }
+    if (parts->attribute == TW_MLIR_ND_LAYOUT &&
+        parts->shard.rank > spec->memory.shard_shape.rank) {
+        LOSE(losses, "the shard's leading dims of 1: TT-NN allocates grid_2d shards only in 2-D");
+    }
     if (parts->mesh) {
         LOSE(losses, "the mesh \"%s\": the spec is that of one device's tensor", parts->mesh);
     }
@@ -68,6 +72,14 @@ static void take_shard_spec(const twi_mlir_shard_spec *spec, tw_memory_config *m
     memory->strategy = spec->strategy;
 }
 
+/* The compiler writes grid_2d shards such as 1x32x32, which TT-NN allocates only as 32x32. */
+static void drop_leading_ones(tw_shape *shard) {
+    while (shard->rank > 2 && shard->dims[0] == 1) {
+        shard->rank--;
+        memmove(shard->dims, shard->dims + 1, shard->rank * sizeof *shard->dims);
+    }
+}
+
 static tw_status describe_memory(const twi_mlir_parts *parts, const tw_chip *chip,
                                  twi_core_storage *storage, tw_memory_config *memory,
                                  tw_error *error) {
@@ -88,6 +100,9 @@ static tw_status describe_memory(const twi_mlir_parts *parts, const tw_chip *chi
     if (!is_nd && spec.shape.rank != 2) {
         return twi_invalid(error, "a %s shard must have rank 2, not %" PRIu32,
                            twi_mlir_memory_words[parts->memory], spec.shape.rank);
+    }
+    if (spec.strategy == TW_STRATEGY_GRID_2D) {
+        drop_leading_ones(&spec.shape);
     }
     memory->layout = is_nd ? TW_ND_SHARDED : (tw_memory_layout)parts->memory;
     take_shard_spec(&spec, memory);

@@ -91,7 +91,7 @@ void twi_liveness_use(twi_liveness *liveness, twi_slice name, uint64_t result) {
 void twi_liveness_word(twi_liveness *liveness, twi_slice word) {
     if (twi_slice_is(word, "ttnn.deallocate") || twi_slice_is(word, "ttnn.dealloc")) {
         end_statement(liveness);
-        liveness->deallocates = liveness->deallocating = true;
+        liveness->deallocating = true;
     } else if (twi_slice_is(word, "ttnn.empty")) {
         liveness->statement.makes_destination = true;
     }
@@ -124,16 +124,15 @@ void twi_liveness_type(twi_liveness *liveness, size_t type, int64_t depth) {
 
 void twi_liveness_end_function(twi_liveness *liveness) {
     end_statement(liveness);
-    /* The caller holds the arguments. Before the pass that adds deallocations has run, the last use
-     * of a value stands for its own. */
+    /* The caller holds the arguments. Any other value that is never deallocated goes with its last
+     * use: either that operation frees it, or the pass that adds deallocations has yet to run. */
     for (size_t i = liveness->first_value; i < liveness->value_count; i++) {
         twi_mlir_value *value = &liveness->values[i];
-        if (!value->is_deallocated && (value->is_argument || liveness->deallocates)) {
+        if (!value->is_deallocated && value->is_argument) {
             value->last_held = liveness->time;
         }
     }
     twi_table_free(&liveness->names);
     liveness->first_value = liveness->value_count;
     liveness->time = 0;
-    liveness->deallocates = false;
 }

@@ -42,7 +42,7 @@ typedef struct twi_liveness {
     /* The function that is being read. */
     twi_table names;
     size_t first_value, time;
-    bool deallocates, deallocating;
+    bool deallocating;
     twi_statement statement;
     twi_result_name result_names[TWI_MAX_RESULT_NAMES];
 } twi_liveness;

@@ -40,7 +40,7 @@ void twi_mlir_put_summary(tw_text *text, const tw_mlir_dump *dump) {
                     source, chip->grid_y, chip->grid_x,
                     twi_count_label(twi_mlir_l1_capacity(&dump->target)).text,
                     dump->target.l1_reserved ? " for tensors" : "", chip->dram_banks);
-    if (dump->excused_count && !dump->target.generation) {
+    if (dump->excused_count) {
         twi_text_printf(
             text, "%s %s right only for an older compiler; name the generation to be strict.\n",
             twi_count_label(dump->excused_count).text,

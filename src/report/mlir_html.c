@@ -9,16 +9,16 @@ static const char style[] =
     "body{font:14px/1.45 system-ui,sans-serif;margin:24px;color:#1c2430;background:#fff}\n"
     "h1{font-size:20px;overflow-wrap:anywhere}h2{font-size:16px;margin-top:28px}\n"
     "p{white-space:pre-line}table{border-collapse:collapse}\n"
-    "th,td{padding:6px 10px;border-bottom:1px solid #dde2e8;text-align:left;vertical-align:top}\n"
+    "th,td{padding:6px 8px;border-bottom:1px solid #dde2e8;text-align:left;vertical-align:top}\n"
     "th{position:sticky;top:0;background:#eef1f5;vertical-align:bottom}\n"
     "th button{all:unset;cursor:pointer}th button:focus-visible{outline:2px solid #2a62c9}\n"
     "th[aria-sort=ascending] button::after{content:'\\a0\\25B2'}\n"
     "th[aria-sort=descending] button::after{content:'\\a0\\25BC'}\n"
     ".n{text-align:right;font-variant-numeric:tabular-nums}td.n{white-space:nowrap}\n"
-    "code{font-size:12px;color:#566170;overflow-wrap:anywhere}\n"
-    ".type{min-width:240px;max-width:420px}.bad{color:#b3261e}\n"
-    "td svg{display:block;width:auto;height:auto;max-width:260px;max-height:150px;cursor:zoom-in}\n"
-    "td.large svg{max-width:none;max-height:none;cursor:zoom-out}\n";
+    "code{display:block;font-size:11px;color:#566170;overflow-wrap:anywhere}\n"
+    ".type{min-width:200px;max-width:480px}.bad{color:#b3261e}\n"
+    "td svg{display:block;width:200px;height:130px;cursor:zoom-in}\n"
+    "dialog{border:1px solid #dde2e8;padding:0;cursor:zoom-out}dialog svg{display:block}\n";
 
 static const char script[] =
     "for (const table of document.querySelectorAll('table')) {\n"
@@ -40,9 +40,17 @@ static const char script[] =
     "      body.replaceChildren();\n"
     "      rows.forEach(({row}) => body.append(row));\n"
     "    }));\n"
-    "  body.addEventListener('click', event =>\n"
-    "    event.target.closest('svg')?.closest('td').classList.toggle('large'));\n"
-    "}\n";
+    "}\n"
+    "const dialog = document.querySelector('dialog');\n"
+    "document.addEventListener('click', event => {\n"
+    "  const picture = event.target.closest('td > svg');\n"
+    "  if (dialog.open) {\n"
+    "    dialog.close();\n"
+    "  } else if (picture) {\n"
+    "    dialog.replaceChildren(picture.cloneNode(true));\n"
+    "    dialog.showModal();\n"
+    "  }\n"
+    "});\n";
 
 typedef struct page {
     tw_context *context;
@@ -88,7 +96,7 @@ static void put_type_cell(tw_text *text, const twi_judged_type *judged) {
     const tw_mlir_info *info = &judged->type->info;
     twi_text_printf(text, "<td class=\"type\"><b>%s ", twi_mlir_shape_label(&info->shape).text);
     put_escaped(text, "", info->dtype, "</b>");
-    put_escaped(text, "<br><code>", info->text, "</code>");
+    put_escaped(text, "<code>", info->text, "</code>");
     for (size_t i = 0; i < judged->verdict.finding_count; i++) {
         put_escaped(text, "<div class=\"bad\">", judged->verdict.findings[i].message, "</div>");
     }
@@ -207,6 +215,6 @@ tw_status twi_mlir_write_html(tw_context *context, const tw_mlir_dump *dump, tw_
     put_findings(text, dump);
     put_functions(text, dump);
     TWI_TRY(put_types(&(page){.context = context, .dump = dump, .text = text}, error));
-    twi_text_printf(text, "<script>\n%s</script>\n</body>\n</html>\n", script);
+    twi_text_printf(text, "<dialog></dialog>\n<script>\n%s</script>\n</body>\n</html>\n", script);
     return TW_OK;
 }

@@ -123,7 +123,7 @@ def test_a_tensor_is_held_until_it_is_deallocated(tilewright):
     assert peak(tilewright, function) == (8 + 2 + 4, 4)
 
 
-def test_with_no_deallocations_a_tensor_is_held_until_its_last_use(tilewright):
+def test_a_tensor_that_is_never_deallocated_is_held_until_its_last_use(tilewright):
     function = """"func.func"() <{function_type = (!t1) -> !t8, sym_name = "f"}> ({
     ^bb0(%arg0: !t1):
       %0:3 = "ttnn.a"(%arg0) : (!t1) -> (!t4, !ttnn.device, !t2)
@@ -290,9 +290,12 @@ const table = document.querySelector('#types');
 const click = title => {
   const heading = [...table.tHead.rows[0].cells].find(cell => cell.textContent === title);
   heading.querySelector('button').click();
-  return [...table.tBodies[0].rows].map(row => row.cells[heading.cellIndex].innerText.split(' ')[0]);
+  const cells = [...table.tBodies[0].rows].map(row => row.cells[heading.cellIndex]);
+  return cells.map(cell => cell.innerText.split(' ')[0]);
 };
+table.querySelector('svg').dispatchEvent(new MouseEvent('click', {bubbles: true}));
 const seen = {
+  enlarged: document.querySelector('dialog svg').clientWidth > 400,
   orders: [click('Attribute bytes'), click('Attribute bytes'), click('Type')],
   pictures: [...table.querySelectorAll('svg')].filter(svg => svg.clientHeight > 20).length,
   images: document.images.length,
@@ -314,7 +317,12 @@ def test_the_page_sorts_in_a_browser(tilewright, dump_with_markup, tmp_path):
     seen = json.loads(shown.split("SEEN")[1])
     descending = ["1,638,400", "131,072", "8,192", "8,192", "2,050"]
     by_name = ["2x50x100", "2x50x100", "32x2049", "32x25600", "49x1024"]
-    assert seen == {"orders": [descending, descending[::-1], by_name], "pictures": 5, "images": 0}
+    assert seen == {
+        "orders": [descending, descending[::-1], by_name],
+        "pictures": 5,
+        "images": 0,
+        "enlarged": True,
+    }
 
 
 def test_explain_takes_a_type_as_it_takes_any_spec(tilewright):
@@ -340,6 +348,15 @@ def test_explain_serves_a_type_with_no_spec(tilewright):
     text = f"tensor<4x4xf16, {layout('1x1', '4x4', 'dram', element='f16')}>"
     assert tilewright.json("explain", text)["mlir"]["dtype"] == "f16"
     assert "TT-NN has no dtype for f16" in tilewright("explain", text).stdout
+
+
+def test_an_nd_layout_has_a_spec(tilewright):
+    memref = f"memref<1x1x1x{TILE}, #ttnn.buffer_type<l1>>"
+    attribute = f"#ttnn.ttnn_nd_layout<<2x2>, {memref}, <block_sharded>, <grid_2d>>"
+    text = f"tensor<2x32x64xbf16, {attribute}>"
+    described = tilewright.json("explain", text)["mlir"]
+    assert (described["scalar_shard_shape"], described["runtime_bytes"]) == ([1, 32, 32], 2048)
+    assert "leading dims of 1" in described["spec_losses"][0]
 
 
 @pytest.mark.parametrize("text", [BATCH, BLOCKS])
