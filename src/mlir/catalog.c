@@ -15,7 +15,7 @@ twi_mlir_catalog twi_catalog_begin(tw_mlir_dump *dump) {
 static twi_slice plain_spelling(const char *start, const char *end) {
     const char *limit = start + twi_min((size_t)(end - start), LONGEST_REMEMBERED_SPELLING);
     size_t depth = 0;
-    for (const char *at = start + 1; at < limit && *at != '/'; at++) {
+    for (const char *at = start + 1; at < limit && *at != '/' && *at != '"'; at++) {
         depth += *at == '<';
         if (*at == '>' && at[-1] != '-' && depth-- <= 1) {
             return twi_slice_between(start, at + 1);

@@ -101,6 +101,10 @@ static tw_status judge(tw_context *context, tw_mlir_dump *dump, const twi_mlir_s
             TWI_TRY(judge_entry(context, dump, &dump->entries[i], error));
         }
     }
+    /* A compiler that crashed leaves nothing, which must not pass a check. */
+    if (scan->is_empty) {
+        TWI_TRY(add_finding(dump, (twi_position){1, 1}, "truncated", "the file is empty", error));
+    }
     if (scan->unclosed.line) {
         TWI_TRY(add_finding(dump, scan->unclosed, "truncated",
                             "the file ends before the '}' that closes this", error));

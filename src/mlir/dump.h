@@ -62,6 +62,7 @@ typedef struct twi_mlir_scan {
     twi_mlir_device device;
     twi_liveness liveness;
     twi_position unclosed; /* Of a module or function that the file ends within; else line 0. */
+    bool is_empty;
 } twi_mlir_scan;
 
 /* scan.c */

@@ -48,7 +48,7 @@ tw_status twi_reader_finish(twi_reader *reader, tw_error *error) {
         return twi_out_of_memory(error);
     }
     if (reader->status != TW_OK) {
-        twi_line_counter counter = twi_line_counter_begin(reader->begin);
+        twi_line_counter counter = twi_line_counter_begin(reader);
         const twi_position position = twi_position_of(&counter, reader->failed_at);
         twi_error_set(error, reader->status, "%" PRIu64 ":%" PRIu64 ": %s", position.line,
                       position.column, reader->failure);
@@ -99,14 +99,16 @@ void twi_reader_charge(twi_reader *reader, size_t bytes) {
     }
 }
 
-twi_line_counter twi_line_counter_begin(const char *text) {
-    return (twi_line_counter){text, text, 1};
+twi_line_counter twi_line_counter_begin(const twi_reader *reader) {
+    const bool has_feeds = memchr(reader->begin, '\n', (size_t)(reader->end - reader->begin));
+    return (twi_line_counter){reader->begin, reader->begin, 1, has_feeds ? '\n' : '\r'};
 }
 
 twi_position twi_position_of(twi_line_counter *counter, const char *at) {
-    const char *newline;
-    while ((newline = memchr(counter->counted_to, '\n', (size_t)(at - counter->counted_to)))) {
-        counter->counted_to = counter->line_start = newline + 1;
+    const char *end;
+    while ((
+        end = memchr(counter->counted_to, counter->line_end, (size_t)(at - counter->counted_to)))) {
+        counter->counted_to = counter->line_start = end + 1;
         counter->line++;
     }
     counter->counted_to = at;

@@ -42,9 +42,10 @@ typedef struct twi_position {
 typedef struct twi_line_counter {
     const char *counted_to, *line_start;
     uint64_t line;
+    char line_end;
 } twi_line_counter;
 
-twi_line_counter twi_line_counter_begin(const char *text);
+twi_line_counter twi_line_counter_begin(const twi_reader *reader);
 twi_position twi_position_of(twi_line_counter *counter, const char *at);
 
 static inline bool twi_is_digit(char c) {

@@ -328,7 +328,7 @@ static void scan_all(scanner *s) {
     while (reader->at < reader->end && reader->status == TW_OK) {
         const size_t space = twi_space_length(reader->at, reader->end);
         if (space) {
-            s->begins_line |= *reader->at == '\n';
+            s->begins_line |= *reader->at == s->lines.line_end;
             reader->at += space;
         } else if (twi_slice_starts(twi_slice_between(reader->at, reader->end), "//")) {
             scan_comment(s);
@@ -337,6 +337,7 @@ static void scan_all(scanner *s) {
         }
     }
     end_function(s);
+    s->scan->is_empty = !s->previous.start;
     if (s->outermost.is_open && s->braces > s->outermost.braces) {
         s->scan->unclosed = s->outermost.position;
     }
@@ -358,7 +359,7 @@ tw_status twi_mlir_scan_text(const char *text, size_t length, tw_mlir_dump *dump
                  .dump = dump,
                  .scan = scan,
                  .begins_line = true};
-    s.lines = twi_line_counter_begin(s.reader.begin);
+    s.lines = twi_line_counter_begin(&s.reader);
     s.widest = widest_construct(s.reader);
     refuse_binary_file(&s);
     scan_all(&s);

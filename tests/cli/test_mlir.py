@@ -165,6 +165,16 @@ def test_check_names_file_line_and_column(tilewright, tmp_path):
     tilewright("mlir", path)
 
 
+def test_an_empty_dump_fails_the_check(tilewright):
+    assert "the file is empty" in tilewright("mlir", "--check", input="\n", status=1).stdout
+    tilewright("mlir", "--check", input="module {}")
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"], ids=["crlf", "cr"])
+def test_lines_are_counted_with_any_ending(tilewright, ending):
+    assert read(tilewright, DUMP.replace("\n", ending)) == read(tilewright, DUMP)
+
+
 def test_the_rest_of_a_dump_dates_its_types(tilewright):
     early = f"tensor<32x32xbf16, {layout('1x1', '1x1', rest='<width_sharded>')}>\n"
     passed = tilewright("mlir", "--check", input=early)
