@@ -32,8 +32,9 @@ typedef struct tw_convert_options {
     uint32_t part, part_count;
     /* At most this many of the context's. 0: at most 8, which keeps memory under 256 MiB. */
     uint32_t threads;
-    bool dry_run; /* List the files and their sizes, and write nothing. */
-    bool force;   /* Overwrite files that the manifest does not know. */
+    bool via_bfloat16; /* As in tw_pack_options, for every file. */
+    bool dry_run;      /* List the files and their sizes, and write nothing. */
+    bool force;        /* Overwrite files that the manifest does not know. */
 } tw_convert_options;
 
 /* Brings the cache in `folder` up to date with a checkpoint, as tw_checkpoint_open takes it.

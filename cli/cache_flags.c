@@ -1,0 +1,45 @@
+#include "cache_flags.h"
+
+#include <string.h>
+
+int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
+    tw_shape mesh = {2, {1, 1}};
+    uint64_t threads = 0;
+    CLI_TRY(cli_shape(call, "mesh", &mesh));
+    CLI_TRY(cli_number(call, "threads", 1, TW_MAX_THREADS, &threads));
+    if (mesh.rank != 2 || mesh.dims[0] == 0 || mesh.dims[1] == 0) {
+        return cli_usage(call, "--mesh takes rows and columns, as in 1x8, not \"%s\"",
+                         cli_value(call, "mesh"));
+    }
+    const char *settings = cli_value(call, "set");
+    if (settings && !strchr(settings, '=')) {
+        return cli_usage(call, "--set takes NAME=VALUE, not \"%s\"", settings);
+    }
+    const char *chip = cli_value(call, "chip");
+    tw_error error;
+    recipe->chip.size = sizeof recipe->chip;
+    if (chip && tw_chip_from_name(chip, &recipe->chip, &error) != TW_OK) {
+        return cli_usage(call, "--chip: %s", error.message);
+    }
+    recipe->options = (tw_convert_options){.size = sizeof recipe->options,
+                                           .recipe = cli_value(call, "recipe"),
+                                           .settings = settings,
+                                           .rounding = (tw_rounding)cli_choice(call, "rounding"),
+                                           .chip = chip ? &recipe->chip : NULL,
+                                           .mesh = {mesh.dims[0], mesh.dims[1]},
+                                           .threads = (uint32_t)threads,
+                                           .via_bfloat16 = cli_flag(call, "via-bfloat16")};
+    return CLI_OK;
+}
+
+int cli_print_report(const cli_call *call, tw_cache_report *report) {
+    const bool passed = tw_cache_report_passed(report);
+    if (cli_flag(call, "json")) {
+        fputs(tw_cache_report_json(report), stdout);
+    } else if (!passed || !cli_flag(call, "quiet")) {
+        fputs(tw_cache_report_text(report), stdout);
+    }
+    fflush(stdout);
+    tw_cache_report_free(report);
+    return passed ? CLI_OK : CLI_FAILED;
+}

@@ -1,0 +1,28 @@
+/* What the commands for weight caches share. */
+#ifndef CLI_CACHE_FLAGS_H
+#define CLI_CACHE_FLAGS_H
+
+#include "cli.h"
+#include "tilewright/cache.h"
+
+/* clang-format off */
+#define CLI_RECIPE_OPTIONS \
+    {.name = "recipe", .value = "R", .help = "A built-in recipe, such as tt_transformers, or a file"}, \
+    {.name = "mesh", .value = "RxC", .help = "The devices that the recipe splits over (default 1x1)"}, \
+    {.name = "chip", .value = "CHIP", .help = "The recipe's chip: n150 (default), n300, p100 or p150"}, \
+    {.name = "set", .value = "NAME=VALUE,...", .help = "Replace values of the recipe"}, \
+    CLI_OPTION_ROUNDING, CLI_OPTION_VIA_BFLOAT16
+/* clang-format on */
+
+/* `options` points into the struct, so don't move it. */
+typedef struct cli_recipe {
+    tw_convert_options options;
+    tw_chip chip;
+} cli_recipe;
+
+/* Reads CLI_RECIPE_OPTIONS and --threads. */
+int cli_read_recipe(const cli_call *call, cli_recipe *recipe);
+/* Prints a report as --json and --quiet ask, and frees it. CLI_FAILED unless it passed. */
+int cli_print_report(const cli_call *call, tw_cache_report *report);
+
+#endif

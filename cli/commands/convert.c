@@ -1,0 +1,106 @@
+#include "cache_flags.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool scan_count(const char **text, char end, uint32_t *count) {
+    char *rest;
+    const unsigned long long number = strtoull(*text, &rest, 10);
+    const bool is_count = **text >= '0' && **text <= '9' && *rest == end && number <= UINT32_MAX;
+    *count = (uint32_t)number;
+    *text = rest + 1;
+    return is_count;
+}
+
+static int read_part(const cli_call *call, tw_convert_options *options) {
+    const char *part = cli_value(call, "part");
+    if (!part) {
+        return CLI_OK;
+    }
+    if (strcmp(part, "auto") == 0) {
+        tw_error error;
+        if (tw_cache_part_from_launcher(&options->part, &options->part_count, &error) != TW_OK) {
+            return cli_usage(call, "--part auto: %s", error.message);
+        }
+        return CLI_OK;
+    }
+    const char *at = part;
+    if (!scan_count(&at, '/', &options->part) || !scan_count(&at, '\0', &options->part_count) ||
+        options->part >= options->part_count) {
+        return cli_usage(call, "--part takes auto, or K/N with K from 0 to N - 1, not \"%s\"",
+                         part);
+    }
+    return CLI_OK;
+}
+
+static int run(const cli_call *call) {
+    cli_recipe recipe;
+    tw_convert_options *options = &recipe.options;
+    tw_dtype dtype;
+    CLI_TRY(cli_read_recipe(call, &recipe));
+    CLI_TRY(cli_dtype(call, "dtype", &dtype));
+    CLI_TRY(read_part(call, options));
+    options->dtype = cli_flag(call, "dtype") ? &dtype : NULL;
+    options->dry_run = cli_flag(call, "dry-run");
+    options->force = cli_flag(call, "force");
+
+    cli_progress progress;
+    tw_cache_report *report;
+    tw_error error;
+    cli_progress_begin(call, "Converting", &progress);
+    const tw_status status =
+        tw_cache_convert(call->context, call->operands[0], cli_value(call, "output"), options,
+                         &progress.callback, &report, &error);
+    const double seconds = cli_progress_end(&progress);
+    if (status != TW_OK) {
+        return cli_fail(&error);
+    }
+    CLI_TRY(cli_print_report(call, report));
+    if (!options->dry_run) {
+        cli_note(call, "Done in %.2f s.", seconds);
+    }
+    return CLI_OK;
+}
+
+const cli_command cli_convert_command = {
+    .name = "convert",
+    .summary = "Turn a checkpoint into a TT-NN weight cache",
+    .operands = "SRC",
+    .min_operands = 1,
+    .max_operands = 1,
+    .description =
+        "SRC is a model's folder, a .safetensors file or the index of several. A recipe says how "
+        "its tensors become the files that a model loads. With no recipe, each tensor gets one "
+        "file under its own name: floating matrices in --dtype, other floats in bfloat16, and "
+        "integers as integers.\n"
+        "A second run skips the files that are current, and redoes those that are stale, missing "
+        "or damaged.",
+    .examples = "tilewright convert model -o cache --recipe tt_transformers\n"
+                "tilewright convert model -o cache --recipe tt_transformers --mesh 1x8 --dry-run\n"
+                "tilewright convert model -o cache --dtype bfloat8_b\n"
+                "mpirun -n 4 tilewright convert model -o cache --part auto\n",
+    .options =
+        (const cli_option[]){
+            {.name = "output",
+             .letter = 'o',
+             .value = "DIR",
+             .required = true,
+             .help = "The cache's folder"},
+            {.name = "dtype",
+             .value = "D",
+             .help = "For floating matrices (default: the recipe's choice, or bfloat16)"},
+            CLI_RECIPE_OPTIONS,
+            {.name = "part",
+             .value = "K/N",
+             .help = "Do share K of N, counted from 0; auto asks mpirun or srun"},
+            {.name = "dry-run", .help = "List the files and their sizes, and write nothing"},
+            {.name = "force", .help = "Overwrite files that the manifest does not know"},
+            {.name = "threads",
+             .value = "N",
+             .help = "Use N threads (default: one for each usable CPU, up to 8)"},
+            CLI_OPTION_JSON,
+            CLI_OPTION_QUIET,
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,27 @@
+#include "cache_flags.h"
+
+static int run(const cli_call *call) {
+    if (call->operand_count == 0) {
+        for (size_t i = 0; tw_recipe_name(i); i++) {
+            cli_print_line("%s", tw_recipe_name(i));
+        }
+        return CLI_OK;
+    }
+    const char *text;
+    tw_error error;
+    if (tw_recipe_text(call->operands[0], &text, &error) != TW_OK) {
+        return cli_fail(&error);
+    }
+    fputs(text, stdout);
+    return CLI_OK;
+}
+
+const cli_command cli_recipe_command = {
+    .name = "recipe",
+    .summary = "List the built-in recipes, or print one",
+    .operands = "[NAME]",
+    .max_operands = 1,
+    .description = "Save a recipe, change it, and give the file to convert --recipe.",
+    .examples = "tilewright recipe tt_transformers > my_recipe.json\n",
+    .run = run,
+};

@@ -1,0 +1,188 @@
+/* The summary of a conversion. */
+#include "cache/convert.h"
+
+#include "base/dtype.h"
+#include "cache/report.h"
+
+#include <string.h>
+
+static const struct {
+    const char *key, *phrase;
+} outcomes[TWI_OUTCOME_COUNT] = {
+    [TWI_OUTCOME_PLANNED] = {"planned", "planned"},
+    [TWI_OUTCOME_CURRENT] = {"current", "already current"},
+    [TWI_OUTCOME_ADOPTED] = {"adopted", "adopted"},
+    [TWI_OUTCOME_NEW] = {"new", "written"},
+    [TWI_OUTCOME_STALE] = {"stale", "stale and redone"},
+    [TWI_OUTCOME_DAMAGED] = {"damaged", "damaged and redone"},
+    [TWI_OUTCOME_OVERWRITTEN] = {"overwritten", "overwritten"},
+};
+
+typedef struct totals {
+    uint64_t files, bytes, written;
+    uint64_t by_outcome[TWI_OUTCOME_COUNT];
+    uint64_t files_by_dtype[TWI_DTYPE_COUNT], bytes_by_dtype[TWI_DTYPE_COUNT];
+} totals;
+
+static void put_file(tw_cache_report *report, const twi_planned_file *file, twi_outcome outcome) {
+    twi_json *json = &report->json;
+    twi_json_begin_object(json, NULL);
+    twi_json_string(json, "name", file->name);
+    twi_json_uints(json, "shape", file->shape.dims, file->shape.rank);
+    twi_json_string(json, "dtype", tw_dtype_name(file->dtype));
+    twi_json_uint(json, "bytes", file->bytes);
+    twi_json_string(json, "state", outcomes[outcome].key);
+    twi_json_end_object(json);
+    if (outcome == TWI_OUTCOME_PLANNED) {
+        twi_text_printf(&report->text, "%10s  %-22s  ", twi_bytes_label(file->bytes).text,
+                        twi_shape_label(&file->shape).text);
+        twi_report_put(report, file->name);
+        twi_text_put(&report->text, "\n");
+    }
+}
+
+static totals put_files(tw_cache_report *report, const twi_convert_run *run) {
+    totals sum = {0};
+    twi_json_begin_array(&report->json, "files");
+    for (size_t i = 0; i < run->conversion->file_count; i++) {
+        const twi_planned_file *file = &run->conversion->files[i];
+        const twi_outcome outcome = run->results[i].outcome;
+        if (outcome != TWI_OUTCOME_OTHER_PART) {
+            put_file(report, file, outcome);
+            sum.files++;
+            sum.bytes += file->bytes;
+            sum.written += outcome >= TWI_OUTCOME_NEW;
+            sum.by_outcome[outcome]++;
+            sum.files_by_dtype[file->dtype]++;
+            sum.bytes_by_dtype[file->dtype] += file->bytes;
+        }
+    }
+    twi_json_end_array(&report->json);
+    twi_json_uint(&report->json, "written", sum.written);
+    twi_json_uint(&report->json, "bytes", sum.bytes);
+    return sum;
+}
+
+static void put_totals(tw_cache_report *report, const twi_convert_run *run, const totals *sum) {
+    tw_text *text = &report->text;
+    twi_report_put(report, run->folder);
+    if (run->options.part_count > 1) {
+        twi_text_printf(text, ", part %" PRIu32 "/%" PRIu32, run->options.part,
+                        run->options.part_count);
+    }
+    twi_text_printf(text, ": %s, %s", twi_files_label(sum->files).text,
+                    twi_bytes_label(sum->bytes).text);
+    const char *separator = "; ";
+    for (int i = 0; i < TWI_OUTCOME_COUNT; i++) {
+        if (sum->by_outcome[i]) {
+            twi_text_printf(text, "%s%s %s", separator, twi_count_label(sum->by_outcome[i]).text,
+                            outcomes[i].phrase);
+            separator = ", ";
+        }
+    }
+    twi_text_put(text, run->options.dry_run ? ", none written\n" : "\n");
+    for (int i = 0; i < TWI_DTYPE_COUNT; i++) {
+        if (sum->files_by_dtype[i]) {
+            twi_text_printf(text, "  %-10s %12s %10s\n", tw_dtype_name((tw_dtype)i),
+                            twi_files_label(sum->files_by_dtype[i]).text,
+                            twi_bytes_label(sum->bytes_by_dtype[i]).text);
+        }
+    }
+}
+
+static void put_values(tw_cache_report *report, const twi_scope *scope, bool in_text) {
+    twi_json_begin_object(&report->json, "values");
+    twi_text_put(&report->text, in_text ? "Values of the recipe:\n" : "");
+    for (size_t i = 0; i < scope->count; i++) {
+        /* These names are whole strings of the recipe. */
+        const char *name = scope->bindings[i].name.data;
+        const twi_value value = scope->bindings[i].value;
+        if (value.is_number) {
+            twi_json_int(&report->json, name, value.number);
+        } else {
+            twi_json_string_n(&report->json, name, value.text.data, value.text.length);
+        }
+        if (in_text && value.is_number) {
+            twi_text_printf(&report->text, "  %s=%" PRId64 "\n", name, value.number);
+        } else if (in_text) {
+            twi_text_printf(&report->text, "  %s=", name);
+            twi_text_put_terminal(&report->text, value.text.data, value.text.length);
+            twi_text_put(&report->text, "\n");
+        }
+    }
+    twi_json_end_object(&report->json);
+}
+
+static void put_tensors(tw_cache_report *report, const twi_conversion *conversion,
+                        twi_tensor_use use, const char *key, const char *heading) {
+    twi_json_begin_array(&report->json, key);
+    bool is_first = true;
+    for (size_t i = 0; i < conversion->checkpoint->tensor_count; i++) {
+        if (conversion->uses[i] != use) {
+            continue;
+        }
+        const char *name = conversion->checkpoint->tensors[i].name;
+        twi_json_string(&report->json, NULL, name);
+        if (heading) {
+            twi_text_printf(&report->text, "%s  ", is_first ? heading : "");
+            twi_report_put(report, name);
+            twi_text_put(&report->text, "\n");
+        }
+        is_first = false;
+    }
+    twi_json_end_array(&report->json);
+}
+
+static void put_note(tw_cache_report *report, const char *note) {
+    if (note && *note) {
+        twi_json_string(&report->json, NULL, note);
+        twi_report_put(report, note);
+        twi_text_put(&report->text, "\n");
+    }
+}
+
+static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
+    const tw_convert_options *options = &run->options;
+    twi_json_begin_array(&report->json, "notes");
+    /* One rank speaks for all. */
+    if (options->part == 0) {
+        put_note(report, run->conversion->note.text);
+        put_note(report, run->conversion->warning);
+        if (run->conversion->rounds_once) {
+            put_note(report, "Some block floats were rounded once, where the current TT-NN rounds "
+                             "to bfloat16 first. For its bytes, add --via-bfloat16.");
+        }
+        if (!options->recipe) {
+            put_note(report, "With no recipe, the files have the checkpoint's own names, which no "
+                             "existing model looks for.");
+            put_note(report, "For Llama, Qwen or Mistral, add --recipe tt_transformers.");
+        }
+        if (!options->recipe && options->mesh.height * options->mesh.width > 1) {
+            put_note(report, "Only a recipe splits tensors over a mesh. These files hold whole "
+                             "tensors, which any mesh can load as replicas.");
+        }
+    }
+    twi_json_end_array(&report->json);
+}
+
+tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, tw_error *error) {
+    const twi_conversion *conversion = run->conversion;
+    const tw_convert_options *options = &run->options;
+    tw_cache_report *report = twi_report_begin(conversion->context);
+    if (report) {
+        twi_json_string(&report->json, "folder", run->folder);
+        twi_json_string(&report->json, "recipe", conversion->recipe_name);
+        twi_json_bool(&report->json, "dry_run", options->dry_run);
+        twi_json_uint(&report->json, "part", options->part);
+        twi_json_uint(&report->json, "part_count", options->part_count);
+        put_values(report, &conversion->values, options->dry_run && options->recipe);
+        const totals sum = put_files(report, run);
+        put_totals(report, run, &sum);
+        put_tensors(report, conversion, TWI_TENSOR_SKIPPED, "skipped",
+                    options->dry_run ? "Tensors that a rule skips:\n" : NULL);
+        put_tensors(report, conversion, TWI_TENSOR_UNMATCHED, "unmatched",
+                    options->part == 0 ? "Tensors that no rule matched:\n" : NULL);
+        put_notes(report, run);
+    }
+    return twi_report_finish(report, out, error);
+}

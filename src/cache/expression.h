@@ -1,0 +1,86 @@
+/* The names, sums and patterns inside a recipe's strings. There are no loops and no definitions,
+ * and all work is charged to a budget. */
+#ifndef TWI_CACHE_EXPRESSION_H
+#define TWI_CACHE_EXPRESSION_H
+
+#include "base/text.h"
+#include "formats/json_reader.h"
+#include "tilewright/files.h"
+
+/* Borrowed text with no terminator. */
+typedef struct twi_string {
+    const char *data;
+    size_t length;
+} twi_string;
+
+twi_string twi_string_of(const char *string);
+bool twi_string_equal(twi_string a, twi_string b);
+/* For "%.*s". */
+#define TWI_STRING(string) (int)((string).length < 200 ? (string).length : 200), (string).data
+
+/* Digits from a name or a setting are both a number and a text. A value that is neither stands for
+ * the key `text`, which config.json lacks. */
+typedef struct twi_value {
+    bool is_number, is_text;
+    int64_t number;
+    twi_string text;
+} twi_value;
+
+twi_value twi_number_value(int64_t number);
+twi_value twi_text_value(twi_string text);
+
+typedef struct twi_binding {
+    twi_string name;
+    twi_value value;
+} twi_binding;
+
+enum { TWI_MAX_BINDINGS = 128 };
+
+typedef struct twi_scope {
+    const struct twi_scope *outer;
+    const tw_checkpoint *checkpoint;
+    const json_t *config;  /* NULL if the model has none. */
+    const tw_shape *shape; /* Of the tensor at hand, if any. */
+    uint64_t *budget;
+    size_t count;
+    twi_binding bindings[TWI_MAX_BINDINGS];
+} twi_scope;
+
+void twi_scope_begin(twi_scope *scope, const twi_scope *outer, uint64_t *budget);
+tw_status twi_scope_bind(twi_scope *scope, twi_string name, twi_value value, tw_error *error);
+/* The latest binding of a name; NULL if it has none. */
+const twi_value *twi_scope_find(const twi_scope *scope, twi_string name);
+tw_status twi_scope_charge(const twi_scope *scope, uint64_t work, tw_error *error);
+/* The length of the name at the start of a string; 0 if there is none. */
+size_t twi_name_length(const char *text);
+
+/* `json` is a whole number, a boolean, an expression or a list of cases. Errors begin with `key`.
+ */
+tw_status twi_evaluate(const twi_scope *scope, const json_t *json, const char *key,
+                       twi_value *value, tw_error *error);
+tw_status twi_evaluate_number(const twi_scope *scope, const json_t *json, const char *key,
+                              int64_t *number, tw_error *error);
+/* Refuses a negative number. If `json` is NULL, leaves `size` alone. */
+tw_status twi_evaluate_size(const twi_scope *scope, const json_t *json, const char *key,
+                            uint64_t *size, tw_error *error);
+/* No condition holds. */
+tw_status twi_evaluate_condition(const twi_scope *scope, const json_t *json, const char *key,
+                                 bool *holds, tw_error *error);
+
+enum { TWI_MAX_FILLED_TEXT = 2048 };
+
+typedef struct twi_filled {
+    char text[TWI_MAX_FILLED_TEXT];
+} twi_filled;
+
+/* A string, or a list of cases that gives one, with each {expression} replaced by its value. */
+tw_status twi_fill_template(const twi_scope *scope, const json_t *json, const char *key,
+                            twi_filled *filled, tw_error *error);
+
+/* pattern.c. In a pattern {name} stands for text with no dot, {name*} and * for any text. */
+tw_status twi_check_pattern(const char *pattern, tw_error *error);
+/* Takes a checked pattern, and binds its names if it matches. */
+tw_status twi_match_pattern(twi_scope *scope, const char *pattern, const char *name, bool *matches,
+                            tw_error *error);
+
+#endif

@@ -1,0 +1,71 @@
+/* Values, and the names that a recipe gives them. */
+#include "cache/expression.h"
+
+#include <string.h>
+
+twi_string twi_string_of(const char *string) {
+    return (twi_string){string, strlen(string)};
+}
+
+bool twi_string_equal(twi_string a, twi_string b) {
+    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+twi_value twi_number_value(int64_t number) {
+    return (twi_value){.is_number = true, .number = number};
+}
+
+twi_value twi_text_value(twi_string text) {
+    enum { MOST_DIGITS = 18 };
+    twi_value value = {.is_text = true, .text = text};
+    value.is_number = text.length > 0 && text.length <= MOST_DIGITS;
+    for (size_t i = 0; i < text.length && value.is_number; i++) {
+        value.is_number = text.data[i] >= '0' && text.data[i] <= '9';
+        value.number = value.number * 10 + (text.data[i] - '0');
+    }
+    return value;
+}
+
+size_t twi_name_length(const char *text) {
+    static const char characters[] =
+        "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    return *text >= '0' && *text <= '9' ? 0 : strspn(text, characters);
+}
+
+void twi_scope_begin(twi_scope *scope, const twi_scope *outer, uint64_t *budget) {
+    scope->outer = outer;
+    scope->checkpoint = outer->checkpoint;
+    scope->config = outer->config;
+    scope->shape = NULL;
+    scope->budget = budget;
+    scope->count = 0;
+}
+
+tw_status twi_scope_bind(twi_scope *scope, twi_string name, twi_value value, tw_error *error) {
+    if (scope->count == TWI_MAX_BINDINGS) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED, "%.*s passes the limit of %d values",
+                        TWI_STRING(name), TWI_MAX_BINDINGS);
+    }
+    scope->bindings[scope->count++] = (twi_binding){name, value};
+    return TW_OK;
+}
+
+const twi_value *twi_scope_find(const twi_scope *scope, twi_string name) {
+    for (; scope; scope = scope->outer) {
+        for (size_t i = scope->count; i-- > 0;) {
+            if (twi_string_equal(scope->bindings[i].name, name)) {
+                return &scope->bindings[i].value;
+            }
+        }
+    }
+    return NULL;
+}
+
+tw_status twi_scope_charge(const twi_scope *scope, uint64_t work, tw_error *error) {
+    if (work > *scope->budget) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "the recipe takes too much work for a checkpoint of this size");
+    }
+    *scope->budget -= work;
+    return TW_OK;
+}
