@@ -23,7 +23,9 @@ typedef enum twi_parameter_type {
 } twi_parameter_type;
 
 enum { TWI_OPTIONAL = 0, TWI_REQUIRED = 1, TWI_LIST = 2 };
-enum { TWI_MAX_PARAMETERS = 12, TWI_MAX_OP_INPUTS = 1 << 16 };
+enum { TWI_MAX_PARAMETERS = 12 };
+/* The engine looks at every box for each block of the output. */
+enum { TWI_MAX_OP_BOXES = 1 << 14 };
 
 typedef struct twi_parameter {
     const char *name;

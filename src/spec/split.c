@@ -13,10 +13,10 @@ enum {
     FEW_TILES = 32              /* TT-NN does not try blocks for a side this short. */
 };
 
-tw_status twi_workload_of(const tw_spec *spec, const tw_chip *given, twi_workload *workload,
+tw_status twi_workload_of(const tw_spec *spec, const tw_chip *chip, twi_workload *workload,
                           tw_error *error) {
-    tw_chip chip;
-    TWI_TRY(twi_read_chip(&chip, given, error));
+    tw_chip checked;
+    TWI_TRY(twi_read_chip(&checked, chip, error));
     if (spec->memory.layout != TW_INTERLEAVED) {
         return twi_invalid(error, "a sharded tensor's work is not split: each core takes its own "
                                   "shard; give an interleaved spec");
@@ -26,12 +26,12 @@ tw_status twi_workload_of(const tw_spec *spec, const tw_chip *given, twi_workloa
     const tw_dtype dtype = spec->layout.dtype;
     const tw_dtype row_dtype = twi_is_block_float(dtype) ? TW_BFLOAT16 : dtype;
     const uint64_t pair_bytes = twi_tile_bytes(tile, dtype) + twi_tile_bytes(tile, row_dtype);
-    const uint64_t free_bytes = chip.l1_bytes - twi_min(chip.l1_bytes, RESERVED_L1_BYTES);
+    const uint64_t free_bytes = checked.l1_bytes - twi_min(checked.l1_bytes, RESERVED_L1_BYTES);
     *workload = (twi_workload){
         .tiles = {twi_div_up(twi_dim_from_end(padded, 2), tile.height),
                   twi_div_up(twi_dim_from_end(padded, 1), tile.width)},
         .batch = padded->rank > 2 ? twi_shape_product(padded, 0, padded->rank - 2) : 1,
-        .cores = (uint64_t)chip.grid_x * chip.grid_y,
+        .cores = (uint64_t)checked.grid_x * checked.grid_y,
         .l1_tiles = free_bytes ? (free_bytes - 1) / pair_bytes : 0};
     return TW_OK;
 }

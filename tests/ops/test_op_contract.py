@@ -57,6 +57,13 @@ REFUSALS = [
     (tw.concat, [[X, ones(1, 2, 20, 40, dtype="float32")]], {}, "one dtype"),
     (tw.concat, [[X, X], 3], {"groups": 3}, "3 groups"),
     (tw.concat, [[]], {}, "number of inputs"),
+    (tw.concat, [[X] * 500, 3], {"groups": 40}, "20000 parts; the limit is 16384"),
+    (
+        tw.paged_update_cache,
+        [tw.TensorSpec([20000, 1, 1, 1]), tw.TensorSpec([1, 20000, 1, 1])],
+        {},
+        "the limit is",
+    ),
     (tw.downsample, [X, [1, 4, 5, 2, 2]], {}, "a row for each of the 20"),
     (tw.upsample, [ROWS, 2], {}, "rank 4"),
     (tw.upsample, [X, 2], {"mode": "bilinear"}, "nearest"),

@@ -41,10 +41,10 @@ static uint64_t part_count(const twi_call *call) {
 static tw_status specify(twi_call *call, tw_error *error) {
     uint32_t dim;
     TWI_TRY(joined_dim(call, &dim, error));
-    if (part_count(call) > TWI_MAX_OP_INPUTS) {
+    if (part_count(call) > TWI_MAX_OP_BOXES) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
                         "the inputs and their groups make %" PRIu64 " parts; the limit is %d",
-                        part_count(call), TWI_MAX_OP_INPUTS);
+                        part_count(call), TWI_MAX_OP_BOXES);
     }
     twi_draft draft = twi_draft_like(call, twi_input_spec(call, 0));
     for (size_t i = 0; i < call->op.input_count; i++) {
@@ -83,7 +83,7 @@ static tw_status run(const twi_call *call, tw_error *error) {
 
 const twi_operation twi_op_concat = {
     .least_inputs = 1,
-    .most_inputs = TWI_MAX_OP_INPUTS,
+    .most_inputs = TWI_MAX_OP_BOXES,
     .parameters = {{"dim", TWI_SIGNED, TWI_OPTIONAL}, {"groups", TWI_POSITIVE, TWI_OPTIONAL}},
     .specify = specify,
     .run = run,

@@ -72,6 +72,11 @@ static tw_status check_positions(const twi_call *call, tw_error *error) {
 
 static tw_status specify(twi_call *call, tw_error *error) {
     TWI_TRY(check_shapes(call, error));
+    if (user_count(call) > TWI_MAX_OP_BOXES) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "the input has %" PRIu64 " users; the limit is %d", user_count(call),
+                        TWI_MAX_OP_BOXES);
+    }
     TWI_TRY(check_positions(call, error));
     return twi_add_in_place_output(call, error);
 }
