@@ -223,7 +223,7 @@ static void draw_tensor(const sheet *on) {
 }
 
 static int map_pitch(const twi_scene *scene) {
-    return clamp((SIDE_WIDTH + 3) / (int)twi_max(scene->map_width, 1) - 0.5, 12, 42);
+    return (int)twi_min((SIDE_WIDTH + 3) / twi_max(scene->map_width, 1), 42);
 }
 
 static void draw_map(const sheet *on) {

@@ -59,9 +59,11 @@ static tw_status write_text(tw_context *context, const twi_subject *subject,
             twi_explain_pages(text, subject);
             twi_text_put(text, "\n");
         }
+        if (!type) {
+            return twi_spec_as_mlir_text(context, subject->placement.spec, chip, text, error);
+        }
     }
-    return type ? twi_mlir_explain_text(context, type, chip, text, error)
-                : twi_spec_as_mlir_text(context, subject->placement.spec, chip, text, error);
+    return type ? twi_mlir_explain_text(context, type, chip, text, error) : TW_OK;
 }
 
 static tw_status explain(tw_context *context, const tw_spec *spec, const tw_mlir_type *type,

@@ -82,7 +82,10 @@ static tw_status read_draft(const tw_allocator *allocator, const char *text, siz
     if (begins_as_json(text, length)) {
         return read_json(allocator, text, length, defaults, draft, error);
     }
-    if (length > 0 && memchr(text, '\0', length)) {
+    if (length == 0) {
+        return twi_fail(error, TW_ERROR_FORMAT, "the spec is empty");
+    }
+    if (memchr(text, '\0', length)) {
         return twi_fail(error, TW_ERROR_FORMAT, "this is binary data, not a spec as UTF-8 text");
     }
     return twi_fail(error, TW_ERROR_FORMAT,

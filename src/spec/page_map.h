@@ -40,7 +40,7 @@ typedef struct twi_placement {
     tw_footprint footprint;
 } twi_placement;
 
-tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip *chip,
+tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip *given,
                     tw_error *error);
 tw_status twi_check_bank(const twi_page_map *map, uint64_t bank, tw_error *error);
 
