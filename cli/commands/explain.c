@@ -1,3 +1,4 @@
+#include "generation.h"
 #include "spec_flags.h"
 #include "tilewright/mlir.h"
 
@@ -46,11 +47,11 @@ static int find_mlir_type(const cli_call *call, const cli_spec_source *source,
 }
 
 static int print_mlir(const cli_call *call, const cli_spec_source *source) {
-    uint64_t generation = 0;
+    uint32_t generation = 0;
     tw_mlir_type *type;
-    CLI_TRY(cli_number(call, "generation", 1, TW_MLIR_CURRENT_GENERATION, &generation));
+    CLI_TRY(cli_generation(call, &generation));
     CLI_TRY(find_mlir_type(call, source, &type));
-    const tw_mlir_options options = {sizeof options, &source->chip, (uint32_t)generation};
+    const tw_mlir_options options = {sizeof options, &source->chip, generation};
     tw_text *text;
     tw_error error;
     const tw_status status = tw_mlir_print(call->context, type, &options, &text, &error);
