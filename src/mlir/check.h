@@ -13,7 +13,7 @@ typedef struct twi_mlir_target {
     uint32_t generation;  /* The one that the user named, or 0. */
 } twi_mlir_target;
 
-tw_status twi_mlir_read_target(const tw_mlir_options *options, twi_mlir_target *target,
+tw_status twi_mlir_read_target(const tw_mlir_options *given, twi_mlir_target *target,
                                tw_error *error);
 
 static inline uint64_t twi_mlir_l1_capacity(const twi_mlir_target *target) {

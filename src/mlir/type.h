@@ -105,7 +105,7 @@ static inline bool twi_mlir_is_l1_interleaved(const twi_mlir_parts *parts) {
 /* type.c */
 /* Copies all that the parts point to, and answers the queries. */
 tw_status twi_mlir_create(const tw_allocator *allocator, const twi_mlir_parts *parts,
-                          tw_mlir_type **type, tw_error *error);
+                          tw_mlir_type **out, tw_error *error);
 uint64_t twi_mlir_shard_bytes(const twi_mlir_parts *parts);
 /* Copies and checks the options, and their chip. */
 tw_status twi_mlir_read_options(const tw_mlir_options *given, tw_mlir_options *options,
