@@ -58,6 +58,27 @@ bool twi_view_source(twi_worker *worker, const twi_feed *feed, twi_rect rect, tw
            covered == twi_logical_before(padding, rows.end) - twi_logical_before(padding, rect.top);
 }
 
+bool twi_find_in_tensor(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
+                        twi_rect *from) {
+    const tw_spec *spec = feed->loader->source.spec;
+    const uint64_t width = spec->geometry.logical_2d_shape.width;
+    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, rect);
+    twi_walk columns = twi_walk_rect(worker, feed->region, TWI_COLUMNS, rect);
+    twi_span row;
+    twi_span column;
+    if (!twi_walk_next(&columns, &column) || column.count < rect.width || column.stride != 1 ||
+        !twi_walk_next(&rows, &row) || row.count < rect.height ||
+        (row.count > 1 && row.stride != (int64_t)width)) {
+        return false;
+    }
+    const uint64_t top = (uint64_t)(row.offset + column.offset) / width;
+    const uint64_t left = (uint64_t)(row.offset + column.offset) % width;
+    *from = (twi_rect){twi_physical_position(&spec->rows, top),
+                       twi_physical_position(&spec->columns, left), rect.height, rect.width};
+    return twi_unbroken_count(&spec->rows, top) >= rect.height &&
+           twi_unbroken_count(&spec->columns, left) >= rect.width;
+}
+
 static twi_span shifted(twi_span span, int64_t offset) {
     span.offset += offset;
     return span;

@@ -103,7 +103,7 @@ static void decode_groups(twi_worker *worker, const twi_feed *feed, const uint8_
         }
     } else {
         TWI_KERNEL(plan->kernels, gather[twi_size_class(feed->loader->element_bytes)])
-        (data, count, out);
+        (data, count, worker->table.groups, out);
     }
 }
 

@@ -156,14 +156,11 @@ static void quantise_tiles(twi_worker *worker, twi_addresses groups, size_t tile
     const uint32_t per_tile = twi_tile_groups(target->tile);
     const size_t first_code =
         twi_first_group_offset(target->tile, target->dtype, target->tile_bytes);
-    if (per_tile >= TWI_GROUP) {
-        for (size_t i = 0; i < tiles; i++, out += target->tile_bytes) {
-            plan->quantise(twi_addresses_from(groups, i * per_tile), per_tile, out,
-                           out + first_code, &worker->ahead);
-        }
+    if (per_tile == TWI_BATCH_GROUPS) {
+        plan->quantise(groups, per_tile, out, out + first_code, &worker->ahead);
         return;
     }
-    /* Tiny tiles are too short for a vector kernel, so they share a call and are dealt out. */
+    /* Smaller tiles are too short for a vector kernel, so they share a call and are dealt out. */
     uint8_t exponents[TWI_BATCH_GROUPS];
     uint8_t codes[TWI_TILE_ELEMENTS];
     const size_t code_bytes = target->tile_bytes - first_code;
@@ -183,7 +180,8 @@ static void encode_tiles(twi_worker *worker, twi_addresses groups, size_t tiles,
         return;
     }
     uint8_t *gathered = cast->first ? worker->batch[0] : out;
-    TWI_KERNEL(plan->kernels, gather[twi_size_class(plan->carrier_bytes)])(groups, count, gathered);
+    TWI_KERNEL(plan->kernels, gather[twi_size_class(plan->carrier_bytes)])
+    (groups, count, TWI_GROUP, gathered);
     if (plan->quantise) {
         uintptr_t offsets[TWI_BATCH_GROUPS];
         for (size_t i = 0; i < count; i++) {

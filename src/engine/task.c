@@ -11,6 +11,24 @@ typedef struct candidates {
     size_t list[TWI_MAX_CANDIDATES];
 } candidates;
 
+/* The part of `outer` that begins at (top, left). It has no rows once `top` is past the end. */
+static twi_rect part_of(twi_rect outer, uint64_t top, uint64_t left, tw_size2d size) {
+    const uint64_t bottom = outer.top + outer.height;
+    return (twi_rect){top, left, top < bottom ? twi_min(size.height, bottom - top) : 0,
+                      twi_min(size.width, outer.left + outer.width - left)};
+}
+
+static twi_rect next_part(twi_rect outer, twi_rect part, tw_size2d size) {
+    if (part.left + part.width < outer.left + outer.width) {
+        return part_of(outer, part.top, part.left + part.width, size);
+    }
+    return part_of(outer, part.top + part.height, outer.left, size);
+}
+
+#define FOR_EACH_PART(part, outer, size)                                                           \
+    for (twi_rect part = part_of(outer, (outer).top, (outer).left, size); (part).height > 0;       \
+         (part) = next_part(outer, part, size))
+
 static size_t feed_count(const twi_worker *worker) {
     return worker->plan->streamed ? worker->staged_count : worker->plan->region_count;
 }
@@ -152,21 +170,48 @@ static void store_keeping_groups(twi_worker *worker, const candidates *feeds, tw
     }
 }
 
-/* The last feed wins, so the others do not matter where it has every value. */
+static bool store_from_tensor(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+    const tw_plan *plan = worker->plan;
+    twi_rect from;
+    if (!twi_find_in_tensor(worker, feed, rect, &from)) {
+        return false;
+    }
+    if (twi_copy_tiles(worker, feed, from, rect)) {
+        return true;
+    }
+    if (!feed->loader->verbatim || plan->keeps_groups) {
+        return false;
+    }
+    FOR_EACH_PART(step, rect, plan->step) {
+        const twi_rect part = {from.top + (step.top - rect.top),
+                               from.left + (step.left - rect.left), step.height, step.width};
+        twi_read_physical(worker, feed, part, worker->panel, step.width * plan->carrier_bytes);
+        store_panel(worker, step);
+    }
+    return true;
+}
+
+static bool store_from_array(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+    const tw_size2d sheet_size = {TWI_STEP_ROWS, rect.width};
+    FOR_EACH_PART(part, rect, sheet_size) {
+        twi_sheet sheet;
+        if (worker->plan->in_place || !twi_view_source(worker, feed, part, &sheet)) {
+            return false;
+        }
+        twi_store(worker, &sheet, part);
+    }
+    return true;
+}
+
+/* The short way, for a rectangle whose values all come from one feed as they are. The last feed
+ * wins, so the others do not matter then. After a false, the rectangle is still to be done. */
 static bool store_from_source(twi_worker *worker, const candidates *feeds, twi_rect rect) {
     if (feeds->count == 0) {
         return false;
     }
     const twi_feed feed = candidate(worker, feeds, feeds->count - 1);
-    if (feed.loader->source.spec) {
-        return twi_copy_tiles(worker, &feed, rect);
-    }
-    twi_sheet sheet;
-    if (worker->plan->in_place || !twi_view_source(worker, &feed, rect, &sheet)) {
-        return false;
-    }
-    twi_store(worker, &sheet, rect);
-    return true;
+    return feed.loader->source.spec ? store_from_tensor(worker, &feed, rect)
+                                    : store_from_array(worker, &feed, rect);
 }
 
 static void run_step(twi_worker *worker, const candidates *feeds, twi_rect step) {
@@ -197,33 +242,9 @@ static void run_step(twi_worker *worker, const candidates *feeds, twi_rect step)
     }
 }
 
-/* The part of `outer` that begins at (top, left). It has no rows once `top` is past the end. */
-static twi_rect part_of(twi_rect outer, uint64_t top, uint64_t left, tw_size2d size) {
-    const uint64_t bottom = outer.top + outer.height;
-    return (twi_rect){top, left, top < bottom ? twi_min(size.height, bottom - top) : 0,
-                      twi_min(size.width, outer.left + outer.width - left)};
-}
-
-static twi_rect next_part(twi_rect outer, twi_rect part, tw_size2d size) {
-    if (part.left + part.width < outer.left + outer.width) {
-        return part_of(outer, part.top, part.left + part.width, size);
-    }
-    return part_of(outer, part.top + part.height, outer.left, size);
-}
-
-#define FOR_EACH_PART(part, outer, size)                                                           \
-    for (twi_rect part = part_of(outer, (outer).top, (outer).left, size); (part).height > 0;       \
-         (part) = next_part(outer, part, size))
-
-/* A band that can be read in place needs no steps. */
 static void run_block(twi_worker *worker, const candidates *feeds, twi_rect block) {
-    const tw_plan *plan = worker->plan;
-    const tw_size2d band_size = {plan->step.height, block.width};
-    FOR_EACH_PART(band, block, band_size) {
-        if (band.width > plan->step.width && store_from_source(worker, feeds, band)) {
-            continue;
-        }
-        FOR_EACH_PART(step, band, plan->step) {
+    if (!store_from_source(worker, feeds, block)) {
+        FOR_EACH_PART(step, block, worker->plan->step) {
             run_step(worker, feeds, step);
         }
     }

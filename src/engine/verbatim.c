@@ -8,37 +8,20 @@
 
 #include <string.h>
 
-bool twi_copy_tiles(twi_worker *worker, const twi_feed *feed, twi_rect step) {
+bool twi_copy_tiles(twi_worker *worker, const twi_feed *feed, twi_rect from, twi_rect step) {
     const twi_target *target = &worker->plan->target;
     const tw_spec *spec = feed->loader->source.spec;
     const tw_tile tile = spec->layout.tile;
     if (!target->tiled || !twi_is_tiled(spec) || spec->layout.dtype != target->dtype ||
         tile.height != target->tile.height || tile.width != target->tile.width ||
-        tile.transposed != target->tile.transposed) {
-        return false;
-    }
-    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, step);
-    twi_walk columns = twi_walk_rect(worker, feed->region, TWI_COLUMNS, step);
-    twi_span row;
-    twi_span column;
-    const uint64_t width = spec->geometry.logical_2d_shape.width;
-    if (!twi_walk_next(&rows, &row) || row.count < step.height ||
-        (row.count > 1 && row.stride != (int64_t)width) || !twi_walk_next(&columns, &column) ||
-        column.count < step.width || column.stride != 1) {
-        return false;
-    }
-    const uint64_t offset = (uint64_t)(row.offset + column.offset);
-    const uint64_t top = twi_physical_position(&spec->rows, offset / width);
-    const uint64_t left = twi_physical_position(&spec->columns, offset % width);
-    if (top % tile.height || left % tile.width ||
-        twi_unbroken_count(&spec->rows, offset / width) < step.height ||
-        twi_unbroken_count(&spec->columns, offset % width) < step.width) {
+        tile.transposed != target->tile.transposed || from.top % tile.height ||
+        from.left % tile.width) {
         return false;
     }
     const uint64_t tiles_across = spec->geometry.physical_shape.width / tile.width;
     const size_t bytes = step.width / tile.width * target->tile_bytes;
     for (uint64_t i = 0; i < step.height; i += tile.height) {
-        const uint64_t first = (top + i) / tile.height * tiles_across + left / tile.width;
+        const uint64_t first = (from.top + i) / tile.height * tiles_across + from.left / tile.width;
         const uint8_t *tiles = twi_tensor_bytes(worker, feed, first * target->tile_bytes, bytes);
         if (tiles) {
             twi_emit(worker, step.top + i, twi_canvas_at(worker, step.top + i, step.left), tiles,

@@ -115,6 +115,9 @@ void twi_look_ahead(twi_worker *worker, const twi_feed *feed, twi_rect block);
 /* load.c */
 /* Points the sheet at the source, if the feed has all the rectangle's values as they are needed. */
 bool twi_view_source(twi_worker *worker, const twi_feed *feed, twi_rect rect, twi_sheet *sheet);
+/* Whether all of `rect` is one physical rectangle of a packed feed, and which. */
+bool twi_find_in_tensor(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
+                        twi_rect *from);
 /* Loads the feed's part of a step into the panel, whose rows lie end to end. */
 void twi_load(twi_worker *worker, const twi_feed *feed, twi_rect step);
 
@@ -140,8 +143,8 @@ void twi_store(twi_worker *worker, const twi_sheet *sheet, twi_rect rect);
 void twi_finish_stores(twi_worker *worker);
 
 /* verbatim.c: bytes that come through unchanged. */
-/* Copies the step's tiles, if they are whole tiles of the feed. */
-bool twi_copy_tiles(twi_worker *worker, const twi_feed *feed, twi_rect step);
+/* Copies a physical rectangle of the feed to `step`, if both are whole tiles of one kind. */
+bool twi_copy_tiles(twi_worker *worker, const twi_feed *feed, twi_rect from, twi_rect step);
 /* After a step of block floats is stored from the panel: puts back the feed's own bytes for each
  * group whose values are exactly those of one of its groups. */
 void twi_keep_source_groups(twi_worker *worker, const twi_feed *feed, twi_rect step);

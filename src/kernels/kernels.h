@@ -31,8 +31,9 @@ static inline twi_addresses twi_addresses_from(twi_addresses addresses, size_t i
 typedef void (*twi_cast_kernel)(const uint8_t *in, uint8_t *out, size_t count);
 /* Converts to float32 and multiplies. */
 typedef void (*twi_scale_kernel)(const uint8_t *in, float factor, uint8_t *out, size_t count);
-/* Lays `count` groups end to end. This is both tilize and untilize: only the addresses differ. */
-typedef void (*twi_gather_kernel)(twi_addresses groups, size_t count, uint8_t *out);
+/* Lays `count` groups end to end. This is both tilize and untilize: only the addresses differ.
+ * `apart` is a hint, above 0: groups that far apart tend to share a cache line. */
+typedef void (*twi_gather_kernel)(twi_addresses groups, size_t count, size_t apart, uint8_t *out);
 /* Element j of line i goes to element i of row j. */
 typedef void (*twi_transpose_kernel)(twi_addresses lines, size_t line_count, size_t length,
                                      uint8_t *rows, size_t row_pitch, twi_prefetch *ahead);

@@ -44,8 +44,8 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
     .dequantise[TW_ROUNDING_##ROUNDING][TWI_##FORMAT] = dequantise_##ROUNDING##_##FORMAT,
 
 #define TWI_DEFINE_MOVE_KERNELS(SIZE_CLASS, BYTES)                                                 \
-    static void gather_##BYTES(twi_addresses groups, size_t count, uint8_t *out) {                 \
-        gather(groups, count, out, BYTES);                                                         \
+    static void gather_##BYTES(twi_addresses groups, size_t count, size_t apart, uint8_t *out) {   \
+        gather(groups, count, apart, out, BYTES);                                                  \
     }                                                                                              \
     static void transpose_##BYTES(twi_addresses lines, size_t line_count, size_t length,           \
                                   uint8_t *rows, size_t row_pitch, twi_prefetch *ahead) {          \

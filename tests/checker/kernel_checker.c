@@ -158,10 +158,11 @@ static bool try_scale(checker *check, variant v) {
 static bool try_gather(checker *check, variant v) {
     uintptr_t offsets[MOST_GROUPS];
     const size_t count = random_below(check, MOST_GROUPS);
+    const size_t apart = 1 + random_below(check, 32);
     const twi_addresses groups = scattered(check, check->input, count, TWI_GROUP, v.size, offsets);
     const outputs out = make_outputs(check, check->outputs, count * TWI_GROUP * v.size);
     for (int i = 0; i < 2; i++) {
-        check->tables[i]->gather[twi_size_class(v.size)](groups, count, out.at[i]);
+        check->tables[i]->gather[twi_size_class(v.size)](groups, count, apart, out.at[i]);
     }
     return agree(&out);
 }

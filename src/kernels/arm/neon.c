@@ -49,10 +49,6 @@ TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes) {
     store(out + VECTOR_BYTES, lanes.high);
 }
 
-TWI_INLINE void store_narrowed(uint8_t *out, u16v values) {
-    vst1_u8(out, vmovn_u16((uint16x8_t)values));
-}
-
 /* Arm cores see runs of whole lines being written, and stream them unasked. */
 TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     store(out, value);
@@ -71,6 +67,11 @@ TWI_INLINE u8v_pair zip(u8v a, u8v b, size_t bytes) {
 
 TWI_INLINE u8v lookup(u8v table, u8v indexes) {
     return (u8v)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)indexes);
+}
+
+TWI_INLINE u8v pack_nibbles(u8v a, u8v b) {
+    return (u8v)vsliq_n_u8(vuzp1q_u8((uint8x16_t)a, (uint8x16_t)b),
+                           vuzp2q_u8((uint8x16_t)a, (uint8x16_t)b), 4);
 }
 
 TWI_INLINE u8v max_bytes(u8v a, u8v b) {

@@ -33,7 +33,9 @@ static void scale_e5m2(const uint8_t *in, float factor, uint8_t *out, size_t cou
     scale(in, factor, out, count, f32_from_e5m2);
 }
 
-TWI_INLINE void gather(twi_addresses groups, size_t count, uint8_t *out, size_t element_bytes) {
+TWI_INLINE void gather(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
+                       size_t element_bytes) {
+    (void)apart;
     const size_t group_bytes = TWI_GROUP * element_bytes;
     for (size_t i = 0; i < count; i++) {
         memcpy(out + i * group_bytes, twi_address(groups, i), group_bytes);

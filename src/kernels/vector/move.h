@@ -17,14 +17,16 @@ TWI_INLINE void move_groups(twi_addresses groups, size_t index, uint8_t *out, si
     }
 }
 
-TWI_INLINE void gather(twi_addresses groups, size_t count, uint8_t *out, size_t element_bytes) {
+TWI_INLINE void gather(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
+                       size_t element_bytes) {
     const size_t group_bytes = TWI_GROUP * element_bytes;
     size_t done = 0;
-    /* Groups 16 apart are the halves of a tile's row, and often of one cache line. */
-    for (; count - done >= 2 * TWI_GROUP; done += 2 * TWI_GROUP) {
-        UNROLLED for (size_t i = 0; i < TWI_GROUP; i++) {
-            move_groups(groups, done + i, out, group_bytes);
-            move_groups(groups, done + i + TWI_GROUP, out, group_bytes);
+    for (; apart % 4 == 0 && count - done >= 2 * apart; done += 2 * apart) {
+        for (size_t first = done; first < done + apart; first += 4) {
+            UNROLLED for (size_t i = 0; i < 4; i++) {
+                move_groups(groups, first + i, out, group_bytes);
+                move_groups(groups, first + i + apart, out, group_bytes);
+            }
         }
     }
     for (; done < count; done++) {

@@ -1,8 +1,11 @@
 /* Instantiates the vector kernels as the table VECTOR_KERNELS. What is too short for a vector goes
  * to the table NARROWER_KERNELS. */
-#include "kernels/vector/block_float.h"
 #include "kernels/vector/casts.h"
+#include "kernels/vector/dequantise.h"
 #include "kernels/vector/move.h"
+#include "kernels/vector/quantise.h"
+
+TWI_EACH_BLOCK_FORMAT(TWI_DEFINE_BLOCK_KERNELS)
 
 /* clang-format off */
 const twi_kernels VECTOR_KERNELS = {

@@ -54,8 +54,6 @@ TWI_INLINE u16v load_widened(const uint8_t *in);
 TWI_INLINE void store_lanes(uint8_t *out, size_t pitch, u8v value);
 /* Lanes of the two vectors in turn. */
 TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes);
-/* Half a vector of bytes, from values below 256. */
-TWI_INLINE void store_narrowed(uint8_t *out, u16v values);
 /* To an aligned address, past the cache. */
 TWI_INLINE void store_streaming(uint8_t *out, u8v value);
 static void finish_streaming(void);
@@ -64,6 +62,8 @@ static void finish_streaming(void);
 TWI_INLINE u8v_pair zip(u8v a, u8v b, size_t bytes);
 /* Within each lane: table[index], for indexes below 16. */
 TWI_INLINE u8v lookup(u8v table, u8v indexes);
+/* Within each lane: a and then b, two values below 16 to a byte, the first in the low nibble. */
+TWI_INLINE u8v pack_nibbles(u8v a, u8v b);
 TWI_INLINE u8v max_bytes(u8v a, u8v b);
 TWI_INLINE u8v min_bytes(u8v a, u8v b);
 TWI_INLINE u8v subtract_saturating(u8v a, u8v b);

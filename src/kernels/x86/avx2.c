@@ -67,11 +67,6 @@ TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes) {
           (u8v)_mm256_permute2x128_si256((native)lanes.low, (native)lanes.high, 0x31));
 }
 
-TWI_INLINE void store_narrowed(uint8_t *out, u16v values) {
-    _mm_storeu_si128((__m128i *)out,
-                     _mm_packus_epi16(low_lane((native)values), high_lane((native)values)));
-}
-
 TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     _mm256_stream_si256((native *)out, (native)value);
 }

@@ -90,10 +90,6 @@ TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes) {
                                                              (native)lanes.high));
 }
 
-TWI_INLINE void store_narrowed(uint8_t *out, u16v values) {
-    _mm256_storeu_si256((__m256i *)out, _mm512_cvtepi16_epi8((native)values));
-}
-
 TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     _mm512_stream_si512((void *)out, (native)value);
 }

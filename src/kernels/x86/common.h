@@ -40,6 +40,12 @@ TWI_INLINE u8v lookup(u8v table, u8v indexes) {
     return BINARY(shuffle_epi8, table, indexes);
 }
 
+TWI_INLINE u8v pack_nibbles(u8v a, u8v b) {
+    const native weights = X86(set1_epi16)(16 << 8 | 1);
+    return BINARY(packus_epi16, BINARY(maddubs_epi16, a, weights),
+                  BINARY(maddubs_epi16, b, weights));
+}
+
 TWI_INLINE u8v max_bytes(u8v a, u8v b) {
     return BINARY(max_epu8, a, b);
 }
