@@ -89,6 +89,12 @@ PyObject *twpy_new_buffer(uint64_t bytes, void **data);
 PyThreadState *twpy_release_gil(uint64_t bytes);
 void twpy_restore_gil(PyThreadState *thread);
 
+/* recent_plans.c */
+
+/* A plan that lives until the next call of this function, or NULL with the error filled. */
+const tw_plan *twpy_recent_plan(const tw_array *array, const tw_spec *spec,
+                                const tw_pack_options *options, tw_error *error);
+
 /* progress.c */
 
 typedef struct twpy_job {
@@ -108,6 +114,7 @@ bool twpy_finish_job(twpy_job *job, tw_status status);
 /* What each file adds to the module. */
 extern PyType_Spec twpy_array_class, twpy_buffer_class, twpy_spec_class;
 extern PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
+extern PyMethodDef twpy_cache_functions[];
 extern PyMethodDef twpy_explain_functions[];
 extern PyMethodDef twpy_file_functions[];
 extern PyMethodDef twpy_mlir_functions[];

@@ -19,7 +19,8 @@ typedef struct buffer_object {
     PyObject ob_base;
     void *data;
     Py_ssize_t bytes;
-    size_t mapped_bytes; /* 0 for memory from malloc. */
+    char *block;         /* The data lies within this from malloc, */
+    size_t mapped_bytes; /* or else starts a mapping. */
 } buffer_object;
 
 /* Oldest first. The GIL guards them. */
@@ -79,7 +80,10 @@ static void release(mapping freed) {
 static bool allocate(buffer_object *self, size_t bytes) {
     self->bytes = (Py_ssize_t)bytes;
     if (bytes < HUGE_PAGE) {
-        return posix_memalign(&self->data, CACHE_LINE, bytes ? bytes : 1) == 0;
+        /* posix_memalign misses malloc's fast paths. */
+        self->block = malloc(bytes + CACHE_LINE);
+        self->data = self->block ? self->block + -(uintptr_t)self->block % CACHE_LINE : NULL;
+        return self->block;
     }
     const mapping memory = acquire(bytes);
     self->data = memory.data;
@@ -110,7 +114,7 @@ static void buffer_dealloc(PyObject *object) {
     if (self->mapped_bytes) {
         release((mapping){self->data, self->mapped_bytes});
     } else {
-        free(self->data);
+        free(self->block);
     }
     twpy_free_object(object);
 }

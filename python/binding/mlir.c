@@ -202,6 +202,36 @@ static PyObject *mlir_from_spec(PyObject *Py_UNUSED(module), PyObject *args) {
                : twpy_raise(&error);
 }
 
+static PyObject *report_of(const tw_mlir_dump *dump, tw_mlir_report_format format) {
+    tw_text *report = NULL;
+    tw_error error;
+    const tw_status status = tw_mlir_dump_report(twpy_context, dump, format, &report, &error);
+    return twpy_from_text(status, report, &error);
+}
+
+static PyObject *mlir_dump(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *text;
+    Py_ssize_t length;
+    const char *name;
+    mlir_options all;
+    if (!PyArg_ParseTuple(args, "y#yO&", &text, &length, &name, to_options, &all)) {
+        return NULL;
+    }
+    tw_mlir_dump *dump = NULL;
+    twpy_job job;
+    twpy_start_job(&job, Py_None);
+    if (!twpy_finish_job(&job, tw_mlir_dump_parse(twpy_context, text, (size_t)length, name,
+                                                  &all.options, &dump, &job.error))) {
+        return NULL;
+    }
+    PyObject *lines = report_of(dump, TW_MLIR_REPORT_TEXT);
+    PyObject *result = lines ? Py_BuildValue("NNN", lines, report_of(dump, TW_MLIR_REPORT_JSON),
+                                             PyBool_FromLong(!tw_mlir_dump_finding_count(dump)))
+                             : NULL;
+    tw_mlir_dump_free(dump);
+    return result;
+}
+
 PyMethodDef twpy_mlir_functions[] = {
     {"mlir_parse", mlir_parse, METH_VARARGS, NULL},
     {"mlir_query", mlir_query, METH_O, NULL},
@@ -210,5 +240,6 @@ PyMethodDef twpy_mlir_functions[] = {
     {"mlir_build", mlir_build, METH_VARARGS, NULL},
     {"mlir_to_spec", mlir_to_spec, METH_VARARGS, NULL},
     {"mlir_from_spec", mlir_from_spec, METH_VARARGS, NULL},
+    {"mlir_dump", mlir_dump, METH_VARARGS, NULL},
     {0},
 };

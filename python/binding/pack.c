@@ -28,10 +28,18 @@ static bool check_output(bool read_only, const twpy_array *array, const Py_buffe
 static bool pack_into(const twpy_array *array, const tw_spec *spec, const tw_pack_options *options,
                       void *packed, uint64_t packed_bytes) {
     tw_error error;
-    PyThreadState *thread = twpy_release_gil(packed_bytes);
-    const tw_status status = tw_pack(twpy_context, &array->array, array->start, array->bytes, spec,
-                                     options, packed, packed_bytes, &error);
-    twpy_restore_gil(thread);
+    tw_status status;
+    if (tw_spec_geometry(spec)->total_bytes < BRIEF_WORK) {
+        const tw_plan *plan = twpy_recent_plan(&array->array, spec, options, &error);
+        status = plan ? tw_plan_run(twpy_context, plan, array->start, array->bytes, packed,
+                                    packed_bytes, &error)
+                      : error.status;
+    } else {
+        PyThreadState *thread = PyEval_SaveThread();
+        status = tw_pack(twpy_context, &array->array, array->start, array->bytes, spec, options,
+                         packed, packed_bytes, &error);
+        PyEval_RestoreThread(thread);
+    }
     return status == TW_OK || twpy_raise(&error);
 }
 

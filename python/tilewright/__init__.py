@@ -2,6 +2,7 @@
 
 from . import _core, _operations
 from . import ttnn as ttnn
+from ._cache import accuracy, convert, diff, verify
 from ._cache_hits import CacheMismatchError
 from ._core import Error, UnsupportedError
 from ._cores import CoreCoord, CoreGrid, CoreRange, CoreRangeSet, num_cores_to_corerangeset
@@ -39,7 +40,7 @@ from ._mesh import (
     replicate_tensor_to_mesh_mapper,
     shard_tensor_to_mesh_mapper,
 )
-from ._mlir import MlirType
+from ._mlir import MlirType, mlir_report
 from ._operations import *  # noqa: F403
 from ._packing import pack, unpack
 from ._placement import Location, element_at, gather_bank, locate, scatter_bank
@@ -111,13 +112,16 @@ __all__ = [
     "TensorToMesh",
     "Tile",
     "UnsupportedError",
+    "accuracy",
     "as_tensor",
     "bfloat4_b",
     "bfloat8_b",
     "bfloat16",
     "concat_mesh_to_tensor_composer",
+    "convert",
     "create_mesh_mapper",
     "create_sharded_memory_config",
+    "diff",
     "dump_tensor",
     "element_at",
     "explain",
@@ -131,6 +135,7 @@ __all__ = [
     "int32",
     "load_tensor",
     "locate",
+    "mlir_report",
     "num_cores_to_corerangeset",
     "pack",
     "replicate_tensor_to_mesh_mapper",
@@ -143,5 +148,6 @@ __all__ = [
     "uint16",
     "uint32",
     "unpack",
+    "verify",
 ]
 __all__ += _operations.__all__

@@ -42,6 +42,7 @@ _UNPACKED_AS = {
     dtype: _BY_NAME["float32" if dtype in (bfloat8_b, bfloat4_b) else dtype.name.lower()]
     for dtype in DataType
 }
+_BYTE = np.dtype(np.uint8)
 DEFAULT_DTYPES = {_CODES[np.dtype(kind)]: stored for kind, stored in _STORED_AS.items()}
 
 
@@ -108,12 +109,15 @@ def view(array: object) -> _core.Array:
 
 def as_bytes(buffer: Any) -> NDArray[np.uint8]:
     """A view that keeps the buffer alive."""
-    return np.frombuffer(buffer, np.uint8)
+    return np.frombuffer(buffer, _BYTE)
 
 
 def numpy_dtype(dtype: DataType, wanted: DTypeLike | None = None) -> np.dtype[Any]:
     """What to unpack `dtype` into. Block floats become float32."""
-    return _UNPACKED_AS[dtype] if wanted is None else np.dtype(wanted)
+    result = _UNPACKED_AS[dtype] if wanted is None else np.dtype(wanted)
+    if result not in _CODES:
+        raise TypeError(f"cannot unpack into dtype {result}")
+    return result
 
 
 def new_array(shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:

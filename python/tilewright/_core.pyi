@@ -99,9 +99,9 @@ def inspect(path: bytes, json: bool, /) -> tuple[str, bool]: ...
 Progress: TypeAlias = Callable[[int, int], object] | None
 # Text, JSON, passed.
 ReportFields: TypeAlias = tuple[str, str, bool]
-# Recipe, settings, dtype, rounding, chip, mesh, part, threads, dry run, force.
+# Recipe, settings, dtype, rounding, chip, mesh, part, threads, dry run, force, via bfloat16.
 ConvertFields: TypeAlias = tuple[
-    bytes | None, str | None, int | None, int, str | None, Dims, Pair, int | None, bool, bool
+    bytes | None, str | None, int | None, int, str | None, Dims, Pair, int | None, bool, bool, bool
 ]
 
 def convert(

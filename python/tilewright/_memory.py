@@ -67,11 +67,14 @@ class ShardSpec:
         self,
         grid: Cores,
         shard_shape: Iterable[int],
-        shard_orientation: ShardOrientation = ShardOrientation.ROW_MAJOR,
-        shard_mode: ShardMode = ShardMode.PHYSICAL,
+        shard_orientation: ShardOrientation | Sequence[int] = ShardOrientation.ROW_MAJOR,
+        shard_mode: ShardMode | ShardOrientation = ShardMode.PHYSICAL,
         *,
         physical_shard_shape: Iterable[int] | None = None,
     ) -> None:
+        if isinstance(shard_orientation, list | tuple) and isinstance(shard_mode, ShardOrientation):
+            # TT-NN 0.59 also has (grid, shard_shape, physical_shard_shape, orientation).
+            physical_shard_shape, shard_orientation = shard_orientation, shard_mode
         physical = None if physical_shard_shape is None else Shape(physical_shard_shape)
         set_fields(
             self,

@@ -32,8 +32,8 @@ def pack(
     least `spec.nbytes`; the result is then a view of its start. `threads` is an upper limit.
     `via_bfloat16` rounds to bfloat16 on the way to a block float, as TT-NN does for some sources.
     """
-    conversion = pad_value, rounding_code(rounding), via_bfloat16
-    arguments = view(array), handle_of(spec), *conversion, threads
+    code = rounding_code(rounding)
+    arguments = view(array), handle_of(spec), pad_value, code, via_bfloat16, threads
     if out is None:
         return as_bytes(_core.pack(*arguments))
     target = view(out)

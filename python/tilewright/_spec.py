@@ -43,7 +43,7 @@ class _Geometry(NamedTuple):
     total_bytes: int
 
 
-def _expect(name: str, value: object, kind: type) -> None:
+def expect(name: str, value: object, kind: type) -> None:
     if value is not None and not isinstance(value, kind):
         raise TypeError(f"{name} must be a tilewright.{kind.__name__}, not {type(value)}")
 
@@ -56,9 +56,9 @@ def layout_fields(
     alignment: Iterable[int] = (),
     mesh_mapper: TensorToMesh | None = None,
 ) -> _core.LayoutFields:
-    _expect("tile", tile, Tile)
-    _expect("memory_config", memory_config, MemoryConfig)
-    _expect("mesh_mapper", mesh_mapper, TensorToMesh)
+    expect("tile", tile, Tile)
+    expect("memory_config", memory_config, MemoryConfig)
+    expect("mesh_mapper", mesh_mapper, TensorToMesh)
     return (
         DataType(dtype).value,
         Layout(layout).value,

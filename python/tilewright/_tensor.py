@@ -17,7 +17,7 @@ from ._core import Error
 from ._memory import MemoryConfig
 from ._mesh import MeshToTensor, TensorToMesh, points
 from ._packing import packed_bytes, unpack
-from ._spec import TensorSpec, handle_of
+from ._spec import TensorSpec, expect, handle_of
 from ._types import ROW_MAJOR_LAYOUT, TILE_LAYOUT, DataType, Layout, Shape, Tile
 
 if TYPE_CHECKING:
@@ -162,6 +162,7 @@ def _spec_on_mesh(spec: TensorSpec, mesh_mapper: TensorToMesh | None) -> TensorS
     handle = handle_of(spec)
     if mesh_mapper is None:
         return spec
+    expect("mesh_mapper", mesh_mapper, TensorToMesh)
     fields = *handle.layout[:5], mesh_mapper._fields()
     return TensorSpec._wrap(_core.Spec(spec.whole_shape, fields))
 
@@ -186,6 +187,8 @@ def from_torch(
     except for block floats. The result never shares memory with the source. The last two
     arguments are those of `pack`.
     """
+    if tensor is None:
+        return None  # type: ignore[return-value]  # As TT-NN does, for an absent bias.
     if device is not None:
         require_no_device(device)
     source = view(tensor)
@@ -196,7 +199,10 @@ def from_torch(
     else:
         raise Error("with a spec, leave out dtype, layout, tile and memory_config")
     pad_value = 0.0 if pad_value is None else pad_value
-    return Tensor._wrap(_core.pack(source, spec._handle, pad_value, 0, via_bfloat16, threads), spec)
+    result = object.__new__(Tensor)  # Calling _wrap would show in one tile's time.
+    result._buffer = _core.pack(source, spec._handle, pad_value, 0, via_bfloat16, threads)
+    result._spec = spec
+    return result
 
 
 from_numpy = from_torch
@@ -240,6 +246,7 @@ def to_numpy(
 
     Without a composer, the pieces of a mesh are joined the way that they were split.
     """
+    expect("tensor", tensor, Tensor)
     dtype = _arrays.numpy_dtype(tensor.dtype, dtype)
     if mesh_composer is not None:
         return _compose(get_device_tensors(tensor), mesh_composer, dtype, threads)

@@ -22,7 +22,7 @@ Rounding = Literal["host", "device"]
 def rounding_code(rounding: Rounding) -> int:
     if rounding not in ("host", "device"):
         raise Error(f'rounding is "host" or "device", not {rounding!r}')
-    return int(rounding == "device")
+    return 1 if rounding == "device" else 0
 
 
 class Choice(enum.Enum):

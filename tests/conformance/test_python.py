@@ -77,6 +77,10 @@ def test_the_same_tensor_and_file(program, tmp_path):
         torch.testing.assert_close(tw.to_torch(a), ttnn.to_torch(b), rtol=0, atol=0)
 
 
+def test_none_stays_none():
+    assert tw.from_torch(None) is tw.as_tensor(None) is ttnn.from_torch(None) is None
+
+
 def test_to_torch_options():
     def program(nn):
         tensor = nn.from_torch(weight(shape=(1, 1, 8, 40)), nn.bfloat8_b)

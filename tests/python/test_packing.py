@@ -84,6 +84,20 @@ def test_source_dtypes(dtype):
     assert data.tobytes() == source.astype(np.float32).tobytes()
 
 
+def test_one_small_spec_with_changing_arguments(rng):
+    """Plans for small tensors are kept, and must not serve a call that differs."""
+    square = rng.normal(size=(20, 20)).astype(np.float32)
+    spec = tw.TensorSpec(square.shape, tw.float32)
+    sources = [square, square.T, square[::-1], square, square.view(np.int32), square]
+    for source, pad in [(source, 0.0) for source in sources] + [(square, -0.0), (square, 1.0)]:
+        expected = model.pack(source, {"dtype": "float32", "layout": "tile", "pad_value": pad})
+        assert tw.pack(source, spec, pad).tobytes() == expected.tobytes()
+    with pytest.raises(tw.Error, match="shape"):
+        tw.pack(square[:10], spec, 1.0)
+    with pytest.raises(tw.Error, match="4096"):
+        tw.pack(square, spec, 1.0, out=bytearray(4095))
+
+
 def test_misaligned_source(values):
     shifted = np.frombuffer(b"x" + values.tobytes(), np.float32, offset=1).reshape(values.shape)
     data = tw.pack(shifted, tw.TensorSpec(values.shape, tw.bfloat8_b))

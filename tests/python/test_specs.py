@@ -80,6 +80,8 @@ def test_logical_shards():
     spec = tw.TensorSpec([96, 10], tw.bfloat16, tw.TILE_LAYOUT, HEIGHT, shards)
     assert spec.physical_shape == [128, 32]
     assert spec.memory_config.shard_spec.mode is tw.ShardMode.LOGICAL
+    by_position = tw.ShardSpec(GRID, [48, 10], [64, 64], tw.ShardOrientation.ROW_MAJOR)
+    assert by_position == tw.ShardSpec(GRID, [48, 10], physical_shard_shape=[64, 64])
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,10 @@ def test_conflicting_arguments(values):
         tw.from_numpy(values, tile=tw.Tile([16, 16]))
     with pytest.raises(tw.Error, match="device=None"):
         tw.from_numpy(values, device=object())
+    with pytest.raises(TypeError, match=r"tilewright\.Tensor"):
+        tw.to_numpy(values)
+    with pytest.raises(TypeError, match="cannot unpack"):
+        tw.to_numpy(tw.from_numpy(values), object)
 
 
 def test_a_mesh_is_split_and_joined(values):

@@ -1,0 +1,114 @@
+"""Whole weight caches: the commands convert, verify, diff and accuracy.
+
+Each takes `progress`, which is called with the bytes done and their total. An exception from it,
+or Ctrl-C, stops the work and leaves no partial file.
+"""
+
+from __future__ import annotations
+
+import array
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
+
+from . import _core
+from ._core import Error
+from ._report import Report
+from ._types import DataType, Rounding, StrPath, rounding_code
+
+Progress = Callable[[int, int], object]
+
+
+def _optional_path(path: StrPath | None) -> bytes | None:
+    return None if path is None else os.fsencode(path)
+
+
+def _settings_text(settings: Mapping[str, object] | None) -> str | None:
+    def spell(value: object) -> str:
+        if isinstance(value, DataType):
+            return value.name.lower()
+        if "," in str(value):
+            raise Error(f"a setting cannot hold a comma, as {value!r} does")
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    return ",".join(f"{name}={spell(value)}" for name, value in (settings or {}).items()) or None
+
+
+def _share(part: tuple[int, int] | Literal["auto"] | None) -> tuple[int, int]:
+    if part == "auto":
+        return _core.part_from_launcher()
+    if part is not None and (len(part) != 2 or not 0 <= part[0] < part[1]):
+        raise Error(f'part is "auto", or (k, n) with k from 0 to n - 1, not {part!r}')
+    return part or (0, 0)
+
+
+def convert(
+    checkpoint: StrPath,
+    folder: StrPath,
+    dtype: DataType | str | None = None,
+    *,
+    recipe: StrPath | None = None,
+    settings: Mapping[str, object] | None = None,
+    mesh: Iterable[int] | None = None,
+    chip: str | None = None,
+    rounding: Rounding = "host",
+    via_bfloat16: bool = False,
+    part: tuple[int, int] | Literal["auto"] | None = None,
+    threads: int | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Brings the weight cache in `folder` up to date with a checkpoint.
+
+    `recipe` is a built-in's name or a file, and `settings` replaces its values. `mesh` is rows and
+    columns. `part=(k, n)` does only share k of n; "auto" takes both from mpirun or srun.
+    """
+    options = (
+        _optional_path(recipe),
+        _settings_text(settings),
+        None if dtype is None else DataType(dtype).value,
+        rounding_code(rounding),
+        chip,
+        tuple(mesh or (0, 0)),
+        _share(part),
+        threads,
+        dry_run,
+        force,
+        via_bfloat16,
+    )
+    return Report(*_core.convert(os.fsencode(checkpoint), os.fsencode(folder), options, progress))
+
+
+def verify(
+    folder: StrPath, against: StrPath | None = None, *, progress: Progress | None = None
+) -> Report:
+    """Checks a cache, and with `against` its checkpoint too. The report is false if one is bad."""
+    return Report(*_core.verify(os.fsencode(folder), _optional_path(against), progress))
+
+
+def diff(
+    a: StrPath, b: StrPath, *, atol: float = 0, rtol: float = 0, progress: Progress | None = None
+) -> Report:
+    """Compares the values of two files, caches or checkpoints. The report is true if they agree."""
+    return Report(*_core.diff(os.fsencode(a), os.fsencode(b), atol, rtol, progress))
+
+
+def accuracy(
+    checkpoint: StrPath,
+    dtypes: Iterable[DataType | str] = (DataType.BFLOAT8_B, DataType.BFLOAT4_B),
+    *,
+    recipe: StrPath | None = None,
+    settings: Mapping[str, object] | None = None,
+    mesh: Iterable[int] | None = None,
+    chip: str | None = None,
+    rounding: Rounding = "host",
+    via_bfloat16: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Measures what each dtype would lose of each matrix that `convert` would write."""
+    codes = array.array("I", [DataType(dtype).value for dtype in dtypes]).tobytes()
+    source = _optional_path(recipe), _settings_text(settings), None, rounding_code(rounding), chip
+    options = *source, tuple(mesh or (0, 0)), (0, 0), threads, False, False, via_bfloat16
+    return Report(*_core.accuracy(os.fsencode(checkpoint), codes, options, progress))
