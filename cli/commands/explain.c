@@ -23,11 +23,16 @@ static void warn_of_each_line(const tw_text *lines) {
     }
 }
 
+/* These have to be checked against the spec of a text. */
+static bool has_page_flags(const cli_call *call) {
+    return cli_flag(call, "dtype") || cli_flag(call, "layout") || cli_flag(call, "tile");
+}
+
 /* A pasted attribute is printed again from its own text, so that a detour loses nothing. */
 static int find_mlir_type(const cli_call *call, const cli_spec_source *source,
                           tw_mlir_type **type) {
     const cli_input *input = &source->input;
-    if (input->text && !source->options.shape &&
+    if (input->text && !source->options.shape && !has_page_flags(call) &&
         tw_mlir_parse(call->context, input->text, input->length, type, NULL) == TW_OK) {
         return CLI_OK;
     }
@@ -74,8 +79,7 @@ static int print_report(const cli_call *call, const cli_spec_source *source, con
 }
 
 static bool needs_spec(const cli_call *call, const cli_spec_source *source) {
-    return !source->input.text || cli_flag(call, "svg") || cli_flag(call, "dtype") ||
-           cli_flag(call, "layout") || cli_flag(call, "tile");
+    return !source->input.text || cli_flag(call, "svg") || has_page_flags(call);
 }
 
 static int explain(const cli_call *call, const cli_spec_source *source) {

@@ -257,6 +257,7 @@ def test_mlir_both_ways(tilewright):
     again = tilewright.json("explain", attribute)
     assert again.pop("mlir")["shard_shape"] == [7, 3]
     assert again == report
+    assert "--dtype" in tilewright.refuses("explain", attribute, "--mlir", "--dtype", "bf16")
 
 
 def test_mlir_type_without_a_spec(tilewright):
