@@ -305,6 +305,10 @@ static void scan_token(scanner *s) {
     } else if (first != '%' && s->outermost.is_open) {
         scan_punctuation(s, token);
     }
+    /* Whatever looked at the token again, the scan moves on. */
+    if (s->reader.at < token.start + token.length) {
+        s->reader.at = token.start + token.length;
+    }
     s->previous = token;
     s->begins_line = false;
 }

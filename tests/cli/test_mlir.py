@@ -231,6 +231,11 @@ def test_limits_are_refused_within_caps(tilewright, tmp_path, command, name):
     assert re.search(r"in\.mlir: ?\d+:\d+: ", refusal)
 
 
+def test_a_type_that_shares_an_alias_name_is_skipped(tilewright):
+    report = tilewright.json("mlir", input=f"!t = {BATCH}\n!t<1> !t", preexec_fn=cap_resources)
+    assert [described["uses"] for described in report["types"]] == [1]
+
+
 def test_a_long_alias_is_not_read_without_bound(tilewright):
     text = f"#a = {layout('1x1' + ' ' * 10**6, '1x1')}\n"
     text += "".join(f"tensor<{i}x1xbf16, #a>\n" for i in range(10**4))
