@@ -211,7 +211,9 @@ def test_a_printed_tensor_spec_can_be_pasted(tilewright, layout):
     tensor = built["tensor_of"](torch.zeros(spec["shape"]), spec)
     ttnn.graph.begin_graph_capture(ttnn.graph.RunMode.NORMAL)
     ttnn.to_dtype(tensor, ttnn.float32)
-    arguments = [text for node in ttnn.graph.end_graph_capture() for text in node.get("arguments", [])]
+    arguments = [
+        text for node in ttnn.graph.end_graph_capture() for text in node.get("arguments", [])
+    ]
     text = next(text for text in arguments if "TensorSpec(" in text)
     assert tilewright.json("explain", text, "--pages") == explain(tilewright, spec)
 
