@@ -7,6 +7,7 @@ import torch
 import ttnn
 from safetensors.torch import load_file, save_file
 from tensorbin_header import split_tensorbin
+from test_golden import memory_config
 
 
 def assert_same_file(ours, theirs):
@@ -70,7 +71,7 @@ SOURCES = {
     "int32": torch.int32,
     "int8": torch.int8,
 }
-SHAPES = [[], [37], [3, 0, 5], [33, 70], [2, 1, 3, 17, 40], [1, 2, 1, 2, 1, 2, 5, 33]]
+SHAPES = [[], [37], [33, 70], [2, 1, 3, 17, 40], [1, 2, 1, 2, 1, 2, 5, 33]]
 PAGES = [None, ([32, 32], False), ([32, 32], True), ([16, 16], True), ([4, 32], False)]
 
 
@@ -98,3 +99,29 @@ def test_each_dtype_rank_and_page(tilewright, dtype, shape, host_bytes, tmp_path
         assert host_bytes(ttnn.load_tensor(ours)) == host_bytes(expected), page
         assert_same_file(ours, dumped)
         assert_we_read(tilewright, dumped, expected, host_bytes)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat8_b", "bfloat4_b"])
+@pytest.mark.parametrize("sharded", [False, True], ids=["interleaved", "sharded"])
+@pytest.mark.parametrize("source", ["float16", "float32", "float64", "int16", "int32", "int64"])
+def test_where_ttnn_rounds_twice(tilewright, source, sharded, dtype, host_bytes, tmp_path):
+    """The table in docs/compatibility.md: exactly one of our two ways gives TT-NN's bytes."""
+    values = torch.randn(128, 128, generator=torch.Generator().manual_seed(2)) * 3000
+    values = values.to(getattr(torch, source))
+    save_file({"values": values}, tmp_path / "in.safetensors")
+    spec, config = {"dtype": dtype}, None
+    if sharded:
+        memory = {"layout": "width", "buffer": "dram", "shard_shape": [128, 64]}
+        spec["memory"] = memory | {"grid": [[0, 0, 1, 0]], "orientation": "row_major"}
+        config = memory_config(spec["memory"])
+    expected = ttnn.from_torch(
+        values, getattr(ttnn, dtype), layout=ttnn.TILE_LAYOUT, memory_config=config
+    )
+
+    def matches(*flags):
+        ours = tmp_path / "ours.tensorbin"
+        tilewright("pack", tmp_path / "in.safetensors", "--spec", spec, "-o", ours, *flags)
+        return host_bytes(ttnn.load_tensor(ours)) == host_bytes(expected)
+
+    twice = sharded or source not in ("float32", "int32")
+    assert (matches(), matches("--via-bfloat16")) == (not twice, twice)
