@@ -8,7 +8,8 @@ compile = MAKEFLAGS=--no-print-directory cmake --build build -j $(JOBS)
 pytest = PYTHONPATH=$(CURDIR)/build/python build/venv/bin/python -m pytest -q -ra
 not_quick = conformance docs exhaustive installation packaging
 
-.PHONY: all demo test test-programs conformance bench lint fuzz exhaustive install clean
+.PHONY: all demo test test-programs conformance bench lint fuzz exhaustive release-records \
+        install clean
 .NOTPARALLEL:
 
 all:
@@ -36,9 +37,9 @@ conformance: test-programs
 exhaustive: test-programs
 	$(compile) --target exhaustive
 
-bench:
-	@scripts/setup build bench
-	@$(MAKE) --no-print-directory all
+bench: test-programs
+	@scripts/setup bench
+	@$(configure)
 	@$(compile) --target bench
 
 lint: test-programs
@@ -48,6 +49,11 @@ lint: test-programs
 fuzz:
 	@scripts/setup build test clang
 	scripts/fuzz $(FUZZ_SECONDS)
+
+release-records: test-programs
+	@scripts/setup abi
+	scripts/abi record
+	build/venv/bin/python tests/releases/record.py build/tilewright
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

@@ -20,6 +20,11 @@ endfunction()
 add_programs(unit/test_*.c)
 foreach(name ${programs})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # CI runs those that mention threads under TSan.
+  file(STRINGS unit/${name}.c mentions REGEX thread)
+  if(mentions)
+    set_tests_properties(${name} PROPERTIES LABELS threads)
+  endif()
 endforeach()
 
 # Without libFuzzer, a fuzz target is an ordinary test that replays its corpus.

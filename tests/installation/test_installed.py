@@ -99,9 +99,7 @@ def test_examples_build_with_cmake_and_do_the_main_job(prefix, compiler, tmp_pat
 def test_static_target_links_into_cpp(prefix, tmp_path):
     (tmp_path / "main.cpp").write_text(
         "#include <tilewright/tilewright.h>\n"
-        "int main() {\n"
-        '    return tw_cache_verify(nullptr, "absent", nullptr, nullptr, nullptr, nullptr) == TW_OK;\n'
-        "}\n"
+        'int main() { return tw_cache_verify(0, "absent", 0, 0, 0, 0) == TW_OK; }\n'
     )
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.22)\n"
@@ -142,7 +140,7 @@ def test_man_page_has_every_option(prefix, options_in_help):
 
 
 def bash_completes(prefix, line):
-    script = """. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tilewright; echo "${COMPREPLY[@]}" """
+    script = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($#-1)); _tilewright; echo ${COMPREPLY[*]}'
     file = prefix / "share/bash-completion/completions/tilewright"
     return set(run("bash", "-c", script, file, *line.split(" ")).split())
 
@@ -163,7 +161,9 @@ def test_completions(prefix, options_in_help, completes):
 
 def test_zsh_completions_name_every_option(prefix, options_in_help):
     """zsh completes only at a terminal, so this looks at what its _arguments would be given."""
-    script = '_arguments() { print -rl -- "$@" }; words=(tilewright $1 -); CURRENT=3; () { . $1 } $0'
+    script = (
+        '_arguments() { print -rl -- "$@" }; words=(tilewright $1 -); CURRENT=3; () { . $1 } $0'
+    )
     for command, options in options_in_help.items():
         given = run("zsh", "-c", script, prefix / "share/zsh/site-functions/_tilewright", command)
         assert set(re.findall(r"^(--[\w-]+)\[", given, re.MULTILINE)) == options
