@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/file.h"
 #include "formats/impostor.h"
+#include "formats/json_tree.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -20,6 +21,20 @@ static size_t end_of_string(const char *text, size_t length, size_t at) {
         at += text[at] == '\\';
     }
     return at;
+}
+
+/* An upper bound: the longest stretch with no separator outside a string. */
+static size_t longest_token(const char *text, size_t length) {
+    size_t longest = 0, start = 0;
+    for (size_t at = 0; at < length; at++) {
+        if (text[at] == '"') {
+            at = end_of_string(text, length, at);
+        } else if (text[at] == ',' || text[at] == ' ') {
+            start = at;
+        }
+        longest = twi_max(longest, at - start + 1);
+    }
+    return longest;
 }
 
 /* If a word that only Python writes begins at `at`, copies the text through it, mended. */
@@ -65,20 +80,9 @@ static tw_status survey(const char *text, size_t length, tw_text *mended, tw_err
     return mended->failed ? twi_out_of_memory(error) : TW_OK;
 }
 
-static tw_status build_tree(const char *text, size_t length, json_t **root, tw_error *error) {
-    json_error_t fault = {0};
-    errno = 0;
-    json_t *tree = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
-    /* After a failed allocation, Jansson gives no message, or blames the syntax. */
-    if (!tree && (errno == ENOMEM || !fault.text[0])) {
-        return twi_out_of_memory(error);
-    }
-    if (!tree) {
-        return twi_fail(
-            error, TW_ERROR_FORMAT, "bad JSON at line %d, column %d: %s", fault.line, fault.column,
-            json_error_code(&fault) == json_error_null_character ? "a string holds a NUL character"
-                                                                 : fault.text);
-    }
+static tw_status build_object(const char *text, size_t length, json_t **root, tw_error *error) {
+    json_t *tree;
+    TWI_TRY(twi_json_build_tree(text, length, longest_token(text, length), &tree, error));
     if (!json_is_object(tree)) {
         twi_json_set_mismatch(tree, "the JSON", "an object in braces", error);
         json_decref(tree);
@@ -103,8 +107,8 @@ tw_status twi_json_parse(const tw_allocator *allocator, const char *text, size_t
     tw_text mended = twi_text_begin(allocator);
     tw_status status = survey(text, length, &mended, error);
     if (status == TW_OK) {
-        status = mended.length ? build_tree(mended.data, mended.length, root, error)
-                               : build_tree(text, length, root, error);
+        status = mended.length ? build_object(mended.data, mended.length, root, error)
+                               : build_object(text, length, root, error);
     }
     twi_text_discard(&mended);
     return status;
