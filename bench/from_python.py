@@ -67,15 +67,15 @@ def main():
     rounds, ttnn = parser.parse_args().rounds, import_ttnn()
     large, tile = (torch.randn(shape).to(torch.bfloat16) for shape in [(4096, 14336), (32, 32)])
     cases = [
-        ("4096x14336, new pages", large, 1, True),
-        ("4096x14336", large, 1, False),
-        ("32x32", tile, 1000, False),
+        ("4096x14336, new pages", large, rounds, 1, True),
+        ("4096x14336", large, rounds, 1, False),
+        ("32x32", tile, 50 * rounds, 50, False),  # Short rounds, so that few are interrupted.
     ]
     print("| bfloat16 source | To tiles of | Tilewright | TT-NN | Speed-up |")
     print("|---|---|---|---|---|")
-    for name, source, calls, keep in cases:
+    for name, source, *schedule in cases:
         for dtype_name in "bfloat16", "bfloat8_b", "bfloat4_b":
-            ours, theirs = measure(ttnn, source, dtype_name, rounds, calls, keep)
+            ours, theirs = measure(ttnn, source, dtype_name, *schedule)
             ratio = statistics.median(theirs) / statistics.median(ours)
             print(f"| {name} | {dtype_name} | {spread(ours)} | {spread(theirs)} | {ratio:.1f}x |")
 

@@ -280,11 +280,8 @@ class TensorSpec:
     def __hash__(self) -> int:
         return hash(self._handle)
 
-    def __getstate__(self) -> tuple[tuple[int, ...], _core.LayoutFields]:
-        return self._geometry.whole_shape, self._fields
-
-    def __setstate__(self, state: tuple[tuple[int, ...], _core.LayoutFields]) -> None:
-        self._handle = _core.Spec(*state)
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return TensorSpec.from_json, (self.to_json(),)  # Which later releases will still read.
 
     def __repr__(self) -> str:
         parts = [f"{list(self.whole_shape)}, {self.dtype}, {self.layout}"]
