@@ -24,7 +24,8 @@ void twi_error_prepend(tw_error *error, const char *format, ...) TWI_PRINTF(2);
 void twi_error_append(tw_error *error, const char *format, ...) TWI_PRINTF(2);
 
 /* Sets the error and gives the status. A macro, so that analysers see that it is not TW_OK. */
-#define twi_fail(error, status, ...) (twi_error_set(error, status, __VA_ARGS__), status)
+#define twi_fail(error, status, ...)                                                               \
+    (twi_error_set(error, status, __VA_ARGS__), (tw_status)(status))
 #define twi_invalid(error, ...) twi_fail(error, TW_ERROR_INVALID, __VA_ARGS__)
 #define twi_out_of_memory(error) twi_fail(error, TW_ERROR_MEMORY, "out of memory")
 

@@ -5,7 +5,9 @@
 enum {
     BLOCK_BYTES = 64 << 10,
     CONTIGUOUS_RUN_BYTES = 2048, /* Of one source row in a block. */
-    TRANSPOSED_RUN_BYTES = 512,
+    /* Long runs in the source and in the destination at once take a larger block. */
+    TRANSPOSED_BLOCK_BYTES = 256 << 10,
+    TRANSPOSED_RUN_BYTES = 2048,
     SMALLEST_TASK_BYTES = 256 << 10,
     LARGEST_TASK_BYTES = 16 << 20,
     TASKS_PER_THREAD = 16,
@@ -50,7 +52,6 @@ void twi_choose_blocking(tw_plan *plan) {
     uint64_t widest = twi_max(plan->carrier_bytes, plan->finisher.to_bytes);
     for (size_t i = 0; i < plan->loader_count; i++) {
         source_bytes = twi_max(source_bytes, plan->loaders[i].element_bytes);
-        widest = twi_max(widest, plan->loaders[i].source.scales.factors ? sizeof(float) : 1);
     }
     plan->widest_element = (uint32_t)twi_max(widest, source_bytes);
     plan->transposing = is_transposing(plan);
@@ -65,10 +66,11 @@ void twi_choose_blocking(tw_plan *plan) {
     step.height = UINT64_C(1) << (63 - __builtin_clzll(tallest));
 
     tw_size2d block;
-    const uint64_t block_elements = BLOCK_BYTES / source_bytes;
+    const uint64_t block_elements =
+        (plan->transposing ? TRANSPOSED_BLOCK_BYTES : BLOCK_BYTES) / source_bytes;
     if (plan->transposing) {
         block.height = whole_units(TRANSPOSED_RUN_BYTES / source_bytes, step.height, whole.height);
-        block.width = block_elements / block.height;
+        block.width = twi_min(block_elements / block.height, TWI_TRANSPOSED_BLOCK_COLUMNS);
     } else {
         block.width = CONTIGUOUS_RUN_BYTES / source_bytes;
     }
@@ -76,6 +78,9 @@ void twi_choose_blocking(tw_plan *plan) {
                               step.width, whole.width);
     block.height = whole_units(block_elements / block.width, twi_max(step.height, TWI_TILE_SIDE),
                                whole.height);
+    plan->batch_groups =
+        plan->quantise ? TWI_TILE_GROUPS
+                       : (uint32_t)twi_min(TWI_BATCH_GROUPS, TWI_BATCH_BYTES / TWI_GROUP / widest);
     plan->step = step;
     plan->block = block;
 }

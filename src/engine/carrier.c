@@ -30,16 +30,21 @@ static bool survives(double value, tw_dtype carrier, tw_dtype stored, tw_roundin
 }
 
 /* What a source gives before any conversion that the destination asks for. */
-static tw_dtype natural_dtype(const twi_source *source) {
+static tw_dtype natural_dtype(const twi_source *source, const twi_job *job) {
     if (source->scales.factors) {
-        return source->scales.round_to_bfloat16 ? TW_BFLOAT16 : TW_FLOAT32;
+        /* Where bfloat16 comes next anyway, the scaling kernel rounds to it. */
+        const tw_dtype to = job->spec ? job->spec->layout.dtype : job->array->dtype;
+        const bool rounds_next =
+            job->rounding == TW_ROUNDING_HOST &&
+            (to == TW_BFLOAT16 || (job->via_bfloat16 && twi_is_block_float(to)));
+        return source->scales.round_to_bfloat16 || rounds_next ? TW_BFLOAT16 : TW_FLOAT32;
     }
     return source->dtype;
 }
 
 static bool can_carry(const tw_plan *plan, const twi_job *job, tw_dtype carrier, tw_dtype stored) {
     for (size_t i = 0; i < plan->loader_count; i++) {
-        if (natural_dtype(&plan->loaders[i].source) != carrier) {
+        if (natural_dtype(&plan->loaders[i].source, job) != carrier) {
             return false;
         }
     }
@@ -78,7 +83,7 @@ static void choose_quantiser(tw_plan *plan, tw_dtype stored) {
 void twi_choose_conversions(tw_plan *plan, const twi_job *job) {
     const twi_kernels *kernels = plan->kernels;
     const tw_dtype first =
-        plan->loader_count ? natural_dtype(&plan->loaders[0].source) : TW_FLOAT32;
+        plan->loader_count ? natural_dtype(&plan->loaders[0].source, job) : TW_FLOAT32;
     const tw_dtype stored = stored_dtype(plan, job, first);
     plan->carrier = can_carry(plan, job, first, stored) ? first : stored;
     plan->carrier_bytes = tw_dtype_bytes(plan->carrier);
@@ -94,9 +99,8 @@ void twi_choose_conversions(tw_plan *plan, const twi_job *job) {
         twi_loader *loader = &plan->loaders[i];
         const twi_source *source = &loader->source;
         loader->cast =
-            twi_cast_select(kernels, natural_dtype(source), plan->carrier, plan->rounding);
-        loader->rounder =
-            twi_cast_select(kernels, TW_FLOAT32, natural_dtype(source), TW_ROUNDING_HOST);
+            twi_cast_select(kernels, natural_dtype(source, job), plan->carrier, plan->rounding);
+        loader->scale = TWI_KERNEL(kernels, scale[source->dtype][natural_dtype(source, job)]);
         loader->verbatim = !loader->cast.first && !source->big_endian && !source->scales.factors;
     }
 }

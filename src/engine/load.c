@@ -58,6 +58,25 @@ bool twi_view_source(twi_worker *worker, const twi_feed *feed, twi_rect rect, tw
            covered == twi_logical_before(padding, rows.end) - twi_logical_before(padding, rect.top);
 }
 
+bool twi_view_columns(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
+                      uintptr_t *columns) {
+    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, rect);
+    twi_span row;
+    if (!feed->loader->verbatim || !twi_walk_next(&rows, &row) || row.count < rect.height ||
+        row.stride != feed->loader->unit) {
+        return false;
+    }
+    twi_walk walk = twi_walk_rect(worker, feed->region, TWI_COLUMNS, rect);
+    uint64_t done = 0;
+    for (twi_span column; twi_walk_next(&walk, &column);) {
+        uintptr_t address = (uintptr_t)(feed->data + (row.offset + column.offset));
+        for (uint64_t i = 0; i < column.count; i++, address += (uintptr_t)column.stride) {
+            columns[done++] = address;
+        }
+    }
+    return done == rect.width;
+}
+
 bool twi_find_in_tensor(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
                         twi_rect *from) {
     const tw_spec *spec = feed->loader->source.spec;

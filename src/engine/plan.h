@@ -14,10 +14,14 @@ enum {
     TWI_TILE_SIDE = 32, /* Every tile's height and width divide this. */
     TWI_TILE_ELEMENTS = TWI_TILE_SIDE * TWI_TILE_SIDE,
     TWI_WIDEST_ELEMENT = 8,
+    TWI_TILE_GROUPS = TWI_TILE_ELEMENTS / TWI_GROUP,
+    TWI_BATCH_GROUPS = 4 * TWI_TILE_GROUPS, /* The most that one call of a kernel takes. */
+    TWI_BATCH_BYTES = TWI_TILE_ELEMENTS * TWI_WIDEST_ELEMENT,
     TWI_STEP_ELEMENTS = 4096,
     TWI_STEP_BYTES = 16384,
     TWI_STEP_ROWS = 128,
-    TWI_BLOCK_ROW_BYTES = 8192
+    TWI_BLOCK_ROW_BYTES = 8192,
+    TWI_TRANSPOSED_BLOCK_COLUMNS = 512
 };
 
 typedef struct twi_rect {
@@ -43,10 +47,10 @@ typedef struct twi_target {
 typedef struct twi_loader {
     twi_source source; /* Its dtype is set for a packed tensor too: the one it is read in. */
     uint32_t element_bytes;
-    uint32_t unit;    /* What an offset grows by from one element to the next. */
-    bool verbatim;    /* What is read needs no conversion. */
-    twi_cast cast;    /* To the carrier; from float32 or bfloat16 for scaled values. */
-    twi_cast rounder; /* Of scaled values to bfloat16. */
+    uint32_t unit; /* What an offset grows by from one element to the next. */
+    bool verbatim; /* What is read needs no conversion. */
+    twi_cast cast; /* To the carrier; from float32 or bfloat16 for scaled values. */
+    twi_scale_kernel scale;
 } twi_loader;
 
 struct tw_plan {
@@ -68,7 +72,8 @@ struct tw_plan {
     bool keeps_groups; /* Block floats may come through unchanged. */
 
     tw_size2d step, block;
-    bool transposing; /* The source runs down the destination's columns. */
+    uint32_t batch_groups; /* Encoded at a time. */
+    bool transposing;      /* The source runs down the destination's columns. */
     uint32_t widest_element;
 
     tw_rounding rounding;

@@ -103,8 +103,13 @@ static void decode_groups(twi_worker *worker, const twi_feed *feed, const uint8_
         }
     } else {
         TWI_KERNEL(plan->kernels, gather[twi_size_class(feed->loader->element_bytes)])
-        (data, count, worker->table.groups, out);
+        (data, count, worker->table.groups, out, &worker->ahead);
     }
+}
+
+static uint32_t most_groups(const twi_feed *feed) {
+    return (uint32_t)twi_min(TWI_BATCH_GROUPS,
+                             TWI_BATCH_BYTES / TWI_GROUP / feed->loader->element_bytes);
 }
 
 /* Some rows of one face, over no more groups than the table holds. */
@@ -120,7 +125,7 @@ static void read_face_rows(twi_worker *worker, const twi_feed *feed, twi_rect re
     /* Long rows are worth a call each, if that saves copying them. */
     const bool singly = whole_groups && pitch != decoded_pitch && groups >= TWI_GROUP;
     const bool in_place = whole_groups && (singly || pitch == decoded_pitch || rect.height == 1);
-    const uint32_t batch = singly ? 1 : (uint32_t)twi_min(TWI_READ_GROUPS / groups, rect.height);
+    const uint32_t batch = singly ? 1 : (uint32_t)twi_min(most_groups(feed) / groups, rect.height);
     const uint8_t *tiles = tiles_under(worker, feed, rect.top, rect.left, rect.width);
     if (!tiles) {
         return;
@@ -200,8 +205,8 @@ void twi_read_physical(twi_worker *worker, const twi_feed *feed, twi_rect rect, 
                 part.width = run_length(part.left, right, tile.width);
                 read_transposed(worker, feed, part, corner, pitch);
             } else {
-                part.width =
-                    twi_min(TWI_READ_GROUPS * TWI_GROUP - part.left % TWI_GROUP, right - part.left);
+                part.width = twi_min(most_groups(feed) * TWI_GROUP - part.left % TWI_GROUP,
+                                     right - part.left);
                 read_face_rows(worker, feed, part, corner, pitch);
             }
         }

@@ -156,12 +156,12 @@ static void quantise_tiles(twi_worker *worker, twi_addresses groups, size_t tile
     const uint32_t per_tile = twi_tile_groups(target->tile);
     const size_t first_code =
         twi_first_group_offset(target->tile, target->dtype, target->tile_bytes);
-    if (per_tile == TWI_BATCH_GROUPS) {
+    if (per_tile == TWI_TILE_GROUPS) {
         plan->quantise(groups, per_tile, out, out + first_code, &worker->ahead);
         return;
     }
     /* Smaller tiles are too short for a vector kernel, so they share a call and are dealt out. */
-    uint8_t exponents[TWI_BATCH_GROUPS];
+    uint8_t exponents[TWI_TILE_GROUPS];
     uint8_t codes[TWI_TILE_ELEMENTS];
     const size_t code_bytes = target->tile_bytes - first_code;
     const ptrdiff_t pitch = (ptrdiff_t)target->tile_bytes;
@@ -181,9 +181,9 @@ static void encode_tiles(twi_worker *worker, twi_addresses groups, size_t tiles,
     }
     uint8_t *gathered = cast->first ? worker->batch[0] : out;
     TWI_KERNEL(plan->kernels, gather[twi_size_class(plan->carrier_bytes)])
-    (groups, count, TWI_GROUP, gathered);
+    (groups, count, TWI_GROUP, gathered, &worker->ahead);
     if (plan->quantise) {
-        uintptr_t offsets[TWI_BATCH_GROUPS];
+        uintptr_t offsets[TWI_TILE_GROUPS];
         for (size_t i = 0; i < count; i++) {
             offsets[i] = i * TWI_GROUP * cast->to_bytes;
         }
@@ -195,7 +195,7 @@ static void encode_tiles(twi_worker *worker, twi_addresses groups, size_t tiles,
     }
 }
 
-/* Tiles are encoded a batch of 1024 elements at a time. A transposed tile is first turned, into
+/* Tiles are encoded a batch at a time. A transposed tile is first turned, into
  * `raw`, and is then a plain tile. */
 static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect) {
     const tw_plan *plan = worker->plan;
@@ -203,7 +203,7 @@ static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top,
     const size_t size = plan->carrier_bytes;
     const size_t tile_count = rect.width >> __builtin_ctz(tile.width);
     const size_t batch =
-        tile.transposed ? 1 : twi_min(TWI_BATCH_GROUPS / twi_tile_groups(tile), tile_count);
+        tile.transposed ? 1 : twi_min(plan->batch_groups / twi_tile_groups(tile), tile_count);
     uintptr_t turned_rows[TWI_TILE_SIDE];
     for (uint32_t i = 0; tile.transposed && i < tile.width; i++) {
         turned_rows[i] = (uintptr_t)worker->raw + i * tile.height * size;

@@ -55,9 +55,10 @@ bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect 
     return twi_walk_may_hit(&columns) && twi_walk_may_hit(&rows);
 }
 
-static void find_candidates(const twi_worker *worker, twi_rect block, candidates *found) {
+static void find_candidates(const twi_worker *worker, const candidates *among, twi_rect block,
+                            candidates *found) {
     found->first = found->end = found->count = 0;
-    for (size_t i = 0; block.height > 0 && i < feed_count(worker); i++) {
+    for (size_t i = among->first; block.height > 0 && i < among->end; i++) {
         if (twi_may_touch(worker, feed_at(worker, i).region, block)) {
             found->first = found->count == 0 ? i : found->first;
             found->end = i + 1;
@@ -195,10 +196,28 @@ static bool store_from_array(twi_worker *worker, const twi_feed *feed, twi_rect 
     const tw_size2d sheet_size = {TWI_STEP_ROWS, rect.width};
     FOR_EACH_PART(part, rect, sheet_size) {
         twi_sheet sheet;
-        if (worker->plan->in_place || !twi_view_source(worker, feed, part, &sheet)) {
+        if (!twi_view_source(worker, feed, part, &sheet)) {
             return false;
         }
         twi_store(worker, &sheet, part);
+    }
+    return true;
+}
+
+static bool store_from_columns(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+    const tw_plan *plan = worker->plan;
+    const size_t size = plan->carrier_bytes;
+    const twi_transpose_kernel transpose =
+        TWI_KERNEL(plan->kernels, transpose[twi_size_class(size)]);
+    uintptr_t columns[TWI_TRANSPOSED_BLOCK_COLUMNS];
+    if (!twi_view_columns(worker, feed, rect, columns)) {
+        return false;
+    }
+    FOR_EACH_PART(step, rect, plan->step) {
+        const twi_addresses lines = {(step.top - rect.top) * size,
+                                     columns + (step.left - rect.left)};
+        transpose(lines, step.width, step.height, worker->panel, step.width * size, &worker->ahead);
+        store_panel(worker, step);
     }
     return true;
 }
@@ -210,8 +229,12 @@ static bool store_from_source(twi_worker *worker, const candidates *feeds, twi_r
         return false;
     }
     const twi_feed feed = candidate(worker, feeds, feeds->count - 1);
-    return feed.loader->source.spec ? store_from_tensor(worker, &feed, rect)
-                                    : store_from_array(worker, &feed, rect);
+    if (feed.loader->source.spec) {
+        return store_from_tensor(worker, &feed, rect);
+    }
+    return !worker->plan->in_place &&
+           ((worker->plan->transposing && store_from_columns(worker, &feed, rect)) ||
+            store_from_array(worker, &feed, rect));
 }
 
 static void run_step(twi_worker *worker, const candidates *feeds, twi_rect step) {
@@ -261,12 +284,14 @@ void twi_run_task(twi_worker *worker) {
         worker->writers[i].held = 0;
     }
 
+    candidates in_task;
     candidates found[2];
+    find_candidates(worker, &(candidates){.end = feed_count(worker)}, worker->task, &in_task);
     twi_rect block = part_of(worker->task, worker->task.top, worker->task.left, plan->block);
-    find_candidates(worker, block, &found[0]);
+    find_candidates(worker, &in_task, block, &found[0]);
     for (int turn = 0; block.height > 0 && worker->status == TW_OK; turn ^= 1) {
         const twi_rect next = next_part(worker->task, block, plan->block);
-        find_candidates(worker, next, &found[!turn]);
+        find_candidates(worker, &in_task, next, &found[!turn]);
         if (found[!turn].count > 0 && !plan->in_place) {
             const twi_feed feed = candidate(worker, &found[!turn], found[!turn].count - 1);
             twi_look_ahead(worker, &feed, next);

@@ -74,7 +74,7 @@ tw_status twi_check_array(const tw_array *array, int64_t strides[TW_MAX_RANK], u
 
 static tw_status check_scales(const twi_source *source, tw_error *error) {
     const twi_scales *scales = &source->scales;
-    if (source->spec || !twi_scalar_kernels.scale[source->dtype]) {
+    if (source->spec || !twi_scalar_kernels.scale[source->dtype][TW_FLOAT32]) {
         return twi_invalid(error, "only float8 values can have block scales");
     }
     if (!scales->block.height || !scales->block.width ||

@@ -4,14 +4,7 @@
 
 #include "engine/plan.h"
 
-enum {
-    TWI_BATCH_GROUPS = TWI_TILE_ELEMENTS / TWI_GROUP,
-    TWI_BATCH_BYTES = TWI_TILE_ELEMENTS * TWI_WIDEST_ELEMENT,
-    TWI_READ_GROUPS = 128,
-    TWI_WRITERS = 32,
-    TWI_MAX_STREAMS = 256,
-    TWI_MAX_CANDIDATES = 64
-};
+enum { TWI_WRITERS = 32, TWI_MAX_STREAMS = 256, TWI_MAX_CANDIDATES = 64 };
 
 typedef struct twi_buffer {
     uint8_t *data;
@@ -52,7 +45,7 @@ typedef struct twi_writer {
 typedef struct twi_group_table {
     const tw_spec *spec;
     uint32_t rows, groups, phase;
-    uintptr_t data[TWI_READ_GROUPS], exponents[TWI_READ_GROUPS];
+    uintptr_t data[TWI_BATCH_GROUPS], exponents[TWI_BATCH_GROUPS];
 } twi_group_table;
 
 /* Lives on the stack, and is too large to clear: twi_run_task sets what needs it. */
@@ -115,6 +108,9 @@ void twi_look_ahead(twi_worker *worker, const twi_feed *feed, twi_rect block);
 /* load.c */
 /* Points the sheet at the source, if the feed has all the rectangle's values as they are needed. */
 bool twi_view_source(twi_worker *worker, const twi_feed *feed, twi_rect rect, twi_sheet *sheet);
+/* The same for a source that runs down the columns: the address at the top of each. */
+bool twi_view_columns(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
+                      uintptr_t *columns);
 /* Whether all of `rect` is one physical rectangle of a packed feed, and which. */
 bool twi_find_in_tensor(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
                         twi_rect *from);

@@ -29,11 +29,12 @@ static inline twi_addresses twi_addresses_from(twi_addresses addresses, size_t i
 
 /* Converts `count` consecutive elements. */
 typedef void (*twi_cast_kernel)(const uint8_t *in, uint8_t *out, size_t count);
-/* Converts to float32 and multiplies. */
+/* Multiplies float8 values in float32, and may then round to bfloat16. */
 typedef void (*twi_scale_kernel)(const uint8_t *in, float factor, uint8_t *out, size_t count);
 /* Lays `count` groups end to end. This is both tilize and untilize: only the addresses differ.
- * `apart` is a hint, above 0: groups that far apart tend to share a cache line. */
-typedef void (*twi_gather_kernel)(twi_addresses groups, size_t count, size_t apart, uint8_t *out);
+ * `apart` is a hint, above 0: groups that far apart tend to be neighbours in memory. */
+typedef void (*twi_gather_kernel)(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
+                                  twi_prefetch *ahead);
 /* Element j of line i goes to element i of row j. */
 typedef void (*twi_transpose_kernel)(twi_addresses lines, size_t line_count, size_t length,
                                      uint8_t *rows, size_t row_pitch, twi_prefetch *ahead);
@@ -51,7 +52,7 @@ typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,
 /* A vector table leaves out what it does not improve. */
 typedef struct twi_kernels {
     twi_cast_kernel cast[TWI_ROUNDINGS][TWI_DTYPE_COUNT][TWI_DTYPE_COUNT];
-    twi_scale_kernel scale[TWI_DTYPE_COUNT];
+    twi_scale_kernel scale[TWI_DTYPE_COUNT][TW_FLOAT32 + 1]; /* To bfloat16 or float32. */
     twi_gather_kernel gather[TWI_ELEMENT_SIZES];
     twi_transpose_kernel transpose[TWI_ELEMENT_SIZES];
     twi_quantise_kernel quantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS][TWI_DTYPE_COUNT];

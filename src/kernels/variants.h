@@ -1,5 +1,6 @@
 /* The variants of each kernel, shared by all instruction sets. A file defines one inline function
- * for a family (quantise, dequantise, gather, transpose) and instantiates it with these lists. */
+ * for a family (quantise, dequantise, gather, transpose, scale) and instantiates it with these
+ * lists. */
 #ifndef TWI_KERNELS_VARIANTS_H
 #define TWI_KERNELS_VARIANTS_H
 
@@ -12,6 +13,8 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
 
 /* clang-format off */
 #define TWI_EACH_BLOCK_FORMAT(X) X(HOST, BFP8) X(HOST, BFP4) X(DEVICE, BFP8) X(DEVICE, BFP4)
+#define TWI_EACH_SCALING(X) X(FLOAT8_E4M3, BFLOAT16) X(FLOAT8_E4M3, FLOAT32) \
+                            X(FLOAT8_E5M2, BFLOAT16) X(FLOAT8_E5M2, FLOAT32)
 #define TWI_EACH_ELEMENT_SIZE(X) X(0, 1) X(1, 2) X(2, 4) X(3, 8)
 /* clang-format on */
 
@@ -44,8 +47,9 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
     .dequantise[TW_ROUNDING_##ROUNDING][TWI_##FORMAT] = dequantise_##ROUNDING##_##FORMAT,
 
 #define TWI_DEFINE_MOVE_KERNELS(SIZE_CLASS, BYTES)                                                 \
-    static void gather_##BYTES(twi_addresses groups, size_t count, size_t apart, uint8_t *out) {   \
-        gather(groups, count, apart, out, BYTES);                                                  \
+    static void gather_##BYTES(twi_addresses groups, size_t count, size_t apart, uint8_t *out,     \
+                               twi_prefetch *ahead) {                                              \
+        gather(groups, count, apart, out, ahead, BYTES);                                           \
     }                                                                                              \
     static void transpose_##BYTES(twi_addresses lines, size_t line_count, size_t length,           \
                                   uint8_t *rows, size_t row_pitch, twi_prefetch *ahead) {          \
@@ -54,6 +58,13 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
 
 #define TWI_MOVE_ENTRIES(SIZE_CLASS, BYTES)                                                        \
     .gather[SIZE_CLASS] = gather_##BYTES, .transpose[SIZE_CLASS] = transpose_##BYTES,
+
+#define TWI_DEFINE_SCALE(FROM, TO)                                                                 \
+    static void scale_##FROM##_##TO(const uint8_t *in, float factor, uint8_t *out, size_t count) { \
+        scale(in, factor, out, count, TW_##FROM, TW_##TO);                                         \
+    }
+
+#define TWI_SCALE_ENTRY(FROM, TO) .scale[TW_##FROM][TW_##TO] = scale_##FROM##_##TO,
 
 #define TWI_CAST_ENTRY(ROUNDING, FROM, TO, ...)                                                    \
     .cast[TW_ROUNDING_##ROUNDING][TW_##FROM][TW_##TO] = cast_##ROUNDING##_##FROM##_##TO,

@@ -148,9 +148,9 @@ static bool try_scale(checker *check, variant v) {
     const uint8_t *in = hard_values(check, check->input, count, 1);
     float factor;
     memcpy(&factor, hard_values(check, check->second_input, 1, sizeof factor), sizeof factor);
-    const outputs out = make_outputs(check, check->outputs, count * sizeof factor);
+    const outputs out = make_outputs(check, check->outputs, count * tw_dtype_bytes(v.to));
     for (int i = 0; i < 2; i++) {
-        check->tables[i]->scale[v.from](in, factor, out.at[i], count);
+        check->tables[i]->scale[v.from][v.to](in, factor, out.at[i], count);
     }
     return agree(&out);
 }
@@ -162,7 +162,8 @@ static bool try_gather(checker *check, variant v) {
     const twi_addresses groups = scattered(check, check->input, count, TWI_GROUP, v.size, offsets);
     const outputs out = make_outputs(check, check->outputs, count * TWI_GROUP * v.size);
     for (int i = 0; i < 2; i++) {
-        check->tables[i]->gather[twi_size_class(v.size)](groups, count, apart, out.at[i]);
+        check->tables[i]->gather[twi_size_class(v.size)](groups, count, apart, out.at[i],
+                                                         &check->idle);
     }
     return agree(&out);
 }
@@ -253,7 +254,7 @@ static void check_pair(checker *check, variant v) {
     if (twi_is_block_float(v.from) && v.to == TW_BFLOAT16) {
         run(check, "dequantise", try_dequantise, v, 4 * TRIALS);
     }
-    if (table->scale[v.from] && v.to == TW_FLOAT32 && v.rounding == TW_ROUNDING_HOST) {
+    if (v.to <= TW_FLOAT32 && table->scale[v.from][v.to] && v.rounding == TW_ROUNDING_HOST) {
         run(check, "scale", try_scale, v, TRIALS);
     }
 }

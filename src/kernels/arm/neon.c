@@ -93,6 +93,12 @@ TWI_INLINE u8v scale_bytes(u8v values, u8v negated_factors) {
     return (u8v)vrshrn_high_n_u16(low, vmull_high_u8(a, b), 8);
 }
 
+/* The maximum of anything and a NaN is a NaN. */
+TWI_INLINE bool any_nan(u32v_pair values) {
+    return __builtin_isnan(
+        vmaxvq_f32(vmaxq_f32((float32x4_t)values.low, (float32x4_t)values.high)));
+}
+
 TWI_INLINE u32v_pair widen(u16v values) {
     return (u32v_pair){(u32v)vmovl_u16(vget_low_u16((uint16x8_t)values)),
                        (u32v)vmovl_high_u16((uint16x8_t)values)};

@@ -16,30 +16,31 @@
 TWI_SCALAR_CASTS(DEFINE_CAST)
 
 /* CPUs disagree on the NaN that a product gives, so there is only one. */
-TWI_INLINE void scale(const uint8_t *in, float factor, uint8_t *out, size_t count,
-                      uint32_t (*widen)(uint8_t)) {
+TWI_INLINE void scale(const uint8_t *in, float factor, uint8_t *out, size_t count, tw_dtype from,
+                      tw_dtype to) {
     for (size_t i = 0; i < count; i++) {
-        const uint32_t product = bits_of(float_of(widen(in[i])) * factor);
-        const uint32_t result = is_nan(product) ? F32_QUIET_NAN : product;
-        memcpy(out + i * sizeof result, &result, sizeof result);
+        const uint32_t value = from == TW_FLOAT8_E4M3 ? f32_from_e4m3(in[i]) : f32_from_e5m2(in[i]);
+        const uint32_t product = bits_of(float_of(value) * factor);
+        const uint32_t exact = is_nan(product) ? F32_QUIET_NAN : product;
+        const uint16_t rounded = bf16_from_f32(product);
+        if (to == TW_FLOAT32) {
+            memcpy(out + i * sizeof exact, &exact, sizeof exact);
+        } else {
+            memcpy(out + i * sizeof rounded, &rounded, sizeof rounded);
+        }
     }
 }
 
-static void scale_e4m3(const uint8_t *in, float factor, uint8_t *out, size_t count) {
-    scale(in, factor, out, count, f32_from_e4m3);
-}
-
-static void scale_e5m2(const uint8_t *in, float factor, uint8_t *out, size_t count) {
-    scale(in, factor, out, count, f32_from_e5m2);
-}
+TWI_EACH_SCALING(TWI_DEFINE_SCALE)
 
 TWI_INLINE void gather(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
-                       size_t element_bytes) {
+                       twi_prefetch *ahead, size_t element_bytes) {
     (void)apart;
     const size_t group_bytes = TWI_GROUP * element_bytes;
     for (size_t i = 0; i < count; i++) {
         memcpy(out + i * group_bytes, twi_address(groups, i), group_bytes);
     }
+    twi_prefetch_tick(ahead);
 }
 
 TWI_INLINE void transpose(twi_addresses lines, size_t line_count, size_t length, uint8_t *rows,
@@ -109,7 +110,7 @@ const twi_kernels twi_scalar_kernels = {
     TWI_SCALAR_CASTS(TWI_CAST_ENTRY)
     TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES)
     TWI_EACH_BLOCK_FORMAT(TWI_BLOCK_ENTRIES)
-    .scale = {[TW_FLOAT8_E4M3] = scale_e4m3, [TW_FLOAT8_E5M2] = scale_e5m2},
+    TWI_EACH_SCALING(TWI_SCALE_ENTRY)
     .stream = stream,
     .finish_streaming = finish_streaming,
 };

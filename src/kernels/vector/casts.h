@@ -64,7 +64,7 @@ TWI_INLINE u32v encode_bfloat16(u32v bits, tw_dtype from, tw_rounding rounding) 
         return (rounding == TW_ROUNDING_DEVICE ? bits + 0x8000 : to_even) >> 16;
     }
     if (rounding == TW_ROUNDING_HOST) {
-        return select_bits(where_nan(bits), (u32v){0} + F32_QUIET_NAN, to_even) >> 16;
+        return to_even >> 16;
     }
     const u32v normal = (u32v)((bits & F32_INFINITY) != 0);
     return (select_bits(where_nan(bits), bits & ~F32_FRACTION, to_even) & normal) >> 16;
@@ -96,9 +96,8 @@ TWI_INLINE void encode(u32v_pair values, uint8_t *out, tw_dtype from, tw_dtype t
     }
 }
 
-TWI_INLINE u32v scaled(u32v bits, float factor) {
-    const u32v product = multiply(bits, factor);
-    return select_bits(where_nan(product), (u32v){0} + F32_QUIET_NAN, product);
+TWI_INLINE u32v unify_nans(u32v bits) {
+    return select_bits(where_nan(bits), (u32v){0} + F32_QUIET_NAN, bits);
 }
 
 /* `factor` is NULL for a plain cast. */
@@ -106,7 +105,13 @@ TWI_INLINE void cast_vector(const uint8_t *in, const float *factor, uint8_t *out
                             tw_dtype to, tw_rounding rounding) {
     u32v_pair values = decode(in, from, rounding);
     if (factor) {
-        values = (u32v_pair){scaled(values.low, *factor), scaled(values.high, *factor)};
+        values = (u32v_pair){multiply(values.low, *factor), multiply(values.high, *factor)};
+    }
+    /* NaNs are rare, so a test for them is cheaper than handling them every time. */
+    const bool has_one_nan =
+        factor || (to == TW_BFLOAT16 && from != TW_INT32 && rounding == TW_ROUNDING_HOST);
+    if (has_one_nan && __builtin_expect(any_nan(values), 0)) {
+        values = (u32v_pair){unify_nans(values.low), unify_nans(values.high)};
     }
     encode(values, out, from, to, rounding);
 }
@@ -155,12 +160,11 @@ TWI_INLINE void cast(const uint8_t *in, const float *factor, uint8_t *out, size_
 
 VECTOR_CASTS(DEFINE_CAST)
 
-static void scale_e4m3(const uint8_t *in, float factor, uint8_t *out, size_t count) {
-    cast(in, &factor, out, count, TW_FLOAT8_E4M3, 1, TW_FLOAT32, 4, TW_ROUNDING_HOST);
+TWI_INLINE void scale(const uint8_t *in, float factor, uint8_t *out, size_t count, tw_dtype from,
+                      tw_dtype to) {
+    cast(in, &factor, out, count, from, 1, to, to == TW_FLOAT32 ? 4 : 2, TW_ROUNDING_HOST);
 }
 
-static void scale_e5m2(const uint8_t *in, float factor, uint8_t *out, size_t count) {
-    cast(in, &factor, out, count, TW_FLOAT8_E5M2, 1, TW_FLOAT32, 4, TW_ROUNDING_HOST);
-}
+TWI_EACH_SCALING(TWI_DEFINE_SCALE)
 
 #endif

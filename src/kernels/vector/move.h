@@ -4,7 +4,6 @@
 
 #include "kernels/vector/types.h"
 
-/* One vector of consecutive groups, or all the vectors of one. */
 TWI_INLINE void move_groups(twi_addresses groups, size_t index, uint8_t *out, size_t group_bytes) {
     const uint8_t *in = twi_address(groups, index);
     out += index * group_bytes;
@@ -17,15 +16,20 @@ TWI_INLINE void move_groups(twi_addresses groups, size_t index, uint8_t *out, si
     }
 }
 
+/* Rows of a matrix often fall in one set of the first-level cache, so each line is used up while it
+ * is there: neighbours in memory are moved together. */
 TWI_INLINE void gather(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
-                       size_t element_bytes) {
+                       twi_prefetch *ahead, size_t element_bytes) {
     const size_t group_bytes = TWI_GROUP * element_bytes;
-    size_t done = 0;
-    for (; apart % 4 == 0 && count - done >= 2 * apart; done += 2 * apart) {
-        for (size_t first = done; first < done + apart; first += 4) {
-            UNROLLED for (size_t i = 0; i < 4; i++) {
-                move_groups(groups, first + i, out, group_bytes);
-                move_groups(groups, first + i + apart, out, group_bytes);
+    size_t done = apart % 4 == 0 ? count - (uint32_t)count % (uint32_t)(2 * apart) : 0;
+    for (size_t first = 0; first < apart && done > 0; first += 4) {
+        for (size_t at = first; at < done; at += 2 * apart) {
+            UNROLLED for (size_t i = at; i < at + 4; i++) {
+                move_groups(groups, i, out, group_bytes);
+                move_groups(groups, i + apart, out, group_bytes);
+            }
+            if (element_bytes >= sizeof(float)) { /* Less is too little work for a tick. */
+                twi_prefetch_tick(ahead);
             }
         }
     }

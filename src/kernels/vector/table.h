@@ -12,7 +12,7 @@ const twi_kernels VECTOR_KERNELS = {
     VECTOR_CASTS(TWI_CAST_ENTRY)
     TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES)
     TWI_EACH_BLOCK_FORMAT(TWI_BLOCK_ENTRIES)
-    .scale = {[TW_FLOAT8_E4M3] = scale_e4m3, [TW_FLOAT8_E5M2] = scale_e5m2},
+    TWI_EACH_SCALING(TWI_SCALE_ENTRY)
     .stream = stream,
     .finish_streaming = finish_streaming,
 };

@@ -70,6 +70,8 @@ TWI_INLINE u8v subtract_saturating(u8v a, u8v b);
 /* (value * factor + 128) / 256. Factors reach 128, and come negated so as to fit a signed byte. */
 TWI_INLINE u8v scale_bytes(u8v values, u8v negated_factors);
 
+TWI_INLINE bool any_nan(u32v_pair values);
+
 /* These keep the order of the elements. */
 TWI_INLINE u32v_pair widen(u16v values);
 TWI_INLINE u16v narrow(u32v_pair values); /* Of values below 65536. */

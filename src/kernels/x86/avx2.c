@@ -71,6 +71,10 @@ TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     _mm256_stream_si256((native *)out, (native)value);
 }
 
+TWI_INLINE bool any_nan(u32v_pair values) {
+    return _mm256_movemask_ps(_mm256_cmp_ps((__m256)values.low, (__m256)values.high, _CMP_UNORD_Q));
+}
+
 TWI_INLINE u32v_pair widen(u16v values) {
     return (u32v_pair){(u32v)_mm256_cvtepu16_epi32(low_lane((native)values)),
                        (u32v)_mm256_cvtepu16_epi32(high_lane((native)values))};

@@ -94,6 +94,10 @@ TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     _mm512_stream_si512((void *)out, (native)value);
 }
 
+TWI_INLINE bool any_nan(u32v_pair values) {
+    return _mm512_cmp_ps_mask((__m512)values.low, (__m512)values.high, _CMP_UNORD_Q);
+}
+
 TWI_INLINE u32v_pair widen(u16v values) {
     return (u32v_pair){(u32v)_mm512_cvtepu16_epi32(low_half((native)values)),
                        (u32v)_mm512_cvtepu16_epi32(high_half((native)values))};
