@@ -196,6 +196,7 @@ static tw_status check_file(check *c) {
         c->file->problem = status == TW_ERROR_IO ? TWI_PROBLEM_UNCHECKED : TWI_PROBLEM_DAMAGED;
     }
     TWI_TRY(status);
+    c->file->bytes = c->tensorbin->file.bytes;
     if (!twi_history_first(c->file->history, TWI_RECORD_FILE)) {
         return check_unrecorded(c);
     }

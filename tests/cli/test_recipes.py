@@ -51,7 +51,9 @@ def random_step(rng, values, tensors):
         tensors[name] = other.T
         part = {"tensor": name, "steps": [{"permute": list(range(other.ndim))[::-1]}]}
         runs = zip(np.split(values, groups, dim), np.split(other, groups, dim), strict=True)
-        return {"concat": where | {"with": [part]}}, np.concatenate([x for r in runs for x in r], dim)
+        return {"concat": where | {"with": [part]}}, np.concatenate(
+            [x for r in runs for x in r], dim
+        )
     order = rng.permutation(values.ndim).tolist()
     return {"permute": order}, values.transpose(order)
 

@@ -42,10 +42,12 @@ static tw_status expect_report(tw_status status, tw_cache_report *const *report,
 static tw_status convert(tw_context *context, const tw_progress *progress, const char *expected,
                          tw_error *error) {
     const scratch_name path = scratch_path("recipe.json");
-    const tw_convert_options options = {.size = sizeof options, .recipe = path.text, .mesh = {1, 2}};
+    const tw_convert_options options = {
+        .size = sizeof options, .recipe = path.text, .mesh = {1, 2}};
     tw_cache_report *report;
     return expect_report(tw_cache_convert(context, scratch_path("model.safetensors").text,
-                                          scratch_path("").text, &options, progress, &report, error),
+                                          scratch_path("").text, &options, progress, &report,
+                                          error),
                          &report, expected);
 }
 
@@ -143,8 +145,8 @@ static void bad_options_are_refused(void **state) {
         tw_convert_options options = cases[i].options;
         options.size = sizeof options;
         tw_cache_report *report;
-        assert_refused(tw_cache_convert(NULL, checkpoint.text, scratch_path("").text, &options, NULL,
-                                        &report, &error),
+        assert_refused(tw_cache_convert(NULL, checkpoint.text, scratch_path("").text, &options,
+                                        NULL, &report, &error),
                        cases[i].message);
     }
     assert_int_equal(scratch_clear(), 2);
