@@ -26,9 +26,8 @@ static int read_part(const cli_call *call, tw_convert_options *options) {
     }
     const char *at = part;
     if (!scan_count(&at, '/', &options->part) || !scan_count(&at, '\0', &options->part_count) ||
-        options->part >= options->part_count) {
-        return cli_usage(call, "--part takes auto, or K/N with K from 0 to N - 1, not \"%s\"",
-                         part);
+        options->part > options->part_count || options->part_count == 0) {
+        return cli_usage(call, "--part takes auto, or K/N with K up to N, not \"%s\"", part);
     }
     return CLI_OK;
 }
@@ -92,7 +91,7 @@ const cli_command cli_convert_command = {
             CLI_RECIPE_OPTIONS,
             {.name = "part",
              .value = "K/N",
-             .help = "Do share K of N, counted from 0; auto asks mpirun or srun"},
+             .help = "Do share K of N, counting from 0 or from 1; auto asks mpirun or srun"},
             {.name = "dry-run", .help = "List the files and their sizes, and write nothing"},
             {.name = "force", .help = "Overwrite files that the manifest does not know"},
             {.name = "threads",

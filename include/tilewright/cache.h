@@ -28,7 +28,8 @@ typedef struct tw_convert_options {
     tw_rounding rounding;
     const tw_chip *chip; /* For the recipe. */
     tw_size2d mesh;      /* Rows and columns of devices, for the recipe. Zero: one device. */
-    /* Do only share `part`, counted from 0, of `part_count`. A count of 0 means everything. */
+    /* Do only share `part` of `part_count`. Share N of N is share 0, so ranks may count from 0 or
+     * from 1. A count of 0 means everything. */
     uint32_t part, part_count;
     /* At most this many of the context's. 0: at most 8, which keeps memory under 256 MiB. */
     uint32_t threads;

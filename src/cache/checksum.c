@@ -71,7 +71,7 @@ tw_status twi_checksum_file(const tw_allocator *allocator, const twi_file *file,
                             uint64_t *value, tw_error *error) {
     twi_checksum *checksum = twi_checksum_create(allocator);
     const tw_status status = checksum ? twi_checksum_finish(checksum, file, chore, value, error)
-                                      : (tw_status)twi_out_of_memory(error);
+                                      : twi_out_of_memory(error);
     twi_checksum_free(allocator, checksum);
     return status;
 }

@@ -53,7 +53,7 @@ tw_status twi_weight_write(tw_context *context, const twi_weight *weight, const 
     TWI_TRY(twi_tensorbin_frame_create(allocator, weight->spec, &frame, error));
     sink out = {.chore = chore, .file = file, .checksum = twi_checksum_create(allocator)};
     tw_status status = out.checksum ? twi_new_file_create(path, frame.file_bytes, file, error)
-                                    : (tw_status)twi_out_of_memory(error);
+                                    : twi_out_of_memory(error);
     if (status == TW_OK) {
         status = write_all(context, weight, &frame, &out, checksum, error);
         if (status != TW_OK) {

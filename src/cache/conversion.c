@@ -296,7 +296,7 @@ static tw_status plan(twi_conversion *conversion, tw_error *error) {
     conversion->uses = twi_alloc(allocator, checkpoint->tensor_count, 1);
     p.taken_by = twi_alloc(allocator, checkpoint->tensor_count, sizeof *p.taken_by);
     const tw_status status =
-        conversion->uses && p.taken_by ? plan_rules(&p) : (tw_status)twi_out_of_memory(error);
+        conversion->uses && p.taken_by ? plan_rules(&p) : twi_out_of_memory(error);
     twi_free(allocator, p.taken_by);
     return status == TW_OK ? sort_files(conversion, error) : status;
 }

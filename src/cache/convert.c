@@ -169,7 +169,7 @@ static tw_status share_and_run(twi_convert_run *run, twi_work *work, tw_error *e
         work->items[i] =
             (twi_work_item){i, file->bytes, file->bytes + file->source_bytes / 2 + COST_PER_FILE};
     }
-    TWI_TRY(twi_keep_part(twi_allocator(conversion->context), work, run->options.part,
+    TWI_TRY(twi_keep_part(twi_allocator(conversion->context), work, run->share,
                           run->options.part_count, error));
     for (size_t i = 0; i < work->count; i++) {
         run->results[work->items[i].index].outcome = TWI_OUTCOME_PLANNED;
@@ -189,8 +189,8 @@ static tw_status convert(twi_convert_run *run, const tw_progress *progress,
                      .user = run,
                      .progress = progress};
     run->results = twi_alloc(allocator, count, sizeof *run->results);
-    tw_status status = work.items && run->results ? share_and_run(run, &work, error)
-                                                  : (tw_status)twi_out_of_memory(error);
+    tw_status status =
+        work.items && run->results ? share_and_run(run, &work, error) : twi_out_of_memory(error);
     twi_journal_close(&run->journal);
     twi_manifest_free(&run->manifest);
     if (status == TW_OK) {
@@ -206,11 +206,12 @@ tw_status tw_cache_convert(tw_context *context, const char *checkpoint, const ch
                            tw_cache_report **report, tw_error *error) {
     twi_convert_run run = {.folder = folder};
     TWI_TRY(twi_read_sized(&run.options, sizeof run.options, options, "tw_convert_options", error));
-    run.options.part_count = (uint32_t)twi_max(run.options.part_count, 1);
-    if (run.options.part >= run.options.part_count) {
-        return twi_invalid(error, "there is no part %" PRIu32 " of %" PRIu32 "; parts count from 0",
-                           run.options.part, run.options.part_count);
+    if (run.options.part > run.options.part_count) {
+        return twi_invalid(error, "there is no part %" PRIu32 " of %" PRIu32, run.options.part,
+                           run.options.part_count);
     }
+    run.options.part_count = (uint32_t)twi_max(run.options.part_count, 1);
+    run.share = run.options.part % run.options.part_count;
     tw_checkpoint *opened;
     TWI_TRY(tw_checkpoint_open(context, checkpoint, &opened, error));
     tw_status status =

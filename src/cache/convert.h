@@ -29,6 +29,7 @@ typedef struct twi_file_result {
 
 typedef struct twi_convert_run {
     tw_convert_options options;
+    uint32_t share; /* The part, counted from 0. */
     const char *folder;
     twi_conversion *conversion;
     uint64_t id;

@@ -136,8 +136,7 @@ tw_status twi_convert_file(void *user, twi_chore *chore, tw_error *error) {
               .error = error};
     tw_status status = twi_conversion_weight(run->conversion, planned, &t.weight, error);
     if (status == TW_OK) {
-        status = t.path ? twi_weight_load(t.context, &t.weight, error)
-                        : (tw_status)twi_out_of_memory(error);
+        status = t.path ? twi_weight_load(t.context, &t.weight, error) : twi_out_of_memory(error);
     }
     if (status == TW_OK) {
         status = settle(&t);

@@ -145,7 +145,7 @@ static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
     const tw_convert_options *options = &run->options;
     twi_json_begin_array(&report->json, "notes");
     /* One rank speaks for all. */
-    if (options->part == 0) {
+    if (run->share == 0) {
         put_note(report, run->conversion->note.text);
         put_note(report, run->conversion->warning);
         if (run->conversion->rounds_once) {
@@ -181,7 +181,7 @@ tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, 
         put_tensors(report, conversion, TWI_TENSOR_SKIPPED, "skipped",
                     options->dry_run ? "Tensors that a rule skips:\n" : NULL);
         put_tensors(report, conversion, TWI_TENSOR_UNMATCHED, "unmatched",
-                    options->part == 0 ? "Tensors that no rule matched:\n" : NULL);
+                    run->share == 0 ? "Tensors that no rule matched:\n" : NULL);
         put_notes(report, run);
     }
     return twi_report_finish(report, out, error);

@@ -1,13 +1,12 @@
 /* Evaluating expressions while they are parsed. */
 #include "cache/expression.h"
 
-#include "base/arith.h"
-#include "formats/checkpoint.h"
+#include "cache/functions.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_DEPTH = 32, MOST_ARGUMENTS = 48, MOST_TEXT = 1024 };
+enum { MOST_DEPTH = 32 };
 
 typedef struct parser {
     const twi_scope *scope;
@@ -40,231 +39,40 @@ static tw_status expected(const parser *p, const char *what) {
     return twi_fail(p->error, TW_ERROR_FORMAT, "expected %s at \"%.20s\"", what, p->at);
 }
 
-static tw_status need_value(const twi_scope *scope, twi_value value, tw_error *error) {
-    if (value.is_number || value.is_text) {
-        return TW_OK;
-    }
-    return twi_fail(error, TW_ERROR_NOT_FOUND,
-                    scope->config ? "config.json has no \"%.*s\""
-                                  : "\"%.*s\" should come from config.json, but there is none "
-                                    "beside the checkpoint",
-                    TWI_STRING(value.text));
-}
-
-static tw_status need_number(const twi_scope *scope, twi_value value, tw_error *error) {
-    TWI_TRY(need_value(scope, value, error));
-    return value.is_number ? TW_OK
-                           : twi_invalid(error, "'%.*s' is not a number", TWI_STRING(value.text));
-}
-
-static tw_status divide(const char *operation, int64_t a, int64_t b, int64_t *result,
-                        tw_error *error) {
-    if (b <= 0) {
-        return twi_invalid(error, "cannot divide %" PRId64 " by %" PRId64, a, b);
-    }
-    if (strcmp(operation, "/") == 0 && a % b != 0) {
-        return twi_invalid(error, "%" PRId64 " is not a multiple of %" PRId64, a, b);
-    }
-    const bool below_zero = a % b < 0;
-    *result = *operation == '%' ? a % b + (below_zero ? b : 0) : a / b - below_zero;
-    return TW_OK;
-}
-
-static tw_status calculate(const char *operation, int64_t a, int64_t b, int64_t *result,
-                           tw_error *error) {
-    bool overflow = false;
-    switch (*operation) {
-    case '+': overflow = __builtin_add_overflow(a, b, result); break;
-    case '-': overflow = __builtin_sub_overflow(a, b, result); break;
-    case '*': overflow = __builtin_mul_overflow(a, b, result); break;
-    case '<': *result = a < b || (operation[1] && a == b); break;
-    case '>': *result = a > b || (operation[1] && a == b); break;
-    default: return divide(operation, a, b, result, error);
-    }
-    return overflow ? twi_invalid(error, "%" PRId64 " %s %" PRId64 " overflows", a, operation, b)
-                    : TW_OK;
-}
-
 static tw_status apply(const parser *p, const char *operation, twi_value *a, twi_value b) {
     int64_t result = 0;
     if (p->skipping) {
         result = 0;
     } else if (*operation == '=' || *operation == '!') {
-        TWI_TRY(need_value(p->scope, *a, p->error));
-        TWI_TRY(need_value(p->scope, b, p->error));
+        TWI_TRY(twi_need_value(p->scope, *a, p->error));
+        TWI_TRY(twi_need_value(p->scope, b, p->error));
         TWI_TRY(twi_scope_charge(p->scope, b.text.length / 8, p->error));
         const bool equal = a->is_number && b.is_number
                                ? a->number == b.number
                                : a->is_text && b.is_text && twi_string_equal(a->text, b.text);
         result = equal == (*operation == '=');
     } else {
-        TWI_TRY(need_number(p->scope, *a, p->error));
-        TWI_TRY(need_number(p->scope, b, p->error));
-        TWI_TRY(calculate(operation, a->number, b.number, &result, p->error));
+        TWI_TRY(twi_need_number(p->scope, *a, p->error));
+        TWI_TRY(twi_need_number(p->scope, b, p->error));
+        TWI_TRY(twi_calculate(operation, a->number, b.number, &result, p->error));
     }
     *a = twi_number_value(result);
     return TW_OK;
 }
 
-/* Functions. Each gets arguments of the kind that its row asks for. */
-typedef struct call {
-    const twi_scope *scope;
-    twi_value arguments[MOST_ARGUMENTS];
-    size_t count;
-    tw_error *error;
-} call;
-
-static tw_status call_default(const call *c, twi_value *result) {
-    const twi_value first = c->arguments[0];
-    *result = first.is_number || first.is_text ? first : c->arguments[1];
-    return TW_OK;
-}
-
-static tw_status call_min(const call *c, twi_value *result) {
-    *result = c->arguments[c->arguments[1].number < c->arguments[0].number];
-    return TW_OK;
-}
-
-static tw_status call_max(const call *c, twi_value *result) {
-    *result = c->arguments[c->arguments[1].number > c->arguments[0].number];
-    return TW_OK;
-}
-
-static tw_status call_div_up(const call *c, twi_value *result) {
-    const int64_t a = c->arguments[0].number;
-    const int64_t b = c->arguments[1].number;
-    TWI_TRY(divide("//", a, b, &result->number, c->error));
-    result->number += a % b != 0;
-    return TW_OK;
-}
-
-static tw_status call_round_up(const call *c, twi_value *result) {
-    TWI_TRY(call_div_up(c, result));
-    return calculate("*", result->number, c->arguments[1].number, &result->number, c->error);
-}
-
-static tw_status call_first_divisor(const call *c, twi_value *result) {
-    const int64_t number = c->arguments[0].number;
-    for (size_t i = 1; i < c->count; i++) {
-        if (c->arguments[i].number > 0 && number % c->arguments[i].number == 0) {
-            *result = c->arguments[i];
-            return TW_OK;
-        }
-    }
-    return twi_invalid(c->error, "none of the candidates divides %" PRId64, number);
-}
-
-static tw_status call_size(const call *c, twi_value *result) {
-    const tw_shape *shape = c->scope->shape;
-    if (!shape) {
-        return twi_invalid(c->error, "size() has no tensor to measure here");
-    }
-    const int64_t dim = c->arguments[0].number + (c->arguments[0].number < 0 ? shape->rank : 0);
-    if (dim < 0 || dim >= shape->rank) {
-        return twi_invalid(c->error, "the shape %s has no dim %" PRId64,
-                           twi_shape_label(shape).text, c->arguments[0].number);
-    }
-    result->number = (int64_t)shape->dims[dim];
-    return TW_OK;
-}
-
-static tw_status call_rank(const call *c, twi_value *result) {
-    if (!c->scope->shape) {
-        return twi_invalid(c->error, "rank() has no tensor to measure here");
-    }
-    result->number = c->scope->shape->rank;
-    return TW_OK;
-}
-
-static tw_status call_has(const call *c, twi_value *result) {
-    char name[MOST_TEXT + 1];
-    const twi_string text = c->arguments[0].text;
-    snprintf(name, sizeof name, "%.*s", (int)text.length, text.data);
-    result->number = twi_checkpoint_lookup(c->scope->checkpoint, name) != NULL;
-    return TW_OK;
-}
-
-static bool occurs_at(twi_string text, size_t at, twi_string part) {
-    return at + part.length <= text.length && memcmp(text.data + at, part.data, part.length) == 0;
-}
-
-static tw_status call_starts_with(const call *c, twi_value *result) {
-    for (size_t i = 1; i < c->count; i++) {
-        result->number |= occurs_at(c->arguments[0].text, 0, c->arguments[i].text);
-    }
-    return TW_OK;
-}
-
-static tw_status call_contains(const call *c, twi_value *result) {
-    const twi_string text = c->arguments[0].text;
-    for (size_t i = 1; i < c->count; i++) {
-        TWI_TRY(twi_scope_charge(c->scope, text.length, c->error));
-        for (size_t at = 0; at <= text.length; at++) {
-            result->number |= occurs_at(text, at, c->arguments[i].text);
-        }
-    }
-    return TW_OK;
-}
-
-typedef struct function {
-    const char *name;
-    enum { TAKES_ANYTHING, TAKES_NUMBERS, TAKES_TEXTS } takes;
-    size_t fewest, most;
-    tw_status (*run)(const call *c, twi_value *result); /* The result begins as the number 0. */
-} function;
-
-static const function functions[] = {
-    {"contains", TAKES_TEXTS, 2, MOST_ARGUMENTS, call_contains},
-    {"default", TAKES_ANYTHING, 2, 2, call_default},
-    {"div_up", TAKES_NUMBERS, 2, 2, call_div_up},
-    {"first_divisor", TAKES_NUMBERS, 2, MOST_ARGUMENTS, call_first_divisor},
-    {"has", TAKES_TEXTS, 1, 1, call_has},
-    {"max", TAKES_NUMBERS, 2, 2, call_max},
-    {"min", TAKES_NUMBERS, 2, 2, call_min},
-    {"rank", TAKES_ANYTHING, 0, 0, call_rank},
-    {"round_up", TAKES_NUMBERS, 2, 2, call_round_up},
-    {"size", TAKES_NUMBERS, 1, 1, call_size},
-    {"starts_with", TAKES_TEXTS, 2, MOST_ARGUMENTS, call_starts_with},
-};
-
-static tw_status find_function(twi_string name, const function **found, tw_error *error) {
-    for (size_t i = 0; i < TWI_COUNT(functions); i++) {
-        if (twi_string_equal(name, twi_string_of(functions[i].name))) {
-            *found = &functions[i];
-            return TW_OK;
-        }
-    }
-    twi_error_set(error, TW_ERROR_FORMAT, "there is no function %.*s; there are", TWI_STRING(name));
-    for (size_t i = 0; i < TWI_COUNT(functions); i++) {
-        twi_error_append(error, "%s %s", i ? "," : "", functions[i].name);
-    }
-    return TW_ERROR_FORMAT;
-}
-
-static tw_status check_argument(const parser *p, const function *callee, twi_value argument) {
-    if (p->skipping || callee->takes == TAKES_ANYTHING) {
-        return TW_OK;
-    }
-    if (callee->takes == TAKES_NUMBERS) {
-        return need_number(p->scope, argument, p->error);
-    }
-    TWI_TRY(need_value(p->scope, argument, p->error));
-    if (!argument.is_text || argument.text.length > MOST_TEXT) {
-        return twi_invalid(p->error, "%s takes texts of up to %d bytes", callee->name, MOST_TEXT);
-    }
-    return TW_OK;
-}
-
 static tw_status parse_call(parser *p, twi_string name, twi_value *value) {
-    const function *callee;
-    TWI_TRY(find_function(name, &callee, p->error));
-    call c = {.scope = p->scope, .error = p->error};
+    const twi_function *callee;
+    TWI_TRY(twi_find_function(name, &callee, p->error));
+    twi_call c = {.scope = p->scope, .error = p->error};
     while (c.count < callee->most) {
         if (c.count > 0 && !accept(p, ",")) {
             break;
         }
         TWI_TRY(parse(p, LEVEL_OR, &c.arguments[c.count]));
-        TWI_TRY(check_argument(p, callee, c.arguments[c.count++]));
+        if (!p->skipping) {
+            TWI_TRY(twi_check_argument(p->scope, callee, c.arguments[c.count], p->error));
+        }
+        c.count++;
     }
     if (c.count < callee->fewest) {
         return expected(p, "another argument");
@@ -282,10 +90,10 @@ static tw_status parse_config_path(parser *p, twi_value *value) {
     const char *path = p->at + 1;
     while (*p->at == '.') {
         const size_t length = twi_name_length(++p->at);
-        if (length == 0 || length > MOST_TEXT) {
+        if (length == 0 || length > TWI_MOST_TEXT) {
             return expected(p, "a key of config.json");
         }
-        char key[MOST_TEXT + 1];
+        char key[TWI_MOST_TEXT + 1];
         snprintf(key, sizeof key, "%.*s", (int)length, p->at);
         found = json_object_get(found, key);
         p->at += length;
@@ -354,7 +162,7 @@ static tw_status parse_atom(parser *p, twi_value *value) {
 
 static tw_status truth_of(const parser *p, twi_value value, bool *truth) {
     *truth = value.number != 0;
-    return p->skipping ? TW_OK : need_number(p->scope, value, p->error);
+    return p->skipping ? TW_OK : twi_need_number(p->scope, value, p->error);
 }
 
 static tw_status parse_logic(parser *p, int level, twi_value *value) {
@@ -438,7 +246,7 @@ static tw_status evaluate_string(const twi_scope *scope, const char *text, twi_v
     if (accept(&p, "") && *p.at) {
         return expected(&p, "an operator");
     }
-    return need_value(scope, *value, error);
+    return twi_need_value(scope, *value, error);
 }
 
 /* Finds the "use" of the first case that applies. */
@@ -520,7 +328,8 @@ static tw_status fill(parser *p, twi_filled *filled) {
         if (part.text.length == 0) {
             p->at++;
             TWI_TRY(parse(p, LEVEL_OR, &part));
-            TWI_TRY(accept(p, "}") ? need_value(p->scope, part, p->error) : expected(p, "\"}\""));
+            TWI_TRY(accept(p, "}") ? twi_need_value(p->scope, part, p->error)
+                                   : expected(p, "\"}\""));
         }
         twi_label digits;
         if (!part.is_text) {

@@ -47,7 +47,7 @@ tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, ui
     journal->nonce = make_nonce(journal);
     twi_put_manifest_header(&journal->preamble);
     twi_put_conversion_line(&journal->preamble, conversion, request);
-    return journal->preamble.failed ? (tw_status)twi_out_of_memory(error)
+    return journal->preamble.failed ? twi_out_of_memory(error)
                                     : next_path(journal, journal->path, error);
 }
 
@@ -99,7 +99,7 @@ static tw_status append(twi_journal *journal, const tw_text *lines, tw_error *er
 
 tw_status twi_journal_append(twi_journal *journal, const tw_text *lines, tw_error *error) {
     if (lines->failed || lines->length == 0) {
-        return lines->failed ? (tw_status)twi_out_of_memory(error) : TW_OK;
+        return lines->failed ? twi_out_of_memory(error) : TW_OK;
     }
     pthread_mutex_lock(&journal->lock);
     if (journal->failure.status == TW_OK) {
@@ -121,7 +121,7 @@ static tw_status take_part(twi_journal *journal, char **name, twi_manifest *merg
     char *path = twi_path_join(journal->allocator, journal->folder, *name);
     twi_free(journal->allocator, *name);
     *name = twi_duplicate_string(journal->allocator, taken, strlen(taken));
-    tw_status status = path && *name ? TW_OK : (tw_status)twi_out_of_memory(error);
+    tw_status status = path && *name ? TW_OK : twi_out_of_memory(error);
     if (status == TW_OK) {
         status = rename(path, taken) == 0 ? twi_manifest_add_file(merged, taken, true, error)
                                           : twi_system_error(error, errno, "rename", path);
@@ -154,8 +154,7 @@ static tw_status write_records(const twi_manifest *manifest, twi_new_file *file,
     tw_status status = TW_OK;
     for (size_t i = 0; i <= manifest->count && status == TW_OK; i++) {
         if (i == manifest->count || text.length >= WRITE_BYTES) {
-            status = text.failed ? (tw_status)twi_out_of_memory(error)
-                                 : write_at_end(file, &text, error);
+            status = text.failed ? twi_out_of_memory(error) : write_at_end(file, &text, error);
             text.length = 0;
         }
         if (i < manifest->count && !manifest->records[i].obsolete) {

@@ -127,7 +127,7 @@ static tw_status add_record(twi_manifest *manifest, const json_t *line, twi_stri
     record.line =
         keep_line ? twi_duplicate_string(manifest->allocator, text.data, text.length) : NULL;
     manifest->records[manifest->count++] = record;
-    return record.name && (record.line || !keep_line) ? TW_OK : (tw_status)twi_out_of_memory(error);
+    return record.name && (record.line || !keep_line) ? TW_OK : twi_out_of_memory(error);
 }
 
 static tw_status add_line(twi_manifest *manifest, twi_string text, bool keep_line,
@@ -144,7 +144,7 @@ static tw_status add_line(twi_manifest *manifest, twi_string text, bool keep_lin
         return status;
     }
     manifest->damaged_lines++;
-    return status == TW_ERROR_MEMORY ? (tw_status)twi_out_of_memory(error) : TW_OK;
+    return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
 }
 
 tw_status twi_manifest_add_text(twi_manifest *manifest, const char *text, size_t length,
@@ -254,8 +254,8 @@ static tw_status add_files(twi_manifest *manifest, const char *folder, const twi
                            tw_error *error) {
     for (size_t i = 0; i < names->count; i++) {
         char *path = twi_path_join(manifest->allocator, folder, names->items[i]);
-        const tw_status status = path ? twi_manifest_add_file(manifest, path, false, error)
-                                      : (tw_status)twi_out_of_memory(error);
+        const tw_status status =
+            path ? twi_manifest_add_file(manifest, path, false, error) : twi_out_of_memory(error);
         twi_free(manifest->allocator, path);
         TWI_TRY(status);
     }

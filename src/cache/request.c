@@ -95,7 +95,7 @@ tw_status twi_request_create(tw_context *context, const tw_checkpoint *checkpoin
     tw_text text = twi_text_begin(allocator);
     write_request(&(twi_json){.text = &text}, checkpoint, options, &chip);
     tw_status status = text.failed
-                           ? (tw_status)twi_out_of_memory(error)
+                           ? twi_out_of_memory(error)
                            : twi_json_parse(allocator, text.data, text.length, request, error);
     twi_text_discard(&text);
     if (status == TW_OK && json_object_set(*request, "recipe", recipe) != 0) {

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 
 import ml_dtypes
-import model
 import numpy as np
 import pytest
 from caches import (
@@ -20,6 +19,8 @@ from caches import (
     problems,
     states,
 )
+
+import model
 
 
 @pytest.fixture
@@ -192,7 +193,7 @@ def test_parts_are_balanced_and_any_number_finishes(tilewright, source, cache):
     tilewright(*flags, "2/3")
     assert tilewright.json("verify", cache, status=1)["complete"] is False
     assert problems(tilewright, cache) == dict.fromkeys(states(shares[1]), "missing")
-    assert sum(tilewright.json(*flags, f"{k}/8")["written"] for k in range(8)) == 2
+    assert sum(tilewright.json(*flags, f"{k}/8")["written"] for k in range(1, 9)) == 2
     assert tilewright.json("verify", cache)["complete"] is True
     assert other_files(cache) == [MANIFEST]
 
@@ -229,7 +230,7 @@ def test_part_auto_reads_slurm(tilewright, source, cache):
 @pytest.mark.parametrize(
     "flags",
     [
-        *[("--part", part) for part in ("4/4", "1", "-1/2", "0/0", "a/b", "auto")],
+        *[("--part", part) for part in ("5/4", "1", "-1/2", "0/0", "a/b", "auto")],
         *[("--mesh", mesh) for mesh in ("8", "0x2", "1x2x3")],
         ("--dtype", "bfloat9"),
         ("--chip", "grayskull"),

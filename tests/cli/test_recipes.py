@@ -3,10 +3,11 @@
 import json
 
 import ml_dtypes
-import model
 import numpy as np
 import pytest
 from caches import contents, file_name, packed, states, write_recipe
+
+import model
 from llama_models import SMALL, llama_tensors
 
 

@@ -4,10 +4,11 @@ import json
 import os
 import shutil
 
-import model
 import numpy as np
 import pytest
 from caches import MANIFEST, contents, file_name, flip, matrices, problems, states, write_recipe
+
+import model
 
 
 @pytest.fixture

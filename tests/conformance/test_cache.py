@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import ttnn
+
 from llama_models import SMALL, llama_tensors
 
 TYPES = {"BF16": torch.bfloat16, "F16": torch.float16, "F32": torch.float32}

@@ -136,7 +136,7 @@ static void bad_options_are_refused(void **state) {
     const struct {
         tw_convert_options options;
         const char *message;
-    } cases[] = {{{.part = 2, .part_count = 2}, "no part 2 of 2"},
+    } cases[] = {{{.part = 3, .part_count = 2}, "no part 3 of 2"},
                  {{.mesh = {0, 2}}, "mesh 0x2"},
                  {{.dtype = &half}, "no dtype float16"},
                  {{.rounding = (tw_rounding)9}, "rounding"},
