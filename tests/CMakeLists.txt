@@ -20,6 +20,8 @@ endfunction()
 add_programs(unit/test_*.c)
 foreach(name ${programs})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # cmocka exits with 0 after a skip. Any failure is printed after this line.
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED TEST\\(S\\)\n*$")
   # CI runs those that mention threads under TSan.
   file(STRINGS unit/${name}.c mentions REGEX thread)
   if(mentions)
