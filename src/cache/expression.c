@@ -124,9 +124,11 @@ static tw_status parse_name(parser *p, twi_value *value) {
     }
     const twi_value *found = twi_scope_find(p->scope, name);
     if (!found) {
-        return twi_invalid(p->error,
-                           "no value named %.*s comes before this; for a text, write '%.*s'",
+        return twi_invalid(p->error, "there is no value named %.*s; for a text, write '%.*s'",
                            TWI_STRING(name), TWI_STRING(name));
+    }
+    if (found->is_pending) {
+        return twi_fail(p->error, TW_ERROR_CANCELLED, "%.*s is needed first", TWI_STRING(name));
     }
     *value = *found;
     return TW_OK;

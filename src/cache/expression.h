@@ -22,6 +22,7 @@ bool twi_string_equal(twi_string a, twi_string b);
  * the key `text`, which config.json lacks. */
 typedef struct twi_value {
     bool is_number, is_text;
+    bool is_pending; /* Named, but not yet worked out. Using it gives TW_ERROR_CANCELLED. */
     int64_t number;
     twi_string text;
 } twi_value;
@@ -66,6 +67,11 @@ tw_status twi_evaluate_size(const twi_scope *scope, const json_t *json, const ch
 /* No condition holds. */
 tw_status twi_evaluate_condition(const twi_scope *scope, const json_t *json, const char *key,
                                  bool *holds, tw_error *error);
+
+/* Binds an object of expressions, which may use each other in any order. One that uses its own name
+ * gets the value from outside. Those in `given`, which may be NULL, are not evaluated. */
+tw_status twi_bind_values(twi_scope *scope, const json_t *values, const twi_scope *given,
+                          tw_error *error);
 
 enum { TWI_MAX_FILLED_TEXT = 2048 };
 

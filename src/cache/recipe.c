@@ -265,17 +265,7 @@ tw_status twi_recipe_bind(twi_scope *scope, const json_t *recipe, const char *se
     if (!json_object_get(values, "dtype")) {
         TWI_TRY(twi_scope_bind(scope, twi_string_of("dtype"), dtype_value, error));
     }
-    const char *name;
-    const json_t *json;
-    json_object_foreach((json_t *)values, name, json) {
-        const twi_value *replacement = twi_scope_find(&given, twi_string_of(name));
-        twi_value value;
-        if (!replacement) {
-            TWI_TRY(twi_evaluate(scope, json, name, &value, error));
-        }
-        TWI_TRY(
-            twi_scope_bind(scope, twi_string_of(name), replacement ? *replacement : value, error));
-    }
+    TWI_TRY(twi_bind_values(scope, values, &given, error));
     const json_t *requirements = twi_json_get(recipe, "require");
     for (size_t i = 0; i < json_array_size(requirements); i++) {
         TWI_TRY(check_requirement(scope, json_array_get(requirements, i), error));

@@ -131,7 +131,7 @@ static tw_status load_config(twi_conversion *conversion, tw_error *error) {
     const tw_checkpoint *checkpoint = conversion->checkpoint;
     bool needed = conversion->recipe_name != NULL;
     for (size_t i = 0; i < checkpoint->tensor_count && !needed; i++) {
-        needed = twi_find_scale(checkpoint, &checkpoint->tensors[i]) != NULL;
+        needed = twi_is_fp8(&checkpoint->tensors[i]);
     }
     if (!needed) {
         return TW_OK;

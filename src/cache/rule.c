@@ -11,17 +11,6 @@
 /* Making a spec and a header costs about this much of the budget. */
 enum { WORK_PER_SPEC = 512 };
 
-static tw_status bind_values(twi_scope *scope, const json_t *values, tw_error *error) {
-    const char *name;
-    const json_t *json;
-    json_object_foreach((json_t *)values, name, json) {
-        twi_value value;
-        TWI_TRY(twi_evaluate(scope, json, name, &value, error));
-        TWI_TRY(twi_scope_bind(scope, twi_string_of(name), value, error));
-    }
-    return TW_OK;
-}
-
 static tw_status resolve(const twi_scope *scope, const json_t *json, const char *key, bool in_list,
                          json_t **out, tw_error *error);
 
@@ -172,7 +161,7 @@ static tw_status make_spec(tw_context *context, const twi_scope *scope, const js
 tw_status twi_apply_rule(tw_context *context, twi_scope *scope, const json_t *rule,
                          const twi_stored_tensor *matched, twi_weight *weight, twi_filled *name,
                          tw_error *error) {
-    TWI_TRY(bind_values(scope, twi_json_get(rule, "values"), error));
+    TWI_TRY(twi_bind_values(scope, twi_json_get(rule, "values"), NULL, error));
     if (!matched) {
         TWI_TRY(twi_fill_template(scope, twi_json_get(rule, "tensor"), "tensor", name, error));
     } else {

@@ -69,3 +69,48 @@ tw_status twi_scope_charge(const twi_scope *scope, uint64_t work, tw_error *erro
     *scope->budget -= work;
     return TW_OK;
 }
+
+/* Leaves the binding pending if it needs another that is. */
+static tw_status settle(twi_scope *scope, twi_binding *binding, const json_t *values,
+                        tw_error *error) {
+    enum { WORK_PER_ATTEMPT = 64 };
+    TWI_TRY(twi_scope_charge(scope, WORK_PER_ATTEMPT, error));
+    const twi_string name = binding->name;
+    binding->name.length = 0;
+    twi_value value;
+    const tw_status status =
+        twi_evaluate(scope, json_object_get(values, name.data), name.data, &value, error);
+    binding->name = name;
+    if (status == TW_OK) {
+        binding->value = value;
+    }
+    return status == TW_ERROR_CANCELLED ? TW_OK : status;
+}
+
+tw_status twi_bind_values(twi_scope *scope, const json_t *values, const twi_scope *given,
+                          tw_error *error) {
+    const size_t first = scope->count;
+    const char *name;
+    const json_t *json;
+    json_object_foreach((json_t *)values, name, json) {
+        const twi_value *replacement = twi_scope_find(given, twi_string_of(name));
+        const twi_value value = replacement ? *replacement : (twi_value){.is_pending = true};
+        TWI_TRY(twi_scope_bind(scope, twi_string_of(name), value, error));
+    }
+    for (size_t left = SIZE_MAX, before; left > 0;) {
+        before = left;
+        left = 0;
+        for (size_t i = first; i < scope->count; i++) {
+            twi_binding *binding = &scope->bindings[i];
+            if (binding->value.is_pending) {
+                TWI_TRY(settle(scope, binding, values, error));
+                left += binding->value.is_pending;
+                name = binding->name.data;
+            }
+        }
+        if (left == before) {
+            return twi_invalid(error, "%s depends on values that depend on each other", name);
+        }
+    }
+    return TW_OK;
+}

@@ -24,12 +24,16 @@ void twi_weight_free(twi_weight *weight) {
     *weight = twi_weight_begin(allocator, weight->checkpoint);
 }
 
+bool twi_is_fp8(const twi_stored_tensor *tensor) {
+    const tw_dtype dtype = tensor->source.dtype;
+    return !tensor->unsupported_dtype && (dtype == TW_FLOAT8_E4M3 || dtype == TW_FLOAT8_E5M2);
+}
+
 const twi_stored_tensor *twi_find_scale(const tw_checkpoint *checkpoint,
                                         const twi_stored_tensor *tensor) {
     /* DeepSeek's name, and that of compressed-tensors. Both are multiplied by. */
     static const char *const suffixes[] = {"_scale_inv", "_scale"};
-    const tw_dtype dtype = tensor->source.dtype;
-    if (tensor->unsupported_dtype || (dtype != TW_FLOAT8_E4M3 && dtype != TW_FLOAT8_E5M2)) {
+    if (!twi_is_fp8(tensor)) {
         return NULL;
     }
     const twi_stored_tensor *scale = NULL;
@@ -42,10 +46,13 @@ const twi_stored_tensor *twi_find_scale(const tw_checkpoint *checkpoint,
     return scale;
 }
 
+static const json_t *block_size_in(const json_t *config) {
+    return twi_json_get(twi_json_get(config, "quantization_config"), "weight_block_size");
+}
+
 static tw_status read_block_size(const json_t *config, tw_size2d *block, tw_error *error) {
     static const char name[] = "config.json's quantization_config.weight_block_size";
-    const json_t *given =
-        twi_json_get(twi_json_get(config, "quantization_config"), "weight_block_size");
+    const json_t *given = block_size_in(config);
     tw_shape shape = {2, {128, 128}};
     if (given) {
         TWI_TRY(twi_json_read_shape(given, name, &shape, error));
@@ -107,6 +114,12 @@ tw_status twi_weight_add(twi_weight *weight, const char *tensor_name, const json
     if (scale) {
         TWI_TRY(twi_checkpoint_find(checkpoint, scale->name, &added.scale, error));
         TWI_TRY(describe_scales(&added, config, error));
+    } else if (twi_is_fp8(added.tensor) && block_size_in(config)) {
+        return twi_fail(
+            error, TW_ERROR_NOT_FOUND,
+            "config.json says that FP8 tensors have scales, but %s has no %s_scale_inv; "
+            "give the whole model's folder",
+            checkpoint->path, tensor_name);
     }
     if (!twi_reserve(view->allocator, &weight->ingredients, &weight->ingredient_capacity,
                      weight->ingredient_count + 1, sizeof added)) {

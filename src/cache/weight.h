@@ -27,6 +27,7 @@ typedef struct twi_weight {
 twi_weight twi_weight_begin(const tw_allocator *allocator, const tw_checkpoint *checkpoint);
 void twi_weight_free(twi_weight *weight);
 
+bool twi_is_fp8(const twi_stored_tensor *tensor);
 /* The factors that belong to an FP8 tensor; NULL if it has none. */
 const twi_stored_tensor *twi_find_scale(const tw_checkpoint *checkpoint,
                                         const twi_stored_tensor *tensor);

@@ -132,6 +132,11 @@ def test_expressions(convert):
     assert list(found.values()) == ["bfloat16", *expected.values(), 5, "large"]
 
 
+def test_the_order_of_values_does_not_matter(convert):
+    rule = {"match": "rest", "name": "{a}_{b}", "values": {"a": "b + 1", "b": "b * 10"}}
+    assert list(states(convert(rule, values={"b": "c + 1", "c": 2}))) == ["31_30"]
+
+
 def test_a_rule_sets_the_whole_spec(tilewright, convert, tmp_path):
     memory = {"layout": "height", "buffer": "l1", "grid": [[0, 0, "config.n", 0]]}
     rule = {"match": "rest", "dtype": "{dtype}", "tile": [16, 32], "pad_value": 7}
@@ -153,7 +158,8 @@ def test_a_rule_sets_the_whole_spec(tilewright, convert, tmp_path):
         ({"dtype": "bfloat8_b", "layout": "row_major"}, "bfloat8_b"),
         ({"tensor": "rest"}, "either"),
         ({"name": "../x"}, "slash"),
-        ({"name": "{nobody}"}, 'name: "{nobody}": no value named nobody'),
+        ({"name": "{nobody}"}, 'name: "{nobody}": there is no value named nobody'),
+        ({"values": {"a": "b", "b": "a"}}, "depend on each other"),
         ({"when": "config.absent"}, 'config.json has no "absent"'),
         ({"when": "7 / 2"}, "7 is not a multiple of 2"),
         ({"when": "1 1"}, "expected an operator"),
@@ -224,6 +230,9 @@ def test_fp8_mistakes(tilewright, write_checkpoint, tmp_path):
     assert "[3, 2]" in tilewright.refuses(*flags)
     recipe = write_recipe(tmp_path, {"match": "*"})
     assert "fp8_product" in tilewright.refuses(*flags, "--recipe", recipe)
+    config = {"quantization_config": {"weight_block_size": [128, 128]}}
+    write_checkpoint(tmp_path / "m", {"w": tensors["w"]}, config)
+    assert "has no w_scale_inv" in tilewright.refuses(*flags)
 
 
 @pytest.fixture(scope="module")
