@@ -47,7 +47,11 @@ tw_status twi_collection_open(tw_context *context, const char *path, twi_collect
                               tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
     *collection = (twi_collection){.context = context, .path = path};
-    const bool is_folder = twi_is_folder(path);
+    struct stat found;
+    if (stat(path, &found) != 0) {
+        return twi_system_error(error, errno, "open", path);
+    }
+    const bool is_folder = S_ISDIR(found.st_mode);
     if (is_folder) {
         TWI_TRY(twi_list_folder(allocator, path, ".tensorbin", &collection->file_names, error));
     }

@@ -100,6 +100,8 @@ def test_diff_ignores_layout_dtype_and_mesh(tilewright, source, cache, tmp_path)
     assert tilewright("diff", source, other).stdout == "3 of 3 tensors agree\n"
     assert tilewright("diff", cache / file_name("w1"), other).stdout == "1 of 1 tensor agrees\n"
 
+    assert "No such file" in tilewright.refuses("diff", cache, tmp_path / "gone.tensorbin")
+
     (cache / file_name("w0")).rename(cache / file_name("w9"))
     shutil.copy(cache / file_name("w2"), cache / file_name("w1"))
     os.truncate(cache / file_name("w2"), 999)
