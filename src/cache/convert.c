@@ -34,8 +34,8 @@ static tw_status announce(twi_convert_run *run, tw_error *error) {
             twi_put_expected_line(&lines, name, run->id);
         }
     }
-    /* The journal begins with the request, in case its line was lost. */
-    if (lines.length == 0 && !twi_manifest_conversion(&run->manifest, run->id)) {
+    /* The journal begins with the request, in case its line was lost or damaged. */
+    if (lines.length == 0 && !twi_journal_is_known(&run->journal, &run->manifest)) {
         twi_put_expected_line(&lines, conversion->files[0].name, run->id);
     }
     const tw_status status = twi_journal_append(&run->journal, &lines, error);

@@ -41,6 +41,6 @@ typedef struct twi_convert_run {
 /* convert_file.c: a twi_work's `run`, whose `user` is the run. */
 tw_status twi_convert_file(void *user, twi_chore *chore, tw_error *error);
 /* convert_report.c */
-tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **report, tw_error *error);
+tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, tw_error *error);
 
 #endif

@@ -293,7 +293,7 @@ static tw_status compare(comparison *c, const tw_progress *progress, tw_cache_re
     if (status == TW_OK) {
         status = describe(c, report, error);
     }
-    for (size_t i = 0; i < c->count; i++) {
+    for (size_t i = 0; c->pairs && i < c->count; i++) {
         twi_free(allocator, c->pairs[i].problem);
     }
     twi_free(allocator, c->pairs);

@@ -39,7 +39,7 @@ static uint64_t make_nonce(const twi_journal *journal) {
 tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, uint64_t conversion,
                            const json_t *request, twi_journal *journal, tw_error *error) {
     *journal = (twi_journal){
-        .allocator = allocator, .folder = folder, .preamble = twi_text_begin(allocator)};
+        .allocator = allocator, .folder = folder, .conversion = conversion, .preamble = twi_text_begin(allocator)};
     journal->is_open = pthread_mutex_init(&journal->lock, NULL) == 0;
     if (!journal->is_open) {
         return twi_out_of_memory(error);
@@ -49,6 +49,17 @@ tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, ui
     twi_put_conversion_line(&journal->preamble, conversion, request);
     return journal->preamble.failed ? twi_out_of_memory(error)
                                     : next_path(journal, journal->path, error);
+}
+
+/* With its newline. */
+static const char *own_conversion_line(const twi_journal *journal) {
+    return strchr(journal->preamble.data, '\n') + 1;
+}
+
+bool twi_journal_is_known(const twi_journal *journal, const twi_manifest *manifest) {
+    const twi_record *known = twi_manifest_conversion(manifest, journal->conversion);
+    const char *line = own_conversion_line(journal);
+    return known && known->line_hash == twi_hash(line, strlen(line) - 1, 0);
 }
 
 void twi_journal_close(twi_journal *journal) {
@@ -148,7 +159,17 @@ static void prune_all(twi_manifest *manifest, void (*prune)(void *user, twi_hist
     }
 }
 
-static tw_status write_records(const twi_manifest *manifest, twi_new_file *file, tw_error *error) {
+/* The stored copy of our own conversion may be damaged, so it gives way to the journal's. */
+static void put_record(const twi_journal *journal, const twi_record *record, tw_text *text) {
+    if (record->kind == TWI_RECORD_CONVERSION && record->conversion == journal->conversion) {
+        twi_text_put(text, own_conversion_line(journal));
+    } else {
+        twi_text_put(text, record->line);
+        twi_text_put(text, "\n");
+    }
+}
+
+static tw_status write_records(const twi_journal *journal, const twi_manifest *manifest, twi_new_file *file, tw_error *error) {
     tw_text text = twi_text_begin(manifest->allocator);
     twi_put_manifest_header(&text);
     tw_status status = TW_OK;
@@ -158,8 +179,7 @@ static tw_status write_records(const twi_manifest *manifest, twi_new_file *file,
             text.length = 0;
         }
         if (i < manifest->count && !manifest->records[i].obsolete) {
-            twi_text_put(&text, manifest->records[i].line);
-            twi_text_put(&text, "\n");
+            put_record(journal, &manifest->records[i], &text);
         }
     }
     twi_text_discard(&text);
@@ -167,12 +187,12 @@ static tw_status write_records(const twi_manifest *manifest, twi_new_file *file,
 }
 
 /* TW_ERROR_INVALID if another run has published since we took the parts. */
-static tw_status publish(const twi_manifest *manifest, const char *folder, tw_error *error) {
+static tw_status publish(const twi_journal *journal, const twi_manifest *manifest, tw_error *error) {
     char path[TWI_PATH_BYTES];
-    snprintf(path, sizeof path, "%s/" TWI_MANIFEST_NAME, folder);
+    snprintf(path, sizeof path, "%s/" TWI_MANIFEST_NAME, journal->folder);
     twi_new_file file;
     TWI_TRY(twi_new_file_create(path, 0, &file, error));
-    const tw_status status = write_records(manifest, &file, error);
+    const tw_status status = write_records(journal, manifest, &file, error);
     if (status != TW_OK) {
         twi_new_file_discard(&file);
         return status;
@@ -192,7 +212,7 @@ static tw_status merge_once(twi_journal *journal, void (*prune)(void *user, twi_
     if (status == TW_OK && merged.exists) {
         twi_manifest_sort(&merged);
         prune_all(&merged, prune, user);
-        status = publish(&merged, journal->folder, error);
+        status = publish(journal, &merged, error);
     }
     for (size_t i = 0; i < parts.count && status == TW_OK; i++) {
         unlink(parts.items[i]);

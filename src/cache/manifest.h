@@ -79,7 +79,8 @@ typedef struct twi_journal {
     const char *folder;
     char path[TWI_PATH_BYTES];
     uint64_t nonce; /* Makes the names of its files unique among machines. */
-    tw_text preamble;
+    uint64_t conversion;
+    tw_text preamble; /* The version's line, and the conversion's. */
     pthread_mutex_t lock;
     bool is_open, was_written;
     tw_error failure; /* Nothing may follow a line that was cut off. */
@@ -88,6 +89,8 @@ typedef struct twi_journal {
 /* Makes no file yet. Close the journal even after a failure. */
 tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, uint64_t conversion,
                            const json_t *request, twi_journal *journal, tw_error *error);
+/* Whether a manifest has the journal's conversion, word for word. */
+bool twi_journal_is_known(const twi_journal *journal, const twi_manifest *manifest);
 /* Once this succeeds, the lines outlive the process. Any thread may call it. */
 tw_status twi_journal_append(twi_journal *journal, const tw_text *lines, tw_error *error);
 /* Merges all parts of the manifest into one, without the records that `prune` marks obsolete. */

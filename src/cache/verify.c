@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Each is planned again over the whole checkpoint. */
-enum { MOST_REPLAYS = 64 };
+enum { MOST_REPLAYS = 64, BASE_FILES = 1 << 17 };
 
 static const char *const problem_words[] = {NULL,    "missing", "damaged",
                                             "stale", "suspect", "unchecked"};
@@ -35,8 +35,14 @@ static tw_status replay_all(twi_verify_run *run, const char *checkpoint, tw_erro
     if (!run->replays) {
         return twi_out_of_memory(error);
     }
-    for (size_t i = 0; i < count; i++) {
+    const size_t most_files = BASE_FILES + MOST_REPLAYS * run->against->tensor_count;
+    for (size_t i = 0, files = 0; i < count; i++) {
+        if (files > most_files) {
+            return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                            "the conversions in %s give more than %zu files", run->folder, most_files);
+        }
         TWI_TRY(replay(run, run->manifest.records[i].line, &run->replays[i], error));
+        files += run->replays[i].conversion ? run->replays[i].conversion->file_count : 0;
     }
     return TW_OK;
 }

@@ -29,7 +29,7 @@ twi_window twi_first_window(const tw_shape *whole, const tw_shape *piece) {
                                                 : room / TILE_SIDE;
         const uint32_t dim = whole->rank - from_end;
         window.step.dims[dim] = twi_min(twi_round_up(piece->dims[dim], unit), most);
-        room /= window.step.dims[dim];
+        room /= twi_max(window.step.dims[dim], 1);
     }
     size_window(&window);
     return window;

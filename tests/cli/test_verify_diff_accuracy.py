@@ -83,6 +83,14 @@ def test_a_damaged_manifest_is_reported_and_mended(tilewright, source, cache):
     assert (cache / MANIFEST).read_text() == right
 
 
+def test_a_damaged_request_is_mended(tilewright, source, cache):
+    right = (cache / MANIFEST).read_text()
+    (cache / MANIFEST).write_text(right.replace('"match": "*"', '"match": "+"'))
+    assert set(problems(tilewright, cache, "--against", source).values()) == {"stale"}
+    assert tilewright.json("convert", source, "-o", cache)["written"] == 0
+    assert (cache / MANIFEST).read_text() == right
+
+
 def test_a_newer_manifest_is_left_alone(tilewright, source, cache):
     (cache / MANIFEST).write_text('{"tilewright_manifest": 2}\n')
     assert "version 2" in tilewright.refuses("verify", cache)
