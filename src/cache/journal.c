@@ -38,8 +38,10 @@ static uint64_t make_nonce(const twi_journal *journal) {
 
 tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, uint64_t conversion,
                            const json_t *request, twi_journal *journal, tw_error *error) {
-    *journal = (twi_journal){
-        .allocator = allocator, .folder = folder, .conversion = conversion, .preamble = twi_text_begin(allocator)};
+    *journal = (twi_journal){.allocator = allocator,
+                             .folder = folder,
+                             .conversion = conversion,
+                             .preamble = twi_text_begin(allocator)};
     journal->is_open = pthread_mutex_init(&journal->lock, NULL) == 0;
     if (!journal->is_open) {
         return twi_out_of_memory(error);
@@ -169,7 +171,8 @@ static void put_record(const twi_journal *journal, const twi_record *record, tw_
     }
 }
 
-static tw_status write_records(const twi_journal *journal, const twi_manifest *manifest, twi_new_file *file, tw_error *error) {
+static tw_status write_records(const twi_journal *journal, const twi_manifest *manifest,
+                               twi_new_file *file, tw_error *error) {
     tw_text text = twi_text_begin(manifest->allocator);
     twi_put_manifest_header(&text);
     tw_status status = TW_OK;
@@ -187,7 +190,8 @@ static tw_status write_records(const twi_journal *journal, const twi_manifest *m
 }
 
 /* TW_ERROR_INVALID if another run has published since we took the parts. */
-static tw_status publish(const twi_journal *journal, const twi_manifest *manifest, tw_error *error) {
+static tw_status publish(const twi_journal *journal, const twi_manifest *manifest,
+                         tw_error *error) {
     char path[TWI_PATH_BYTES];
     snprintf(path, sizeof path, "%s/" TWI_MANIFEST_NAME, journal->folder);
     twi_new_file file;

@@ -39,7 +39,8 @@ static tw_status replay_all(twi_verify_run *run, const char *checkpoint, tw_erro
     for (size_t i = 0, files = 0; i < count; i++) {
         if (files > most_files) {
             return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                            "the conversions in %s give more than %zu files", run->folder, most_files);
+                            "the conversions in %s give more than %zu files", run->folder,
+                            most_files);
         }
         TWI_TRY(replay(run, run->manifest.records[i].line, &run->replays[i], error));
         files += run->replays[i].conversion ? run->replays[i].conversion->file_count : 0;
