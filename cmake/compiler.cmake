@@ -13,9 +13,11 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_POSIX_C_SOURCE=200809L _DEFAULT_SOURCE _FILE_OFFSET_BITS=64)
 
-# Fusing a multiply with an add would make the bytes depend on the CPU.
+# A field that an initialiser leaves out means the default, throughout.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
-                    -ffp-contract=off $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
+                    -Wno-missing-field-initializers $<$<BOOL:${TILEWRIGHT_WERROR}>:-Werror>)
+# Fusing a multiply with an add would make the bytes depend on the CPU.
+add_compile_options(-ffp-contract=off)
 
 if(TILEWRIGHT_SANITIZE)
   add_compile_options(-fsanitize=${TILEWRIGHT_SANITIZE} -fno-sanitize-recover=all -O1 -g1
