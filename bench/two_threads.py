@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import multiprocessing
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -65,7 +66,7 @@ def speed_ups(library: Library, name: str, isa: str, rounds: int) -> dict[str, A
     alone = action(library, shape, isa)
     top = (height // 32 + 1) // 2 * 32
     halves = [action(library, (rows, width), isa) for rows in (top, height - top) if rows]
-    actions: dict[str, partial[object]] = {
+    actions: dict[str, Callable[[], object]] = {
         "alone": alone,
         "threads": action(library, shape, isa, threads=2),
         "rows": partial(together, halves),

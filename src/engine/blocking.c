@@ -45,6 +45,13 @@ static bool has_costly_rows(const tw_plan *plan) {
     return plan->transposing || plan->target.frame.padding[TWI_COLUMNS].logical_period < 256;
 }
 
+static bool is_plain_tilize(const tw_plan *plan) {
+    const twi_target *target = &plan->target;
+    return plan->only_moves && !plan->transposing && target->tile.height == TWI_TILE_SIDE &&
+           !target->tile.transposed && !has_costly_rows(plan) && plan->loader_count == 1 &&
+           plan->loaders[0].verbatim && !plan->loaders[0].source.spec;
+}
+
 void twi_choose_blocking(tw_plan *plan) {
     const twi_target *target = &plan->target;
     const tw_size2d whole = target->physical;
@@ -55,6 +62,8 @@ void twi_choose_blocking(tw_plan *plan) {
     }
     plan->widest_element = (uint32_t)twi_max(widest, source_bytes);
     plan->transposing = is_transposing(plan);
+    plan->reads_long_rows =
+        is_plain_tilize(plan) && whole.width * source_bytes >= TWI_BLOCK_ROW_BYTES / 2;
 
     const uint64_t elements = twi_min(TWI_STEP_ELEMENTS, TWI_STEP_BYTES / plan->widest_element);
     const uint64_t least_rows = has_costly_rows(plan) ? TWI_TILE_SIDE : target->tile.height;
@@ -72,7 +81,8 @@ void twi_choose_blocking(tw_plan *plan) {
         block.height = whole_units(TRANSPOSED_RUN_BYTES / source_bytes, step.height, whole.height);
         block.width = twi_min(block_elements / block.height, TWI_TRANSPOSED_BLOCK_COLUMNS);
     } else {
-        block.width = CONTIGUOUS_RUN_BYTES / source_bytes;
+        block.width =
+            (plan->reads_long_rows ? TWI_BLOCK_ROW_BYTES : CONTIGUOUS_RUN_BYTES) / source_bytes;
     }
     block.width = whole_units(twi_min(block.width, TWI_BLOCK_ROW_BYTES / plan->carrier_bytes),
                               step.width, whole.width);

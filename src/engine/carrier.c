@@ -94,13 +94,16 @@ void twi_choose_conversions(tw_plan *plan, const twi_job *job) {
         choose_quantiser(plan, stored);
     } else {
         plan->finisher = twi_cast_select(kernels, plan->carrier, stored, plan->rounding);
+        plan->only_moves = !plan->finisher.first && plan->target.dense;
     }
     for (size_t i = 0; i < plan->loader_count; i++) {
         twi_loader *loader = &plan->loaders[i];
         const twi_source *source = &loader->source;
         loader->cast =
             twi_cast_select(kernels, natural_dtype(source, job), plan->carrier, plan->rounding);
-        loader->scale = TWI_KERNEL(kernels, scale[source->dtype][natural_dtype(source, job)]);
+        if (source->scales.factors) {
+            loader->scale = TWI_KERNEL(kernels, scale[source->dtype][natural_dtype(source, job)]);
+        }
         loader->verbatim = !loader->cast.first && !source->big_endian && !source->scales.factors;
     }
 }

@@ -78,11 +78,13 @@ typedef struct twi_job {
     uint32_t threads;               /* At most this many of the context's. 0: all. */
     /* Size the plan for callbacks. Any plan runs on memory, but only such a one through them. */
     bool streamed;
+    /* Write past the cache however small the output is, so that tests can reach those paths. */
+    bool bypass_cache;
 } twi_job;
 
 /* Copies the job. A block-float group that lands whole in a destination of the same dtype is
  * copied, not quantised again. Free the plan with tw_plan_free. */
-tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **plan, tw_error *error);
+tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **made, tw_error *error);
 
 /* Sets the job's sources and boxes to read a packed tensor's whole shape, joining a mesh's pieces,
  * and plans it. The pieces lie in input 0, at `piece_starts`, or back to back if that is NULL. */

@@ -86,15 +86,16 @@ bool twi_find_in_tensor(const twi_worker *worker, const twi_feed *feed, twi_rect
     twi_span row;
     twi_span column;
     if (!twi_walk_next(&columns, &column) || column.count < rect.width || column.stride != 1 ||
-        !twi_walk_next(&rows, &row) || row.count < rect.height ||
+        !twi_walk_next(&rows, &row) || row.position != rect.top ||
         (row.count > 1 && row.stride != (int64_t)width)) {
         return false;
     }
     const uint64_t top = (uint64_t)(row.offset + column.offset) / width;
     const uint64_t left = (uint64_t)(row.offset + column.offset) % width;
     *from = (twi_rect){twi_physical_position(&spec->rows, top),
-                       twi_physical_position(&spec->columns, left), rect.height, rect.width};
-    return twi_unbroken_count(&spec->rows, top) >= rect.height &&
+                       twi_physical_position(&spec->columns, left),
+                       twi_min(row.count, twi_unbroken_count(&spec->rows, top)), rect.width};
+    return from->height % worker->plan->target.tile.height == 0 &&
            twi_unbroken_count(&spec->columns, left) >= rect.width;
 }
 

@@ -80,6 +80,7 @@ int64_t twi_region_stride(const twi_region *region, twi_side side) {
 
 /* Most quotients here are 0, and a comparison is much cheaper than a division. */
 static uint64_t split_off(uint64_t *value, uint64_t radix) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): sizes and periods are never 0. */
     const uint64_t quotient = *value < radix ? 0 : *value / radix;
     const uint64_t digit = *value - quotient * radix;
     *value = quotient;

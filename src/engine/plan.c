@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+/* A smaller output is likely to be read again from the cache, so it is left there. */
+#define SMALLEST_UNCACHED_OUTPUT (UINT64_C(8) << 20)
+
 static twi_padding no_padding(uint64_t count) {
     return (twi_padding){TWI_MAX_VOLUME, TWI_MAX_VOLUME, count};
 }
@@ -139,11 +142,14 @@ static tw_status fill_plan(tw_plan *plan, const twi_job *job, tw_error *error) {
     flatten_if_dense(plan);
     twi_choose_conversions(plan, job);
     twi_choose_blocking(plan);
+    plan->bypasses_cache = (job->bypass_cache || plan->output_bytes >= SMALLEST_UNCACHED_OUTPUT) &&
+                           !plan->keeps_groups && !plan->in_place;
     return TW_OK;
 }
 
 /* One allocation holds the plan, then its loaders, regions and boxes. */
-tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **out, tw_error *error) {
+tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **made,
+                          tw_error *error) {
     const uint64_t tables = twi_add(twi_mul(job->source_count, sizeof(twi_loader)),
                                     twi_mul(job->box_count, sizeof(twi_region) + sizeof(twi_box)));
     tw_plan *plan = twi_alloc_uninitialised(twi_allocator(context), twi_add(sizeof *plan, tables));
@@ -167,7 +173,7 @@ tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **out
         tw_plan_free(plan);
         return status;
     }
-    *out = plan;
+    *made = plan;
     return TW_OK;
 }
 

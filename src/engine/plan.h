@@ -69,15 +69,17 @@ struct tw_plan {
     uint8_t pad[TWI_WIDEST_ELEMENT], fill[TWI_WIDEST_ELEMENT];
     twi_cast finisher; /* From the carrier to what is stored or quantised. */
     twi_quantise_kernel quantise;
+    bool only_moves;   /* Storing converts nothing. */
     bool keeps_groups; /* Block floats may come through unchanged. */
 
     tw_size2d step, block;
     uint32_t batch_groups; /* Encoded at a time. */
+    bool reads_long_rows;  /* Few enough at once for the hardware to prefetch. */
     bool transposing;      /* The source runs down the destination's columns. */
     uint32_t widest_element;
 
     tw_rounding rounding;
-    bool in_place, check_range, streamed;
+    bool in_place, check_range, streamed, bypasses_cache;
     uint32_t threads;
     uint64_t input_bytes, output_bytes; /* What tw_plan_run demands. */
 };

@@ -107,6 +107,11 @@ static void decode_groups(twi_worker *worker, const twi_feed *feed, const uint8_
     }
 }
 
+/* From `position` to the next multiple of a power of two, or to `end`. */
+static uint64_t run_length(uint64_t position, uint64_t end, uint64_t multiple) {
+    return twi_min(multiple - (position & (multiple - 1)), end - position);
+}
+
 static uint32_t most_groups(const twi_feed *feed) {
     return (uint32_t)twi_min(TWI_BATCH_GROUPS,
                              TWI_BATCH_BYTES / TWI_GROUP / feed->loader->element_bytes);
@@ -144,6 +149,35 @@ static void read_face_rows(twi_worker *worker, const twi_feed *feed, twi_rect re
     }
 }
 
+bool twi_stream_untiled(twi_worker *worker, const twi_feed *feed, twi_rect from, twi_rect to) {
+    const tw_spec *spec = feed->loader->source.spec;
+    const tw_tile tile = spec->layout.tile;
+    const uint32_t groups = (uint32_t)(from.width / TWI_GROUP);
+    if (worker->plan->target.tiled || !twi_is_tiled(spec) || tile.transposed || !feed->data ||
+        twi_is_block_float(spec->layout.dtype) || (from.left | from.width) % TWI_GROUP != 0 ||
+        groups > TWI_BATCH_GROUPS) {
+        return false;
+    }
+    const size_t size = feed->loader->element_bytes;
+    const twi_stream_groups_kernel kernel =
+        TWI_KERNEL(worker->plan->kernels, stream_groups[twi_size_class(size)]);
+    /* Short rows that lie end to end in the output share a call. */
+    const bool joined = from.width * size == worker->canvas_pitch;
+    const uint32_t batch =
+        joined ? (uint32_t)twi_min(TWI_BATCH_GROUPS / groups, twi_face_height(tile)) : 1;
+    prepare_table(&worker->table, spec, batch, groups,
+                  (uint32_t)(from.left & (tile.width - 1)) / TWI_GROUP);
+    for (uint64_t row = from.top, rows; row < from.top + from.height; row += rows) {
+        rows = twi_min(run_length(row, from.top + from.height, twi_face_height(tile)), batch);
+        const uint8_t *first =
+            tiles_under(worker, feed, row, from.left, from.width) +
+            twi_group_at(tile, (uint32_t)row & (tile.height - 1), 0) * TWI_GROUP * size;
+        kernel((twi_addresses){(uintptr_t)first, worker->table.data}, rows * groups,
+               twi_canvas_at(worker, to.top + (row - from.top), to.left), &worker->ahead);
+    }
+    return true;
+}
+
 /* Part of one transposed tile. */
 static void read_transposed(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
                             size_t pitch) {
@@ -178,11 +212,6 @@ static void read_rows(twi_worker *worker, const twi_feed *feed, twi_rect rect, u
                           rect.width * size, batch);
         }
     }
-}
-
-/* From `position` to the next multiple of a power of two, or to `end`. */
-static uint64_t run_length(uint64_t position, uint64_t end, uint64_t multiple) {
-    return twi_min(multiple - (position & (multiple - 1)), end - position);
 }
 
 void twi_read_physical(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,

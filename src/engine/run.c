@@ -5,8 +5,6 @@
 #include "base/pool.h"
 #include "engine/worker.h"
 
-/* A smaller output is likely to be read again from the cache, so it is left there. */
-#define SMALLEST_STREAMED_OUTPUT (UINT64_C(8) << 20)
 /* Waking a thread costs as much as this much work saves. */
 #define LEAST_BYTES_PER_THREAD (UINT64_C(512) << 10)
 
@@ -86,8 +84,10 @@ static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error 
     }
     worker.canvas = writes ? worker.buffers->output.data : (uint8_t *)job->output->data + offset;
     worker.canvas_pitch = writes ? strip_bytes : pitch;
-    worker.streaming = !writes && !plan->keeps_groups && !plan->in_place &&
-                       plan->output_bytes >= SMALLEST_STREAMED_OUTPUT;
+    worker.streaming = !writes && plan->bypasses_cache;
+
+    worker.streams_groups =
+        worker.streaming && plan->only_moves && ((uintptr_t)worker.canvas | pitch) % TWI_GROUP == 0;
 
     TWI_TRY(twi_stage_task(&worker, error));
     twi_run_task(&worker);

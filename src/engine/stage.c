@@ -194,8 +194,8 @@ static tw_status stage_box(stager *stage) {
     const twi_frame *frame = &stage->worker->plan->target.frame;
     const twi_rect task = stage->worker->task;
     const uint32_t row_dims = frame->piece_shape.rank ? frame->piece_shape.rank - 1 : 0;
-    uint64_t low[TW_MAX_RANK];
-    uint64_t count[TW_MAX_RANK];
+    uint64_t low[TW_MAX_RANK] = {0};
+    uint64_t count[TW_MAX_RANK] = {0};
     low[row_dims] = twi_logical_before(&frame->padding[TWI_COLUMNS], task.left);
     count[row_dims] =
         twi_logical_before(&frame->padding[TWI_COLUMNS], task.left + task.width) - low[row_dims];

@@ -195,6 +195,27 @@ static void encode_tiles(twi_worker *worker, twi_addresses groups, size_t tiles,
     }
 }
 
+/* With nothing to convert, groups go straight out. A row of faces is done across the whole strip
+ * before the next, because 16 rows at once are as many as the hardware will prefetch. */
+static void stream_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect) {
+    const tw_plan *plan = worker->plan;
+    const tw_tile tile = plan->target.tile;
+    const size_t size = plan->carrier_bytes;
+    const tw_tile faces = {TWI_GROUP, tile.width, false};
+    const twi_stream_groups_kernel kernel =
+        TWI_KERNEL(plan->kernels, stream_groups[twi_size_class(size)]);
+    for (uint32_t row = 0; row < tile.height; row += TWI_GROUP) {
+        uintptr_t groups[TWI_TILE_GROUPS];
+        list_groups(faces, rows + row, size, 1, groups);
+        uint8_t *out = twi_canvas_at(worker, top, rect.left) + row * tile.width * size;
+        for (size_t left = 0; left < rect.width;
+             left += tile.width, out += plan->target.tile_bytes) {
+            kernel((twi_addresses){left * size, groups}, twi_tile_groups(faces), out,
+                   &worker->ahead);
+        }
+    }
+}
+
 /* Tiles are encoded a batch at a time. A transposed tile is first turned, into
  * `raw`, and is then a plain tile. */
 static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect) {
@@ -231,8 +252,10 @@ static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top,
 void twi_store(twi_worker *worker, const twi_sheet *sheet, twi_rect rect) {
     const twi_target *target = &worker->plan->target;
     if (target->tiled) {
+        const bool direct =
+            worker->streams_groups && target->tile.height >= TWI_GROUP && !target->tile.transposed;
         for (uint64_t row = 0; row < rect.height; row += target->tile.height) {
-            store_strip(worker, sheet->rows + row, rect.top + row, rect);
+            (direct ? stream_strip : store_strip)(worker, sheet->rows + row, rect.top + row, rect);
         }
     } else if (target->dense) {
         store_rows(worker, sheet, rect);

@@ -171,23 +171,34 @@ static void store_keeping_groups(twi_worker *worker, const candidates *feeds, tw
     }
 }
 
-static bool store_from_tensor(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+static bool store_tensor_rect(twi_worker *worker, const twi_feed *feed, twi_rect from,
+                              twi_rect rect) {
     const tw_plan *plan = worker->plan;
-    twi_rect from;
-    if (!twi_find_in_tensor(worker, feed, rect, &from)) {
-        return false;
-    }
     if (twi_copy_tiles(worker, feed, from, rect)) {
         return true;
     }
     if (!feed->loader->verbatim || plan->keeps_groups) {
         return false;
     }
+    if (worker->streams_groups && twi_stream_untiled(worker, feed, from, rect)) {
+        return true;
+    }
     FOR_EACH_PART(step, rect, plan->step) {
         const twi_rect part = {from.top + (step.top - rect.top),
                                from.left + (step.left - rect.left), step.height, step.width};
         twi_read_physical(worker, feed, part, worker->panel, step.width * plan->carrier_bytes);
         store_panel(worker, step);
+    }
+    return true;
+}
+
+static bool store_from_tensor(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+    for (twi_rect from; rect.height > 0; rect.top += from.height, rect.height -= from.height) {
+        if (!twi_find_in_tensor(worker, feed, rect, &from) ||
+            !store_tensor_rect(worker, feed, from,
+                               (twi_rect){rect.top, rect.left, from.height, rect.width})) {
+            return false;
+        }
     }
     return true;
 }
@@ -284,6 +295,7 @@ void twi_run_task(twi_worker *worker) {
         worker->writers[i].held = 0;
     }
 
+    const bool looks_ahead = !plan->in_place && !(plan->reads_long_rows && worker->streams_groups);
     candidates in_task;
     candidates found[2];
     find_candidates(worker, &(candidates){.end = feed_count(worker)}, worker->task, &in_task);
@@ -292,7 +304,7 @@ void twi_run_task(twi_worker *worker) {
     for (int turn = 0; block.height > 0 && worker->status == TW_OK; turn ^= 1) {
         const twi_rect next = next_part(worker->task, block, plan->block);
         find_candidates(worker, &in_task, next, &found[!turn]);
-        if (found[!turn].count > 0 && !plan->in_place) {
+        if (found[!turn].count > 0 && looks_ahead) {
             const twi_feed feed = candidate(worker, &found[!turn], found[!turn].count - 1);
             twi_look_ahead(worker, &feed, next);
         }

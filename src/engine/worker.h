@@ -62,7 +62,8 @@ typedef struct twi_worker {
     twi_rect task;
     uint8_t *canvas;
     size_t canvas_pitch;
-    bool streaming;
+    bool streaming;      /* The output bypasses the cache. */
+    bool streams_groups; /* It also needs no conversion, and groups are aligned in it. */
     bool has_pad_row;
 
     twi_prefetch ahead;
@@ -111,7 +112,7 @@ bool twi_view_source(twi_worker *worker, const twi_feed *feed, twi_rect rect, tw
 /* The same for a source that runs down the columns: the address at the top of each. */
 bool twi_view_columns(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
                       uintptr_t *columns);
-/* Whether all of `rect` is one physical rectangle of a packed feed, and which. */
+/* Whether the top of `rect`, in whole pages, is one physical rectangle of a packed feed. */
 bool twi_find_in_tensor(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
                         twi_rect *from);
 /* Loads the feed's part of a step into the panel, whose rows lie end to end. */
@@ -127,6 +128,8 @@ const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_feed *feed, uint64
 /* Reads a physical rectangle in the loader's dtype. */
 void twi_read_physical(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
                        size_t pitch);
+/* Streams a physical rectangle to the canvas's rows, if it is whole groups of plain tiles. */
+bool twi_stream_untiled(twi_worker *worker, const twi_feed *feed, twi_rect from, twi_rect to);
 /* Reads `length` consecutive logical elements from each offset of a span. */
 void twi_read_lines(twi_worker *worker, const twi_feed *feed, twi_span starts, uint64_t length,
                     uint8_t *out, size_t pitch);

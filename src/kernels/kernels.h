@@ -35,6 +35,9 @@ typedef void (*twi_scale_kernel)(const uint8_t *in, float factor, uint8_t *out, 
  * `apart` is a hint, above 0: groups that far apart tend to be neighbours in memory. */
 typedef void (*twi_gather_kernel)(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
                                   twi_prefetch *ahead);
+/* The same in order and past the cache, to an address that is a multiple of 16. */
+typedef void (*twi_stream_groups_kernel)(twi_addresses groups, size_t count, uint8_t *out,
+                                         twi_prefetch *ahead);
 /* Element j of line i goes to element i of row j. */
 typedef void (*twi_transpose_kernel)(twi_addresses lines, size_t line_count, size_t length,
                                      uint8_t *rows, size_t row_pitch, twi_prefetch *ahead);
@@ -54,6 +57,7 @@ typedef struct twi_kernels {
     twi_cast_kernel cast[TWI_ROUNDINGS][TWI_DTYPE_COUNT][TWI_DTYPE_COUNT];
     twi_scale_kernel scale[TWI_DTYPE_COUNT][TW_FLOAT32 + 1]; /* To bfloat16 or float32. */
     twi_gather_kernel gather[TWI_ELEMENT_SIZES];
+    twi_stream_groups_kernel stream_groups[TWI_ELEMENT_SIZES];
     twi_transpose_kernel transpose[TWI_ELEMENT_SIZES];
     twi_quantise_kernel quantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS][TWI_DTYPE_COUNT];
     twi_dequantise_kernel dequantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS];

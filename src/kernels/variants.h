@@ -51,13 +51,18 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
                                twi_prefetch *ahead) {                                              \
         gather(groups, count, apart, out, ahead, BYTES);                                           \
     }                                                                                              \
+    static void stream_groups_##BYTES(twi_addresses groups, size_t count, uint8_t *out,            \
+                                      twi_prefetch *ahead) {                                       \
+        stream_groups(groups, count, out, ahead, BYTES);                                           \
+    }                                                                                              \
     static void transpose_##BYTES(twi_addresses lines, size_t line_count, size_t length,           \
                                   uint8_t *rows, size_t row_pitch, twi_prefetch *ahead) {          \
         transpose(lines, line_count, length, rows, row_pitch, ahead, BYTES);                       \
     }
 
 #define TWI_MOVE_ENTRIES(SIZE_CLASS, BYTES)                                                        \
-    .gather[SIZE_CLASS] = gather_##BYTES, .transpose[SIZE_CLASS] = transpose_##BYTES,
+    .gather[SIZE_CLASS] = gather_##BYTES, .stream_groups[SIZE_CLASS] = stream_groups_##BYTES,      \
+    .transpose[SIZE_CLASS] = transpose_##BYTES,
 
 #define TWI_DEFINE_SCALE(FROM, TO)                                                                 \
     static void scale_##FROM##_##TO(const uint8_t *in, float factor, uint8_t *out, size_t count) { \

@@ -168,6 +168,20 @@ static bool try_gather(checker *check, variant v) {
     return agree(&out);
 }
 
+static bool try_stream_groups(checker *check, variant v) {
+    uintptr_t offsets[MOST_GROUPS];
+    const size_t count = random_below(check, MOST_GROUPS);
+    const size_t bytes = count * TWI_GROUP * v.size;
+    const twi_addresses groups = scattered(check, check->input, count, TWI_GROUP, v.size, offsets);
+    const outputs out = outputs_at(check->outputs, twi_round_down(place(check, bytes), 16), bytes);
+    for (int i = 0; i < 2; i++) {
+        check->tables[i]->stream_groups[twi_size_class(v.size)](groups, count, out.at[i],
+                                                                &check->idle);
+        check->tables[i]->finish_streaming();
+    }
+    return agree(&out);
+}
+
 static bool try_transpose(checker *check, variant v) {
     uintptr_t offsets[MOST_GROUPS];
     const size_t count = 1 + random_below(check, 50);
@@ -268,6 +282,7 @@ static void check_table(checker *check) {
     }
     for (size_t size = 1; twi_size_class(size) < TWI_ELEMENT_SIZES; size *= 2) {
         run(check, "gather", try_gather, (variant){.size = size}, TRIALS);
+        run(check, "stream groups", try_stream_groups, (variant){.size = size}, TRIALS);
         run(check, "transpose", try_transpose, (variant){.size = size}, TRIALS);
     }
     run(check, "stream", try_stream, (variant){0}, TRIALS);

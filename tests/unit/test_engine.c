@@ -160,6 +160,7 @@ static void check_job(tw_context *context, uint64_t round) {
     job.pad_value = one_in(seed, 2) ? 0 : 3.3;
     job.fill_value = one_in(seed, 2) ? 0 : 7;
     job.streamed = one_in(seed, 3);
+    job.bypass_cache = one_in(seed, 2);
     job.in_place = spec && !job.streamed && one_in(seed, 5);
     if (!job.in_place) {
         model_background(&to, whole, job.pad_value, job.fill_value);

@@ -147,24 +147,26 @@ static void strides_are_obeyed_in_both_directions(void **state) {
 }
 
 /* Offsets, writers and threads of an output that is large enough to bypass the cache. */
-static void large_misaligned_tensors_round_trip(void **state) {
-    const tw_shape shapes[] = {SHAPE(2100, 2021), SHAPE(33, 130001), SHAPE(1400, 49, 64)};
+static void large_tensors_round_trip_at_any_alignment(void **state) {
+    const tw_shape shapes[] = {SHAPE(2100, 2021), SHAPE(33, 130001), SHAPE(1400, 49, 64),
+                               SHAPE(2100, 2064)};
     uint64_t seed = 1;
-    for (size_t i = 0; i < TWI_COUNT(shapes); i++) {
-        const tw_array array = array_of(TW_UINT16, shapes[i]);
-        tw_spec *spec = make_spec(shapes[i], (tw_tensor_layout){.dtype = TW_UINT16});
+    for (size_t i = 0; i < 2 * TWI_COUNT(shapes); i++) {
+        const size_t shift = i % 2 ? 3 : 16;
+        const tw_array array = array_of(TW_UINT16, shapes[i / 2]);
+        tw_spec *spec = make_spec(array.shape, (tw_tensor_layout){.dtype = TW_UINT16});
         const tw_geometry *geometry = tw_spec_geometry(spec);
         const size_t bytes = geometry->logical_volume * 2;
         uint8_t *values = malloc(bytes);
-        uint8_t *packed = malloc(geometry->bytes + 3);
-        uint8_t *back = malloc(bytes + 5);
+        uint8_t *packed = malloc(geometry->bytes + shift);
+        uint8_t *back = malloc(bytes + shift);
         random_fill(&seed, values, bytes);
-        assert_ok(tw_pack(*state, &array, values, bytes, spec, NULL, packed + 3, geometry->bytes,
-                          &error));
-        assert_memory_equal(packed + 3 + 2048, values + 64, 32);
-        assert_ok(tw_unpack(*state, spec, packed + 3, geometry->bytes, &array, NULL, back + 5,
-                            bytes, &error));
-        assert_int_equal(memcmp(back + 5, values, bytes), 0);
+        assert_ok(tw_pack(*state, &array, values, bytes, spec, NULL, packed + shift,
+                          geometry->bytes, &error));
+        assert_memory_equal(packed + shift + 2048, values + 64, 32);
+        assert_ok(tw_unpack(*state, spec, packed + shift, geometry->bytes, &array, NULL,
+                            back + shift, bytes, &error));
+        assert_int_equal(memcmp(back + shift, values, bytes), 0);
         free(values);
         free(packed);
         free(back);
@@ -343,7 +345,7 @@ int main(void) {
         cmocka_unit_test(float32_padding_is_a_whole_word),
         cmocka_unit_test(a_scalar_is_one_tile),
         cmocka_unit_test(strides_are_obeyed_in_both_directions),
-        cmocka_unit_test(large_misaligned_tensors_round_trip),
+        cmocka_unit_test(large_tensors_round_trip_at_any_alignment),
         cmocka_unit_test(options_choose_range_checks_and_two_roundings),
         cmocka_unit_test(bad_buffers_are_refused_before_any_write),
     };

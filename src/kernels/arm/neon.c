@@ -54,6 +54,10 @@ TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     store(out, value);
 }
 
+TWI_INLINE void stream_lane(const uint8_t *in, uint8_t *out) {
+    store(out, load(in));
+}
+
 static void finish_streaming(void) {}
 
 TWI_INLINE u8v_pair zip(u8v a, u8v b, size_t bytes) {

@@ -43,6 +43,11 @@ TWI_INLINE void gather(twi_addresses groups, size_t count, size_t apart, uint8_t
     twi_prefetch_tick(ahead);
 }
 
+TWI_INLINE void stream_groups(twi_addresses groups, size_t count, uint8_t *out, twi_prefetch *ahead,
+                              size_t element_bytes) {
+    gather(groups, count, 1, out, ahead, element_bytes);
+}
+
 TWI_INLINE void transpose(twi_addresses lines, size_t line_count, size_t length, uint8_t *rows,
                           size_t row_pitch, twi_prefetch *ahead, size_t element_bytes) {
     for (size_t i = 0; i < line_count; i++) {

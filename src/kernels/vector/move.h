@@ -38,6 +38,29 @@ TWI_INLINE void gather(twi_addresses groups, size_t count, size_t apart, uint8_t
     }
 }
 
+TWI_INLINE void stream_group(const uint8_t *in, uint8_t *out, size_t group_bytes) {
+    UNROLLED for (size_t at = 0; at < group_bytes; at += LANE_BYTES) {
+        stream_lane(in + at, out + at);
+    }
+}
+
+TWI_INLINE void stream_groups(twi_addresses groups, size_t count, uint8_t *out, twi_prefetch *ahead,
+                              size_t element_bytes) {
+    const size_t group_bytes = TWI_GROUP * element_bytes;
+    const size_t per_tick = 4 * TWI_CACHE_LINE / group_bytes;
+    size_t done = 0;
+    for (; count - done >= per_tick; done += per_tick) {
+        UNROLLED for (size_t i = 0; i < per_tick; i++) {
+            stream_group(twi_address(groups, done + i), out + (done + i) * group_bytes,
+                         group_bytes);
+        }
+        twi_prefetch_tick(ahead);
+    }
+    for (; done < count; done++) {
+        stream_group(twi_address(groups, done), out + done * group_bytes, group_bytes);
+    }
+}
+
 /* Turns a square of one lane's width in every lane. Zipping the first half of the vectors with the
  * second, once for each bit of an index, is a transpose. */
 TWI_INLINE void transpose_squares(twi_addresses lines, size_t offset, uint8_t *rows,

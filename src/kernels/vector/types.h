@@ -56,6 +56,7 @@ TWI_INLINE void store_lanes(uint8_t *out, size_t pitch, u8v value);
 TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes);
 /* To an aligned address, past the cache. */
 TWI_INLINE void store_streaming(uint8_t *out, u8v value);
+TWI_INLINE void stream_lane(const uint8_t *in, uint8_t *out);
 static void finish_streaming(void);
 
 /* Within each lane: elements of `bytes` from a and b in turn. */

@@ -23,6 +23,10 @@ TWI_INLINE __m256i join_lanes(__m128i low, __m128i high) {
     return _mm256_inserti128_si256(_mm256_castsi128_si256(low), high, 1);
 }
 
+TWI_INLINE void stream_lane(const uint8_t *in, uint8_t *out) {
+    _mm_stream_si128((__m128i *)out, _mm_loadu_si128((const __m128i *)in));
+}
+
 static void finish_streaming(void) {
     _mm_sfence();
 }
