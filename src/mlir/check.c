@@ -157,6 +157,7 @@ static void check_in_era(checker c, twi_era era) {
         TWI_SINCE_PADDED_SHAPES, TWI_SINCE_RULE_V2, TWI_SINCE_L1_TILES_DEALT};
     uint32_t kindest = c.date = era.last;
     size_t fewest = check_on_date(c);
+    const char *newest_rule = fewest ? c.verdict->findings[0].rule : NULL;
     for (size_t i = 0; i < TWI_COUNT(changes) && fewest > 0; i++) {
         c.date = changes[i] - 1;
         if (c.date >= era.first && c.date < era.last && check_on_date(c) < fewest) {
@@ -168,7 +169,8 @@ static void check_in_era(checker c, twi_era era) {
         c.date = kindest;
         check_on_date(c);
     }
-    c.verdict->needs_older_compiler = twi_generation_at(kindest) < twi_generation_at(era.last);
+    c.verdict->excused_rule =
+        twi_generation_at(kindest) < twi_generation_at(era.last) ? newest_rule : NULL;
 }
 
 static void check_against_compiler(const checker *c, const twi_mlir_target *target) {

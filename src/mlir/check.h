@@ -49,7 +49,8 @@ typedef struct twi_mlir_verdict {
     tw_error no_spec; /* The reason, if there is none. */
     size_t finding_count;
     twi_mlir_finding findings[TWI_MLIR_MAX_FINDINGS];
-    bool needs_older_compiler; /* The newest generation that it fits would find more. */
+    /* NULL, unless the newest generation that it fits would find more: then its first rule. */
+    const char *excused_rule;
 } twi_mlir_verdict;
 
 /* Fails only for lack of memory. */

@@ -27,7 +27,10 @@ static tw_status judge_entry(tw_context *context, tw_mlir_dump *dump, twi_mlir_e
     TWI_TRY(twi_mlir_entry_parts(entry, &parts, &storage, error));
     TWI_TRY(twi_mlir_judge(context, &parts, &dump->target, &verdict, error));
     entry->cost = verdict.cost;
-    dump->excused_count += verdict.needs_older_compiler;
+    if (verdict.excused_rule && dump->excused_count++ == 0) {
+        dump->first_excused_line = entry->position.line;
+        dump->first_excused_rule = verdict.excused_rule;
+    }
     for (size_t i = 0; i < verdict.finding_count; i++) {
         const twi_mlir_finding *finding = &verdict.findings[i];
         TWI_TRY(add_finding(dump, entry->position, finding->rule, finding->message, error));
@@ -101,9 +104,11 @@ static tw_status judge(tw_context *context, tw_mlir_dump *dump, const twi_mlir_s
             TWI_TRY(judge_entry(context, dump, &dump->entries[i], error));
         }
     }
-    /* A compiler that crashed leaves nothing, which must not pass a check. */
+    /* A compiler that crashed leaves nothing or only a log, which must not pass a check. */
     if (scan->is_empty) {
-        TWI_TRY(add_finding(dump, (twi_position){1, 1}, "truncated", "the file is empty", error));
+        TWI_TRY(add_finding(dump, (twi_position){1, 1}, "truncated",
+                            "the file is empty of MLIR: it has no module, function or layout",
+                            error));
     }
     if (scan->unclosed.line) {
         TWI_TRY(add_finding(dump, scan->unclosed, "truncated",

@@ -39,6 +39,8 @@ struct tw_mlir_dump {
     bool states_chip;     /* The target's chip is the dump's own. */
     twi_era era;          /* By the syntax alone. */
     size_t excused_count; /* The entries that only an older compiler could rightly have written. */
+    uint64_t first_excused_line;
+    const char *first_excused_rule;
 
     twi_mlir_entry *entries; /* In the order in which they first appear. */
     size_t entry_count, entry_capacity;
@@ -62,7 +64,7 @@ typedef struct twi_mlir_scan {
     twi_mlir_device device;
     twi_liveness liveness;
     twi_position unclosed; /* Of a module or function that the file ends within; else line 0. */
-    bool is_empty;
+    bool is_empty;         /* Of modules, functions and layouts. */
 } twi_mlir_scan;
 
 /* scan.c */

@@ -439,6 +439,15 @@ static void read_tensor_element(parser *p) {
     twi_leave_alias(reader, visit);
 }
 
+/* The dialect's other encodings, such as #ttnn.trace_id, have no parameters. */
+static void refuse_misspelt_layout(twi_reader *reader, twi_slice name) {
+    reader->at += name.length;
+    if (twi_peek(reader) == '<') {
+        reader->at = name.start;
+        twi_expected(reader, "#ttnn.ttnn_layout or #ttnn.ttnn_nd_layout");
+    }
+}
+
 /* Looks past the shape and the element, which need make sense only if there is a layout. */
 static bool has_layout(parser *p) {
     twi_reader *reader = p->reader;
@@ -457,7 +466,7 @@ static bool has_layout(parser *p) {
     const bool found =
         twi_mlir_find_attribute(word, &p->parts->attribute) && twi_mlir_has_memref(p->parts);
     if (!found && twi_slice_starts(word, "#ttnn")) {
-        twi_expected(reader, "#ttnn.ttnn_layout or #ttnn.ttnn_nd_layout");
+        refuse_misspelt_layout(reader, word);
     }
     twi_leave_alias(reader, visit);
     reader->at = encoding;

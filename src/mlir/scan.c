@@ -44,6 +44,18 @@ static twi_slice next_token(twi_reader *reader) {
     return twi_slice_between(at, end > at ? end : at + 1 + is_arrow);
 }
 
+/* Reads @name or @"name" if that comes next. */
+static bool accept_symbol(twi_reader *reader) {
+    if (twi_peek(reader) != '@') {
+        return false;
+    }
+    reader->at += twi_peek_word(reader).length;
+    if (twi_peek(reader) == '"') {
+        reader->at += next_token(reader).length;
+    }
+    return true;
+}
+
 /* What the token begins, given the text after it, which is left unread. */
 static construct_kind construct_at(twi_reader *reader, twi_slice token) {
     const bool is_generic =
@@ -56,13 +68,12 @@ static construct_kind construct_at(twi_reader *reader, twi_slice token) {
     if (is_generic) {
         found = twi_accept(reader, "(");
     } else if (is_module) {
-        reader->at += twi_peek(reader) == '@' ? twi_peek_word(reader).length : 0;
-        reader->at += twi_peek(reader) == '"' ? next_token(reader).length : 0;
+        accept_symbol(reader);
         twi_accept_word(reader, "attributes");
         found = twi_accept(reader, "{");
     } else {
         reader->at += twi_peek(reader) != '@' ? twi_peek_word(reader).length : 0;
-        found = twi_accept(reader, "@");
+        found = accept_symbol(reader) && twi_accept(reader, "(");
     }
     reader->at = token.start + token.length;
     return !found ? NO_CONSTRUCT : is_module || token.start[1] == 'b' ? MODULE : FUNCTION;
@@ -213,7 +224,10 @@ static void scan_definition(scanner *s, twi_slice name) {
     const twi_slice head = twi_peek_word(reader);
     tw_mlir_attribute attribute;
     if (twi_mlir_find_attribute(head, &attribute)) {
-        twi_catalog_read(&s->catalog, reader, &s->lines);
+        /* What a log quotes within a line may be cut short, so it is read only if it is used. */
+        if (s->begins_line || !in_log(s)) {
+            twi_catalog_read(&s->catalog, reader, &s->lines);
+        }
     } else if (twi_slice_is(head, "tensor")) {
         reader->at += head.length;
     } else if (twi_find_alias(reader, twi_peek_alias(reader))) {
@@ -240,7 +254,9 @@ static void scan_attribute(scanner *s, twi_slice word) {
         return;
     }
     reader->at = word.start + word.length;
-    const bool describes_system = twi_names_attribute(word, '#', "system_desc");
+    const bool may_be_defined = *s->previous.start == '#';
+    const bool describes_system =
+        twi_names_attribute(word, '#', "system_desc") && (may_be_defined || !in_log(s));
     if (describes_system || !in_log(s)) {
         twi_era_narrow(&s->dump->era, twi_dialect_era(word));
     }
@@ -275,7 +291,7 @@ static void scan_word(scanner *s, twi_slice token) {
     const construct_kind kind = construct_at(&s->reader, token);
     if (kind != NO_CONSTRUCT) {
         begin_construct(s, kind, token);
-    } else if (twi_slice_is(token, "workerGrid")) {
+    } else if (twi_slice_is(token, "workerGrid") && twi_slice_is(s->previous, "<")) {
         twi_read_worker_grid(&s->reader, &s->scan->device, &s->dump->era);
     } else if (in_log(s)) {
         return;
@@ -327,6 +343,16 @@ static void scan_comment(scanner *s) {
     }
 }
 
+/* A compiler's diagnostic quotes one line of its input, and puts a caret below it. */
+static bool is_quoted_line(const twi_reader *reader) {
+    const char *next = twi_line_end(reader->at, reader->end);
+    while (next < reader->end && twi_space_length(next, reader->end)) {
+        next += twi_space_length(next, reader->end);
+    }
+    const char *end = twi_line_end(next, reader->end);
+    return end > next && end[-1] == '^' && !memchr(next, '/', (size_t)(end - next));
+}
+
 static void scan_all(scanner *s) {
     twi_reader *reader = &s->reader;
     while (reader->at < reader->end && reader->status == TW_OK) {
@@ -336,12 +362,14 @@ static void scan_all(scanner *s) {
             reader->at += space;
         } else if (twi_slice_starts(twi_slice_between(reader->at, reader->end), "//")) {
             scan_comment(s);
+        } else if (s->begins_line && !s->outermost.is_open && is_quoted_line(reader)) {
+            reader->at = twi_line_end(reader->at, reader->end);
         } else {
             scan_token(s);
         }
     }
     end_function(s);
-    s->scan->is_empty = !s->previous.start;
+    s->scan->is_empty = !s->outermost.position.line && s->dump->entry_count == 0;
     if (s->outermost.is_open && s->braces > s->outermost.braces) {
         s->scan->unclosed = s->outermost.position;
     }
@@ -362,6 +390,7 @@ tw_status twi_mlir_scan_text(const char *text, size_t length, tw_mlir_dump *dump
                  .catalog = twi_catalog_begin(dump),
                  .dump = dump,
                  .scan = scan,
+                 .previous = {"", 0},
                  .begins_line = true};
     s.lines = twi_line_counter_begin(&s.reader);
     s.widest = widest_construct(s.reader);

@@ -42,9 +42,12 @@ void twi_mlir_put_summary(tw_text *text, const tw_mlir_dump *dump) {
                     dump->target.l1_reserved ? " for tensors" : "", chip->dram_banks);
     if (dump->excused_count) {
         twi_text_printf(
-            text, "%s %s right only for an older compiler; name the generation to be strict.\n",
+            text,
+            "%s %s right only for an older compiler: a newer one's rule %s fails at line %" PRIu64
+            ". Name the generation to be strict.\n",
             twi_count_label(dump->excused_count).text,
-            dump->excused_count == 1 ? "layout is" : "layouts are");
+            dump->excused_count == 1 ? "layout is" : "layouts are", dump->first_excused_rule,
+            dump->first_excused_line);
     }
 }
 

@@ -94,6 +94,37 @@ def test_form_changes_nothing(tilewright, change):
     assert essence(change(text)) == essence(DUMP)
 
 
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "in.mlir:3:3: error: bad\n  func.func @f(%a: tensor<1xf32, #gone>) {\n  ^\n",
+        "12:00 module {\r\n12:00 \x1b[32m^\r\n",
+        "running on func.func @main\nchose tensor<4xf32, #gone>\n",
+        "DEBUG #a = #ttnn.ttnn_layout<(d0, d1) -> ...\n",
+        "DEBUG read #ttcore.system_desc<[{l1_size = 16, ...\n",
+        "DEBUG workerGrid = #tt.grid<2x2>\n",
+    ],
+    ids=["diagnostic", "coloured diagnostic", "function", "alias", "system", "worker grid"],
+)
+def test_a_log_may_quote_pieces_of_mlir(tilewright, noise):
+    blank = "\n" * noise.count("\n")
+    assert read(tilewright, noise + DUMP + noise) == read(tilewright, blank + DUMP)
+
+
+def test_an_error_in_the_dump_itself_is_not_taken_for_a_log(tilewright):
+    broken = f"#a = {layout('1x1', '1x1', 'drom')}\n"
+    use = "module { // ^\nfunc.func @f(%a: tensor<1x1xbf16, #a>) {\n// ^\n}\n}"
+    assert "found 'drom'" in tilewright.refuses("mlir", input=broken + "module {}")
+    assert "found 'drom'" in tilewright.refuses("mlir", input=f"12:00 {broken}{use}")
+
+
+def test_a_trace_id_is_an_encoding_but_no_layout(tilewright):
+    traced = DUMP.replace("tensor<?xf32>", "tensor<ui32, #ttnn.trace_id>")
+    assert read(tilewright, traced) == read(tilewright, DUMP)
+    misspelt = BATCH.replace("ttnn_layout", "ttnn_layuot")
+    assert "1:23: expected #ttnn.ttnn_layout" in tilewright.refuses("mlir", input=misspelt)
+
+
 def test_an_alias_means_its_latest_definition_in_its_own_scope(tilewright):
     use = "func.func @f(%a: tensor<32x32xbf16, #a>) {\n}\n"
     first, second = (f"#a = {layout('1x1', '1x1', buffer)}\n{use}" for buffer in ("l1", "dram"))
@@ -165,8 +196,9 @@ def test_check_names_file_line_and_column(tilewright, tmp_path):
     tilewright("mlir", path)
 
 
-def test_an_empty_dump_fails_the_check(tilewright):
-    assert "the file is empty" in tilewright("mlir", "--check", input="\n", status=1).stdout
+@pytest.mark.parametrize("text", ["\n", "compiling module foo\nSegmentation fault\n"])
+def test_a_dump_with_no_mlir_fails_the_check(tilewright, text):
+    assert "the file is empty" in tilewright("mlir", "--check", input=text, status=1).stdout
     tilewright("mlir", "--check", input="module {}")
 
 
@@ -178,9 +210,31 @@ def test_lines_are_counted_with_any_ending(tilewright, ending):
 def test_the_rest_of_a_dump_dates_its_types(tilewright):
     early = f"tensor<32x32xbf16, {layout('1x1', '1x1', rest='<width_sharded>')}>\n"
     passed = tilewright("mlir", "--check", input=early)
-    assert (passed.stdout, "right only for an older compiler" in passed.stderr) == ("", True)
+    assert passed.stdout == ""
+    assert "older compiler: a newer one's rule V4 fails at line 1." in passed.stderr
     assert "[V4]" in tilewright("mlir", "--check", input=early + BATCH, status=1).stdout
     assert "[V4]" in tilewright("mlir", "--check", "--generation=g6", input=early, status=1).stdout
+
+
+def cores(*ranges):
+    return "core_ranges = <[" + ", ".join(f"#ttnn.core_range<{r}>" for r in ranges) + "]>"
+
+
+BREACHES = {
+    "V1": layout("2x2", "1x1", "dram"),
+    "V2": layout("1x1", "2x2", "system_memory"),
+    "V3": layout("2x2", "1x1", "dram", "<block_sharded>, " + cores("(0,0), (1,1)")),
+    "V4": layout("2x2", "1x1", rest="<block_sharded>"),
+    "V5": layout("2x2", "1x1", rest="<interleaved>, " + cores("(0,0), (1,1)")),
+    "V6": layout("2x2", "1x1", rest="<block_sharded>, " + cores("(0,0), (1,1)", "(1,1), (1,1)")),
+    "memref": layout("8x8", "8x8", element="bf16"),
+}
+
+
+@pytest.mark.parametrize("rule", BREACHES)
+def test_each_rule_is_caught_in_a_dump_of_today(tilewright, rule):
+    text = DUMP.replace("tensor<?xf32>", f"tensor<64x64xbf16, {BREACHES[rule]}>")
+    assert [f["rule"] for f in read(tilewright, text)["findings"] if f["line"] == 6] == [rule]
 
 
 def test_the_dump_states_its_chip(tilewright):
