@@ -91,7 +91,30 @@ static unsigned read_enum(twi_reader *reader, const char *attribute, const char 
 #define READ_ENUM(reader, attribute, words, what)                                                  \
     read_enum(reader, attribute, words, TWI_COUNT(words), what)
 
+/* Whether an alias comes next that has no definition, but the name that the compiler gives a
+ * buffer. */
+static bool implies_buffer(twi_reader *reader, tw_buffer_type *buffer) {
+    const twi_slice alias = twi_peek_alias(reader);
+    if (!reader->is_excerpt || !twi_slice_starts(alias, "#") || twi_find_alias(reader, alias)) {
+        return false;
+    }
+    const bool is_early = twi_slice_is(alias, "#l1_");
+    const twi_slice name = {alias.start + 1, alias.length - 1 - is_early};
+    for (unsigned i = 0; i < TWI_COUNT(twi_mlir_buffer_words); i++) {
+        if (twi_slice_is(name, twi_mlir_buffer_words[i])) {
+            *buffer = (tw_buffer_type)i;
+            return true;
+        }
+    }
+    return false;
+}
+
 static tw_buffer_type read_buffer(twi_reader *reader) {
+    tw_buffer_type implied;
+    if (implies_buffer(reader, &implied)) {
+        reader->at += twi_peek_alias(reader).length;
+        return implied;
+    }
     return READ_ENUM(reader, "buffer_type", twi_mlir_buffer_words,
                      "dram, l1, l1_small, system_memory or trace");
 }
@@ -385,7 +408,9 @@ static void read_any_shard_spec(parser *p) {
 }
 
 static bool memory_layout_is_next(twi_reader *reader) {
-    return next_holds(reader, twi_mlir_memory_words, TWI_COUNT(twi_mlir_memory_words));
+    tw_buffer_type implied;
+    return !implies_buffer(reader, &implied) &&
+           next_holds(reader, twi_mlir_memory_words, TWI_COUNT(twi_mlir_memory_words));
 }
 
 static void read_memory_config(parser *p) {

@@ -19,6 +19,9 @@ static void read_whole_text(twi_reader *reader, twi_mlir_parts *parts, twi_mlir_
          */
         subject = reader->at;
         twi_skip_value(reader, false);
+        if (twi_slice_is(twi_peek_word(reader), "loc")) {
+            twi_skip_value(reader, false);
+        }
         if (reader->status == TW_OK) {
             read_definitions(reader, NULL);
         } else {
@@ -45,6 +48,7 @@ tw_status tw_mlir_parse(tw_context *context, const char *text, size_t length, tw
     twi_mlir_parts parts;
     twi_mlir_storage storage;
     twi_reader reader = twi_reader_begin(twi_allocator(context), text, length);
+    reader.is_excerpt = true;
     read_whole_text(&reader, &parts, &storage);
     TWI_TRY(twi_reader_finish(&reader, error));
     return twi_mlir_create(twi_allocator(context), &parts, type, error);

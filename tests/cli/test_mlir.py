@@ -406,6 +406,21 @@ def test_explain_takes_a_type_as_it_takes_any_spec(tilewright):
     assert tilewright("explain", *flags, "--mlir").stdout == BATCH + "\n"
 
 
+@pytest.mark.parametrize(
+    ("definition", "alias", "buffer"),
+    [
+        ("", "#l1", "l1"),
+        ("", "#l1_", "l1"),
+        ("", "#dram", "dram"),
+        ("#l1 = #ttnn.buffer_type<dram>\n", "#l1", "dram"),
+    ],
+)
+def test_a_pasted_type_may_lack_the_alias_of_its_buffer(tilewright, definition, alias, buffer):
+    text = f"tensor<32x32xbf16, {layout('1x1', '1x1')}>".replace("#ttnn.buffer_type<l1>", alias)
+    assert tilewright.json("explain", f"{definition}{text} loc(#loc3)")["mlir"]["buffer"] == buffer
+    assert f"{alias} is not defined" in tilewright.refuses("mlir", input=text)
+
+
 def test_explain_says_what_a_type_loses(tilewright):
     flags = ["--shape", "320x32", "--shard", "height", "--grid", "4x1", "--shard-shape", "128x32"]
     printed = tilewright("explain", *flags, "--mlir")
