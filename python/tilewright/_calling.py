@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import array
+import functools
 import numbers
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from . import _core
 from ._core import Error
@@ -38,14 +39,30 @@ _ENUMS: dict[str, type[Choice]] = {
 
 # TT-NN's arguments that steer its kernels and change neither a spec nor a value.
 _KERNEL_HINTS = {
-    "compute_kernel_config",
-    "num_links",
-    "program_config",
-    "queue_id",
-    "sub_core_grids",
-    "topology",
-    "use_multicore",
-}
+    "chunks_per_sync", "compute_config", "compute_kernel_config", "config_tensor_in_dram",
+    "conv_config", "core_grid", "deallocate_input", "dram_slice_config", "embeddings_type",
+    "enable_secondary_dm", "global_cb", "intermediate_memory_config", "num_buffers_per_channel",
+    "num_links", "num_workers_per_link", "prefetcher_pipes", "program_config", "queue_id",
+    "reallocate_halo_output", "reshape_tile_mode", "skip_padding_fill", "slice_config",
+    "sub_core_grids", "sub_device_id", "subdevice_id", "topology", "use_l1_small_for_semaphores",
+    "use_low_perf", "use_multicore", "use_pack_untilize",
+}  # fmt: skip
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def also_named(**parameters: str) -> Callable[[_Function], _Function]:
+    """Takes the other keywords that TT-NN has for a function's parameters."""
+
+    def decorate(function: _Function) -> _Function:
+        @functools.wraps(function)
+        def renaming(*arguments: Any, **keywords: Any) -> Any:
+            others = {new: keywords.pop(old) for old, new in parameters.items() if old in keywords}
+            return function(*arguments, **keywords, **others)
+
+        return cast(_Function, renaming)
+
+    return decorate
 
 
 def _encode(name: str, value: Any) -> int | float | bytes | _core.MemoryFields:

@@ -14,8 +14,20 @@ from ._spec import TensorSpec
 Dims = int | Iterable[int]
 
 
+# TT-NN's arguments that change only values, which are not computed here.
+_VALUES_ONLY = {
+    "activation", "attention_sink", "correction", "fast_and_approximate_mode", "indices_tensor",
+    "numeric_stable", "recip_tensor", "scalar", "sliding_window_size", "stable",
+}  # fmt: skip
+
+
+def _specs(name: str, /, *inputs: TensorSpec, **arguments: Any) -> Any:
+    kept = {key: value for key, value in arguments.items() if key not in _VALUES_ONLY}
+    return call_operation(name, *inputs, **kept)
+
+
 def _spec(name: str, /, *inputs: TensorSpec, **arguments: Any) -> TensorSpec:
-    return cast(TensorSpec, call_operation(name, *inputs, **arguments))
+    return cast(TensorSpec, _specs(name, *inputs, **arguments))
 
 
 def matmul(
@@ -68,14 +80,14 @@ def argmax(
 
 def topk(
     input_tensor: TensorSpec,
-    k: int,
+    k: int = 32,
     dim: int = -1,
     largest: bool = True,
     sorted: bool = True,
     **options: Any,
 ) -> tuple[TensorSpec, TensorSpec]:
     """The values and their indices."""
-    values, indices = call_operation("topk", input_tensor, k=k, dim=dim, **options)
+    values, indices = _specs("topk", input_tensor, k=k, dim=dim, **options)
     return values, indices
 
 
@@ -107,12 +119,13 @@ def max_pool2d(
     stride: Dims,
     padding: Dims = 0,
     dilation: Dims = 1,
+    ceil_mode: bool = False,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, channels]. Also takes ceil_mode and output_layout."""
+    """[1, 1, pixels, channels]. Also takes output_layout."""
     options.update(batch_size=batch_size, input_h=input_h, input_w=input_w, channels=channels)
     options.update(kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation)
-    return _spec("max_pool2d", input_tensor, **options)
+    return _spec("max_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
 
 
 def avg_pool2d(
@@ -124,12 +137,15 @@ def avg_pool2d(
     kernel_size: Dims,
     stride: Dims,
     padding: Dims = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, channels]. Also takes ceil_mode and output_layout."""
+    """[1, 1, pixels, channels]. Also takes output_layout. The divisor does not affect the spec."""
     options.update(batch_size=batch_size, input_h=input_h, input_w=input_w, channels=channels)
     options.update(kernel_size=kernel_size, stride=stride, padding=padding)
-    return _spec("avg_pool2d", input_tensor, **options)
+    return _spec("avg_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
 
 
 def conv2d(

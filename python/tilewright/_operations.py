@@ -9,10 +9,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, overload
 
 from . import _core
-from ._calling import Arch, call_operation
+from ._calling import Arch, also_named, call_operation
 from ._compute import (
     all_gather,
     argmax,
@@ -31,12 +31,14 @@ from ._compute import (
     topk,
 )
 from ._core import Error
-from ._memory import MemoryConfig
+from ._memory import BufferType, MemoryConfig, TensorMemoryLayout
 from ._spec import TensorSpec, handle_of
 from ._tensor import Tensor
 from ._types import DataType, Layout
 
 __all__ = [
+    "L1_BLOCK_SHARDED_MEMORY_CONFIG", "L1_HEIGHT_SHARDED_MEMORY_CONFIG",
+    "L1_WIDTH_SHARDED_MEMORY_CONFIG",
     "Arch", "all_gather", "argmax", "avg_pool2d", "call_operation", "concat", "conv2d",
     "downsample", "embedding", "experimental", "fill_cache", "full", "has_device_typecast",
     "layer_norm", "matmul", "max", "max_pool2d", "mean", "min", "pad", "paged_update_cache",
@@ -47,6 +49,11 @@ __all__ = [
 ]  # fmt: skip
 
 T = TypeVar("T", Tensor, TensorSpec)
+
+# With no shard spec, an operation's output takes its input's cores.
+L1_HEIGHT_SHARDED_MEMORY_CONFIG = MemoryConfig(TensorMemoryLayout.HEIGHT_SHARDED, BufferType.L1)
+L1_WIDTH_SHARDED_MEMORY_CONFIG = MemoryConfig(TensorMemoryLayout.WIDTH_SHARDED, BufferType.L1)
+L1_BLOCK_SHARDED_MEMORY_CONFIG = MemoryConfig(TensorMemoryLayout.BLOCK_SHARDED, BufferType.L1)
 
 
 def _call(name: str, first: T, /, *others: Tensor | TensorSpec, **arguments: Any) -> T:
@@ -115,10 +122,15 @@ def has_device_typecast(
 
 
 def to_memory_config(
-    tensor: T, memory_config: MemoryConfig, dtype: DataType | str | None = None, **options: Any
+    tensor: T,
+    memory_config: MemoryConfig,
+    dtype: DataType | str | None = None,
+    output_tensor: Tensor | None = None,
+    **options: Any,
 ) -> T:
     """If nothing changes, the result shares the input's memory."""
-    return _call("to_memory_config", tensor, memory_config=memory_config, dtype=dtype, **options)
+    options.update(memory_config=memory_config, dtype=dtype, output_tensor=output_tensor)
+    return _call("to_memory_config", tensor, **options)
 
 
 def reshard(
@@ -132,8 +144,9 @@ def reshard(
     return _call("reshard", input_tensor, **options)
 
 
-def pad(input_tensor: T, padding: Iterable[Sequence[int]], value: float = 0, **options: Any) -> T:
-    """`padding` has a pair (before, after) for each of the last dims."""
+def _pad_sides(
+    input_tensor: T, padding: Iterable[Sequence[int]], value: float = 0, **options: Any
+) -> T:
     pairs = list(padding)
     if not all(hasattr(pair, "__len__") and len(pair) == 2 for pair in pairs):
         raise Error(f"pad: padding must be pairs of before and after, not {pairs}")
@@ -141,6 +154,48 @@ def pad(input_tensor: T, padding: Iterable[Sequence[int]], value: float = 0, **o
     return _call("pad", input_tensor, padding=sides, value=value, **options)
 
 
+def _pad_to_shape(
+    input_tensor: T,
+    output_padded_shape: Iterable[int],
+    input_tensor_start: Iterable[int],
+    value: float = 0,
+    **options: Any,
+) -> T:
+    shape, total, start = map(list, (input_tensor.shape, output_padded_shape, input_tensor_start))
+    after = [end - first - size for size, end, first in zip(shape, total, start, strict=False)]
+    if not len(shape) == len(total) == len(start) or any(side < 0 for side in after):
+        raise Error(f"pad: the shape {shape}, starting at {start}, does not lie within {total}")
+    return _pad_sides(input_tensor, zip(start, after, strict=True), value, **options)
+
+
+@overload
+def pad(
+    input_tensor: T, padding: Iterable[Sequence[int]], value: float = 0, **options: Any
+) -> T: ...
+@overload
+def pad(
+    input_tensor: T,
+    output_padded_shape: Iterable[int],
+    input_tensor_start: Iterable[int],
+    value: float = 0,
+    **options: Any,
+) -> T: ...
+def pad(input_tensor: T, *arguments: Any, **options: Any) -> T:
+    """`pad(x, padding, value)` takes a pair (before, after) for each of the last dims.
+
+    `pad(x, output_padded_shape, input_tensor_start, value)` takes the result's shape instead.
+    """
+    has_start = (
+        len(arguments) > 1
+        and isinstance(arguments[1], Iterable)
+        and getattr(arguments[1], "shape", None) != ()
+    )
+    if has_start or "input_tensor_start" in options:
+        return _pad_to_shape(input_tensor, *arguments, **options)
+    return _pad_sides(input_tensor, *arguments, **options)
+
+
+@also_named(starts="slice_start", ends="slice_end", steps="slice_step")
 def slice(
     input_tensor: T,
     slice_start: Iterable[int],
@@ -153,14 +208,29 @@ def slice(
     return _call("slice", input_tensor, **options)
 
 
-def reshape(input_tensor: T, shape: Iterable[int], **options: Any) -> T:
-    """One dim may be -1. If the bytes are the same, the result shares the input's memory."""
+@also_named(logical_shape="shape")
+def reshape(
+    input_tensor: T, shape: Iterable[int], padded_shape: Iterable[int] | None = None, **options: Any
+) -> T:
+    """One dim may be -1. If the bytes are the same, the result shares the input's memory.
+
+    Padding comes from the layout, so a `padded_shape` is only checked.
+    """
+    if padded_shape is not None:
+        spec = input_tensor.spec if isinstance(input_tensor, Tensor) else input_tensor
+        shape, given = list(shape), list(padded_shape)
+        planned = call_operation("reshape", spec, shape=shape, **options | {"output_tensor": None})
+        padded = list(planned.padded_shape)
+        if given != padded:
+            raise Error(f"reshape: the layout pads {shape} to {padded}, not to {given}")
     return _call("reshape", input_tensor, shape=shape, **options)
 
 
-def permute(input_tensor: T, dims: Iterable[int], **options: Any) -> T:
+def permute(
+    input_tensor: T, dims: Iterable[int], pad_value: float | None = None, **options: Any
+) -> T:
     """Dim i of the result is dim `dims[i]` of the input."""
-    return _call("permute", input_tensor, dims=dims, **options)
+    return _call("permute", input_tensor, dims=dims, pad_value=pad_value, **options)
 
 
 def transpose(
@@ -181,12 +251,15 @@ def downsample(input_tensor: T, downsample_params: Iterable[int], **options: Any
 
 
 def upsample(
-    input_tensor: T, scale_factor: int | Iterable[int], *, mode: str = "nearest", **options: Any
+    input_tensor: T, scale_factor: float | Iterable[float], *, mode: str = "nearest", **options: Any
 ) -> T:
     """Repeats each pixel of [N, H, W, C]."""
     if mode != "nearest":
         raise Error(f'upsample: the only mode is "nearest", not {mode!r}')
-    return _call("upsample", input_tensor, scale_factor=scale_factor, **options)
+    factors = list(scale_factor) if isinstance(scale_factor, Iterable) else [scale_factor]
+    if any(factor % 1 for factor in factors):
+        raise Error(f"upsample: scale_factor must be whole, not {scale_factor}")
+    return _call("upsample", input_tensor, scale_factor=map(int, factors), **options)
 
 
 def embedding(input_tensor: T, weight: T, *, padding_idx: int | None = None, **options: Any) -> T:
@@ -212,16 +285,22 @@ def paged_update_cache(
     update_idxs: Iterable[int] | None = None,
     update_idxs_tensor: T | None = None,
     page_table: T | None = None,
+    share_cache: bool | None = None,
+    batch_offset: int = 0,
     **options: Any,
 ) -> T:
     """In place: cache[user, :, position] = input[0, user], through the page table if given."""
     if page_table is not None and update_idxs_tensor is None:
         raise Error("paged_update_cache: a page table needs update_idxs_tensor")
+    if share_cache or batch_offset:
+        raise Error("paged_update_cache: share_cache and batch_offset are not modelled")
     indices = [tensor for tensor in (update_idxs_tensor, page_table) if tensor is not None]
-    options.update(update_idxs=update_idxs)
+    if update_idxs is not None:
+        options.update(update_idxs=list(update_idxs) or None)  # TT-NN's default is an empty list.
     return _call("paged_update_cache", cache_tensor, input_tensor, *indices, **options)
 
 
+@also_named(optional_tensor="output_tensor")
 def full(
     shape: Iterable[int],
     fill_value: float,
