@@ -146,7 +146,7 @@ tw_status twi_tensorbin_read_spec(tw_context *context, twi_fb_object table, cons
         status = twi_damaged_header(error);
     }
     if (status == TW_OK) {
-        status = tw_spec_create(context, &shape, &layout, spec, error);
+        status = twi_spec_create_stored(context, &shape, &layout, spec, error);
     }
     twi_free(allocator, (void *)memory.grid);
     return status;

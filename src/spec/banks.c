@@ -8,6 +8,7 @@ tw_status tw_bank_core(const tw_spec *spec, uint64_t bank, tw_core *core, tw_err
     if (spec->memory.layout == TW_INTERLEAVED) {
         return twi_invalid(error, "an interleaved tensor's banks have no fixed cores");
     }
+    TWI_TRY(twi_check_dealing(spec, error));
     const twi_page_map map = twi_map_pages(spec, NULL);
     TWI_TRY(twi_check_bank(&map, bank, error));
     *core = twi_core_of_bank(spec, &map, bank);

@@ -28,6 +28,10 @@ static uint64_t value_bytes(const tw_spec *spec) {
 
 tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip *given,
                     tw_error *error) {
+    if (twi_check_dealing(spec, error) != TW_OK) {
+        twi_error_prepend(error, "no device can hold this tensor: ");
+        return TW_ERROR_INVALID;
+    }
     TWI_TRY(twi_read_chip(&placement->chip, given, error));
     const tw_chip *chip = &placement->chip;
     const twi_page_map *map = &placement->map;

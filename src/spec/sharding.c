@@ -171,15 +171,16 @@ static tw_status check_2d_shards(const tw_spec *spec, tw_error *error) {
     return TW_OK;
 }
 
-static tw_status check_nd_shards(const tw_spec *spec, tw_error *error) {
+tw_status twi_check_dealing(const tw_spec *spec, tw_error *error) {
+    if (spec->memory.layout != TW_ND_SHARDED) {
+        return TW_OK;
+    }
     const tw_shape *shard = &spec->memory.shard_shape;
     if (shard->rank > spec->geometry.padded_shape.rank) {
         return twi_invalid(error, "the shard shape %s has more dims than the padded shape %s",
                            twi_shape_label(shard).text,
                            twi_shape_label(&spec->geometry.padded_shape).text);
     }
-    TWI_TRY(check_whole_pages(
-        spec, (tw_size2d){twi_dim_from_end(shard, 2), twi_dim_from_end(shard, 1)}, error));
     const twi_page_map map = twi_map_pages(spec, NULL);
     if (map.contiguous && map.shard_count % map.bank_count) {
         return twi_invalid(error,
@@ -210,6 +211,10 @@ tw_status twi_check_shards(const tw_spec *spec, tw_error *error) {
                         "the shard %s passes the limit of 2^56 elements",
                         twi_shape_label(&spec->memory.shard_shape).text);
     }
-    return spec->memory.layout == TW_ND_SHARDED ? check_nd_shards(spec, error)
-                                                : check_2d_shards(spec, error);
+    if (spec->memory.layout != TW_ND_SHARDED) {
+        return check_2d_shards(spec, error);
+    }
+    const tw_shape *shard = &spec->memory.shard_shape;
+    return check_whole_pages(
+        spec, (tw_size2d){twi_dim_from_end(shard, 2), twi_dim_from_end(shard, 1)}, error);
 }

@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* What a shape describes. A stored piece need not be one that a device could hold. */
+typedef enum shape_role { PIECE, WHOLE, STORED_PIECE } shape_role;
+
 static tw_status check_rank(const tw_shape *shape, const char *name, tw_error *error) {
     if (shape->rank > TW_MAX_RANK) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED, "the %s has rank %" PRIu32 "; the limit is %d",
@@ -94,7 +97,7 @@ static tw_status read_draft(tw_spec *draft, const tw_shape *shape, bool shape_is
     return check_dims(&draft->geometry.shape, error);
 }
 
-tw_status twi_settle(tw_spec *draft, tw_error *error) {
+static tw_status settle_on_host(tw_spec *draft, tw_error *error) {
     TWI_TRY(twi_settle_pages(&draft->layout, error));
     if (draft->memory.layout != TW_INTERLEAVED) {
         TWI_TRY(twi_check_grid(&draft->memory, error));
@@ -108,12 +111,18 @@ tw_status twi_settle(tw_spec *draft, tw_error *error) {
     return twi_derive_pieces(draft, error);
 }
 
-static tw_status draft_spec(tw_spec *draft, const tw_shape *shape, bool shape_is_whole,
+tw_status twi_settle(tw_spec *draft, tw_error *error) {
+    TWI_TRY(settle_on_host(draft, error));
+    return twi_check_dealing(draft, error);
+}
+
+static tw_status draft_spec(tw_spec *draft, const tw_shape *shape, shape_role role,
                             const tw_tensor_layout *layout, tw_error *error) {
-    TWI_TRY(read_draft(draft, shape, shape_is_whole, layout, error));
+    TWI_TRY(read_draft(draft, shape, role == WHOLE, layout, error));
     tw_spec asked;
     memcpy(&asked, draft, sizeof asked);
-    const tw_status status = twi_settle(draft, error);
+    const tw_status status =
+        role == STORED_PIECE ? settle_on_host(draft, error) : twi_settle(draft, error);
     if (status != TW_OK) {
         twi_offer_nearest(&asked, error);
     }
@@ -121,10 +130,10 @@ static tw_status draft_spec(tw_spec *draft, const tw_shape *shape, bool shape_is
 }
 
 /* One allocation holds the spec, then its grid, then its devices. */
-static tw_status create(tw_context *context, const tw_shape *shape, bool shape_is_whole,
+static tw_status create(tw_context *context, const tw_shape *shape, shape_role role,
                         const tw_tensor_layout *layout, tw_spec **out, tw_error *error) {
     tw_spec draft = {.allocator = *twi_allocator(context), .references = 1};
-    TWI_TRY(draft_spec(&draft, shape, shape_is_whole, layout, error));
+    TWI_TRY(draft_spec(&draft, shape, role, layout, error));
 
     const size_t grid_bytes = draft.memory.grid_count * sizeof(tw_core_range);
     const size_t device_bytes =
@@ -156,12 +165,17 @@ static tw_status create(tw_context *context, const tw_shape *shape, bool shape_i
 
 tw_status tw_spec_create(tw_context *context, const tw_shape *shape, const tw_tensor_layout *layout,
                          tw_spec **spec, tw_error *error) {
-    return create(context, shape, false, layout, spec, error);
+    return create(context, shape, PIECE, layout, spec, error);
 }
 
 tw_status tw_spec_create_split(tw_context *context, const tw_shape *whole_shape,
                                const tw_tensor_layout *layout, tw_spec **spec, tw_error *error) {
-    return create(context, whole_shape, true, layout, spec, error);
+    return create(context, whole_shape, WHOLE, layout, spec, error);
+}
+
+tw_status twi_spec_create_stored(tw_context *context, const tw_shape *shape,
+                                 const tw_tensor_layout *layout, tw_spec **spec, tw_error *error) {
+    return create(context, shape, STORED_PIECE, layout, spec, error);
 }
 
 tw_spec *tw_spec_retain(const tw_spec *spec) {

@@ -80,6 +80,9 @@ static inline uint64_t twi_range_cores(tw_core_range range) {
  * Settling it checks them, spells out the defaults and derives the geometry. */
 tw_status twi_settle(tw_spec *draft, tw_error *error);
 tw_status twi_settle_pages(tw_tensor_layout *layout, tw_error *error);
+/* As tw_spec_create, but without twi_check_dealing: TT-NN writes and loads such tensors. */
+tw_status twi_spec_create_stored(tw_context *context, const tw_shape *shape,
+                                 const tw_tensor_layout *layout, tw_spec **spec, tw_error *error);
 
 /* identity.c */
 bool twi_memory_equal(const tw_memory_config *a, const tw_memory_config *b);
@@ -108,6 +111,9 @@ tw_status twi_derive_geometry(tw_spec *spec, tw_error *error);
 tw_status twi_check_grid(const tw_memory_config *memory, tw_error *error);
 tw_status twi_check_shard_shape(const tw_memory_config *memory, tw_error *error);
 tw_status twi_check_shards(const tw_spec *spec, tw_error *error);
+/* The rules of ND sharding that TT-NN checks only when it deals shards to cores. The spec of a file
+ * may break them, so check before mapping its pages. */
+tw_status twi_check_dealing(const tw_spec *spec, tw_error *error);
 uint64_t twi_core_count(const tw_memory_config *memory);
 /* The rows and columns of shards that the first range has room for, in the orientation. */
 tw_size2d twi_grid_in_shards(const tw_memory_config *memory);

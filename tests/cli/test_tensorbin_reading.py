@@ -138,3 +138,26 @@ def test_a_folder_lists_good_and_bad_files(tilewright, tmp_path):
     assert all("cut off" in entry["error"] for entry in report["files"][1:-1])
     assert report["files"][-1]["whole_shape"] == [6]
     assert "mesh [1, 2], dim 0 split in 2" in tilewright("inspect", tmp_path, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("strategy", "shard_shape", "rule"),
+    [
+        (0, [1, 1, 2, 4], "more dims"),
+        (1, [1, 2, 4], "rank 1 or 2"),
+        (1, [2, 4], "3 along y"),
+        (2, [2, 4], "3 shards and 2 cores"),
+    ],
+)
+def test_nd_shards_that_no_device_could_hold(tilewright, file, unpack, strategy, shard_shape, rule):
+    values = np.arange(24, dtype=np.uint8).reshape(3, 2, 4)
+    root = uint8_rows([3, 2, 4], [1, 1], [shard(0, 24, (0, 0))])
+    nd = {0: shard_shape, 1: {0: [{0: {}, 1: {0: ("i", 1)}}]}, 3: ("B", strategy)}
+    root[0][1] |= {3: {0: ("H", 5), 1: ("H", 1), 3: nd, 4: ("B", 1)}, 4: [4]}
+    file.write_bytes(encode(root, values.tobytes()))
+    np.testing.assert_array_equal(unpack(file), values)
+    spec = tilewright.json("inspect", file)
+    assert spec["memory"]["shard_shape"] == shard_shape
+    assert rule in tilewright.refuses("explain", file)
+    assert rule in tilewright.refuses("explain", spec)
+    tilewright("explain", file, "--mlir", status=None)

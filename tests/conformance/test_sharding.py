@@ -189,6 +189,9 @@ def test_physical_sharding(tilewright, host_bytes, tmp_path, kinds):
             continue
         if ours is None:
             assert cannot_be_dealt(theirs.spec), spec
+            ttnn.dump_tensor(str(tmp_path / "theirs.tensorbin"), theirs)
+            tilewright("unpack", tmp_path / "theirs.tensorbin", "-o", tmp_path / "read.npy")
+            np.testing.assert_array_equal(np.load(tmp_path / "read.npy"), theirs.to_torch().float())
             continue
         accepted += 1
         assert ours["cores"] == page_lists(theirs.spec), spec
