@@ -101,6 +101,7 @@ typedef struct cli_input {
 int cli_read_file(const char *path, cli_input *input);
 /* The same, but an argument that names no file and has a bracket or a brace is itself the text. */
 int cli_read_argument(const char *argument, cli_input *input);
+bool cli_has_suffix(const char *path, const char *suffix);
 
 /* output.c. All that is formatted here is escaped, so users' text may be passed as it is. Messages
  * go to standard error, as one line. */
@@ -116,6 +117,8 @@ void cli_print_line(const char *format, ...) CLI_PRINTF(1);
 int cli_print_text(tw_text *text);
 /* Flushes standard output. A closed pipe is no failure: its reader has seen enough. */
 int cli_finish_output(void);
+/* Refuses an --output or --svg that would replace a file that the command line reads. */
+int cli_protect_inputs(const cli_call *call);
 /* Writes a text to a file that appears only when complete, or prints it for "-", and frees it. */
 int cli_save_text(tw_text *text, const char *path);
 /* Closes a command that wrote one file: a summary, and with --json what `inspect` says of it. */

@@ -53,3 +53,8 @@ int cli_read_argument(const char *argument, cli_input *input) {
     *input = (cli_input){.text = strdup(argument), .length = strlen(argument)};
     return input->text ? CLI_OK : cli_error("out of memory");
 }
+
+bool cli_has_suffix(const char *path, const char *suffix) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcmp(dot, suffix) == 0;
+}

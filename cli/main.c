@@ -25,6 +25,7 @@ static int run_command(const cli_command *command, char *const *arguments) {
         cli_print_help(command);
         return CLI_OK;
     }
+    CLI_TRY(cli_protect_inputs(&call));
     uint64_t threads = 0;
     CLI_TRY(cli_number(&call, "threads", 1, TW_MAX_THREADS, &threads));
     const tw_context_options options = {.size = sizeof options, .threads = (uint32_t)threads};

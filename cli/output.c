@@ -112,6 +112,32 @@ int cli_print_text(tw_text *text) {
     return CLI_OK;
 }
 
+static bool is_same_file(const char *output, const char *input) {
+    struct stat a, b;
+    return input && strcmp(input, "-") != 0 && stat(output, &a) == 0 && stat(input, &b) == 0 &&
+           S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static int protect_inputs_from(const cli_call *call, const char *option) {
+    const char *output = cli_value(call, option);
+    if (!output || strcmp(output, "-") == 0) {
+        return CLI_OK;
+    }
+    /* New values may replace a .tensorbin and keep its spec. */
+    const bool repacks = strcmp(option, "output") == 0 && cli_has_suffix(output, ".tensorbin");
+    bool clashes = !repacks && is_same_file(output, cli_value(call, "spec"));
+    for (int i = 0; i < call->operand_count; i++) {
+        clashes |= is_same_file(output, call->operands[i]);
+    }
+    return clashes ? cli_error("%s is the input too; choose another name for the output", output)
+                   : CLI_OK;
+}
+
+int cli_protect_inputs(const cli_call *call) {
+    CLI_TRY(protect_inputs_from(call, "output"));
+    return protect_inputs_from(call, "svg");
+}
+
 int cli_save_text(tw_text *text, const char *path) {
     if (strcmp(path, "-") == 0) {
         return cli_print_text(text);

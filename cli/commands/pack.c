@@ -34,8 +34,7 @@ static void warn_about_loading(const tw_spec *spec, const char *output) {
     if (warning) {
         cli_warn("%s: %s", output, warning);
     }
-    const char *suffix = strrchr(output, '.');
-    if (!suffix || strcmp(suffix, ".tensorbin") != 0) {
+    if (!cli_has_suffix(output, ".tensorbin")) {
         cli_warn("%s: ttnn.load_tensor opens only names that end in .tensorbin", output);
     }
 }

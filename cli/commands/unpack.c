@@ -1,15 +1,8 @@
 #include "cli.h"
 
-#include <string.h>
-
-static bool has_known_suffix(const char *path) {
-    const char *suffix = strrchr(path, '.');
-    return suffix && (strcmp(suffix, ".npy") == 0 || strcmp(suffix, ".safetensors") == 0);
-}
-
 static int run(const cli_call *call) {
     const char *output = cli_value(call, "output");
-    if (!has_known_suffix(output)) {
+    if (!cli_has_suffix(output, ".npy") && !cli_has_suffix(output, ".safetensors")) {
         return cli_usage(call, "the output %s must end in .npy or .safetensors", output);
     }
     uint64_t device = 0;

@@ -128,3 +128,28 @@ def test_a_signal_leaves_nothing(tilewright, number):
     os.close(terminal)
     assert os.listdir() == ["x.npy"]
     os.remove("x.npy")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "explain x.tensorbin --svg ./x.tensorbin",
+        "explain --spec x.tensorbin --svg x.tensorbin",
+        "explain spec.json --svg spec.json",
+        "split --spec spec.json --grid 2x2 --svg spec.json",
+        "pack x.npy --spec spec.json -o spec.json",
+        "mlir spec.json --html -o spec.json",
+    ],
+)
+def test_an_output_never_replaces_an_input(tilewright, tmp_path, line):
+    tilewright("pack", "x.npy", "-o", "x.tensorbin")
+    (tmp_path / "spec.json").write_text('{"shape": [64, 64]}')
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "is the input too" in tilewright.refuses(*line.split())
+    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+def test_new_values_may_keep_the_spec_of_the_file_that_they_replace(tilewright):
+    tilewright("pack", "x.npy", "--dtype", "bf4", "-o", "x.tensorbin")
+    tilewright("pack", "x.npy", "--spec", "x.tensorbin", "-o", "x.tensorbin")
+    assert tilewright.json("inspect", "x.tensorbin")["dtype"] == "bfloat4_b"
