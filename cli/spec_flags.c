@@ -49,7 +49,15 @@ int cli_chip(const cli_call *call, tw_chip *chip) {
     if (tw_chip_from_name(name ? name : "n150", chip, &error) != TW_OK) {
         return cli_usage(call, "--chip: %s", error.message);
     }
-    return is_sharded(call) ? CLI_OK : read_pair(call, "grid", &chip->grid_x, &chip->grid_y);
+    if (is_sharded(call)) {
+        return CLI_OK;
+    }
+    const tw_chip card = *chip;
+    CLI_TRY(read_pair(call, "grid", &chip->grid_x, &chip->grid_y));
+    if (chip->grid_x > card.grid_x || chip->grid_y > card.grid_y) {
+        chip->name = "custom";
+    }
+    return CLI_OK;
 }
 
 /* Takes the numbers four at a time, whatever brackets and dashes stand between them. */

@@ -115,6 +115,10 @@ static int run(const cli_call *call) {
             return cli_usage(call, "--mlir prints the type alone, without --%s", report_flags[i]);
         }
     }
+    const char *svg = cli_value(call, "svg");
+    if (svg && strcmp(svg, "-") == 0 && cli_flag(call, "json")) {
+        return cli_usage(call, "--svg - and --json both need standard output");
+    }
     cli_spec_source source;
     CLI_TRY(cli_read_spec_source(call, call->operands[0], NULL, &source));
     const int status = as_mlir ? print_mlir(call, &source) : explain(call, &source);

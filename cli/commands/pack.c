@@ -64,6 +64,12 @@ static int pack_tensor(const cli_call *call, const tw_checkpoint *checkpoint) {
 }
 
 static int run(const cli_call *call) {
+    if (strcmp(cli_value(call, "output"), "-") == 0) {
+        return cli_usage(call, "pack cannot write to standard output; give a file's name");
+    }
+    if (cli_flag(call, "grid") && !cli_flag(call, "shard")) {
+        return cli_usage(call, "--grid needs --shard");
+    }
     tw_checkpoint *checkpoint;
     tw_error error;
     if (tw_checkpoint_open(call->context, call->operands[0], &checkpoint, &error) != TW_OK) {

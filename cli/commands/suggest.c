@@ -1,6 +1,13 @@
 #include "spec_flags.h"
 
 static int run(const cli_call *call) {
+    if (cli_flag(call, "all") && cli_flag(call, "limit")) {
+        return cli_usage(call, "give --all or --limit, not both");
+    }
+    const bool dram = cli_choice(call, "buffer") == 1;
+    if (dram && cli_flag(call, "grid")) {
+        return cli_usage(call, "--grid is for L1; for fewer DRAM banks, give --chip n150,banks=8");
+    }
     const bool json = cli_flag(call, "json");
     uint64_t limit = json || cli_flag(call, "all") ? 0 : 3;
     tw_chip chip;
@@ -12,7 +19,7 @@ static int run(const cli_call *call) {
         .size = sizeof options,
         .chip = &chip,
         .only = (tw_memory_layout)(cli_flag(call, "shard") + cli_choice(call, "shard")),
-        .dram = cli_choice(call, "buffer") == 1,
+        .dram = dram,
         .json = json,
         .limit = (uint32_t)limit,
     };
@@ -43,7 +50,7 @@ const cli_command cli_suggest_command = {
             CLI_OPTION_CHIP,
             {.name = "grid",
              .value = "XxY",
-             .help = "Use at most these cores (default: the chip's)"},
+             .help = "In L1, use at most these cores (default: the chip's)"},
             {.name = "buffer", .value = "l1|dram", .help = "The memory (default: L1)"},
             {.name = "shard", .value = "height|width|block", .help = "Only this kind of sharding"},
             {.name = "limit",

@@ -153,3 +153,23 @@ def test_new_values_may_keep_the_spec_of_the_file_that_they_replace(tilewright):
     tilewright("pack", "x.npy", "--dtype", "bf4", "-o", "x.tensorbin")
     tilewright("pack", "x.npy", "--spec", "x.tensorbin", "-o", "x.tensorbin")
     assert tilewright.json("inspect", "x.tensorbin")["dtype"] == "bfloat4_b"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("pack x.npy --grid 8x8 -o x.tensorbin", "--grid needs --shard"),
+        ("pack x.npy -o -", "standard output"),
+        ("explain --shape 64 --svg - --json", "standard output"),
+        ("suggest --shape 64 --all --limit 2", "not both"),
+        ("suggest --shape 64 --buffer dram --grid 2x1", "banks="),
+    ],
+)
+def test_flags_that_would_be_ignored_are_refused(tilewright, tmp_path, line, message):
+    assert message in tilewright(*line.split(), status=2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["x.npy"]
+
+
+@pytest.mark.parametrize(("grid", "name"), [("4x8", "N150"), ("9x8", "custom")])
+def test_a_grid_past_the_card_does_not_keep_its_name(tilewright, grid, name):
+    assert tilewright.json("suggest", "--shape", "64", "--grid", grid)["chip"]["name"] == name
