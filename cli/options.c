@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 static int find_option(const cli_command *command, const char *name, size_t length) {
     for (int i = 0; command->options && command->options[i].name; i++) {
@@ -25,10 +24,19 @@ static int find_letter(const cli_command *command, char letter) {
     return -1;
 }
 
+/* Ignores case, and takes a dash for an underscore. */
+static bool spells(const char *given, const char *word, size_t length) {
+    size_t i = 0;
+    while (i < length && (given[i] == '-' ? '_' : tolower((unsigned char)given[i])) == word[i]) {
+        i++;
+    }
+    return i == length && !given[i];
+}
+
 static int find_word(const char *words, const char *word) {
     for (int i = 0; *words; i++) {
         const size_t length = strcspn(words, "|");
-        if (strlen(word) == length && strncasecmp(words, word, length) == 0) {
+        if (spells(word, words, length)) {
             return i;
         }
         words += length + (words[length] == '|');
@@ -162,8 +170,22 @@ static const char *skip_spaces(const char *text) {
     return text + strspn(text, " \t");
 }
 
+/* Steps into a shape as PyTorch or TT-NN prints it, and returns what must follow the list. */
+static const char *unwrap(const char **text) {
+    static const char *const wrappers[] = {"torch.Size(", "ttnn.Shape(", "Shape("};
+    for (size_t i = 0; i < sizeof wrappers / sizeof *wrappers; i++) {
+        const size_t length = strlen(wrappers[i]);
+        if (strncmp(*text, wrappers[i], length) == 0 && (*text)[length] == '[') {
+            *text += length;
+            return ")";
+        }
+    }
+    return "";
+}
+
 bool cli_parse_shape(const char *text, tw_shape *shape) {
     text = skip_spaces(text);
+    const char *tail = unwrap(&text);
     const int closer = *text == '[' ? ']' : *text == '(' ? ')' : '\0';
     text = skip_spaces(text + (closer != '\0'));
     tw_shape parsed = {0};
@@ -183,7 +205,7 @@ bool cli_parse_shape(const char *text, tw_shape *shape) {
             return false;
         }
     }
-    if (closer ? *skip_spaces(text + 1) != '\0' : parsed.rank == 0) {
+    if (closer ? strcmp(skip_spaces(text + 1), tail) != 0 : parsed.rank == 0) {
         return false;
     }
     *shape = parsed;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { MAX_RANGES = 256 };
 
@@ -37,7 +38,8 @@ static bool parse_pair(const char *text, uint32_t *first, uint32_t *second) {
 static int read_pair(const cli_call *call, const char *name, uint32_t *first, uint32_t *second) {
     const char *value = cli_value(call, name);
     if (value && !parse_pair(value, first, second)) {
-        return cli_usage(call, "--%s takes two sizes, as in 16x32, not \"%s\"", name, value);
+        return cli_usage(call, "--%s takes two sizes, as in %s, not \"%s\"", name,
+                         strcmp(name, "tile") == 0 ? "16x32" : "1x8", value);
     }
     return CLI_OK;
 }
@@ -129,6 +131,8 @@ static int read_memory(const cli_call *call, const tw_chip *chip, tw_memory_conf
 
 /* Returns how many there are, or 0 for a malformed list. */
 static uint32_t parse_placements(const char *text, tw_mesh_placement *placements) {
+    const char *closer = *text == '(' ? ")" : *text == '[' ? "]" : "";
+    text += strlen(closer);
     for (uint32_t count = 0; count < TW_MAX_MESH_RANK; text++) {
         char *end;
         const long dim = strtol(text, &end, 10);
@@ -140,7 +144,7 @@ static uint32_t parse_placements(const char *text, tw_mesh_placement *placements
         placements[count++] = (tw_mesh_placement){split, (int32_t)dim};
         text = split ? end : text + 4;
         if (*text != ',') {
-            return *text ? 0 : count;
+            return strcmp(text, closer) == 0 ? count : 0;
         }
     }
     return 0;
@@ -198,9 +202,18 @@ static int spec_from_flags(const cli_call *call, const cli_spec_source *source, 
     return CLI_OK;
 }
 
-static bool names_tensorbin(const char *argument) {
-    const char *extension = strrchr(argument, '.');
-    return extension && strcasecmp(extension, ".tensorbin") == 0;
+/* What people give in place of a spec. */
+static int check_not_mistaken(const char *argument) {
+    tw_shape shape;
+    if (cli_has_suffix(argument, ".npy") || cli_has_suffix(argument, ".safetensors")) {
+        return cli_error("%s holds values, and no layout; 'tilewright inspect' lists its shapes, "
+                         "for --shape",
+                         argument);
+    }
+    if (cli_parse_shape(argument, &shape) && access(argument, F_OK) != 0) {
+        return cli_error("\"%s\" is no spec and no file; give a shape with --shape", argument);
+    }
+    return CLI_OK;
 }
 
 static int read_defaults(const cli_call *call, const tw_array *data, cli_spec_source *source) {
@@ -243,10 +256,11 @@ int cli_read_spec_source(const cli_call *call, const char *operand, const tw_arr
                              placement_flags[i]);
         }
     }
-    if (names_tensorbin(argument)) {
+    if (cli_has_suffix(argument, ".tensorbin")) {
         source->tensorbin = argument;
         return CLI_OK;
     }
+    CLI_TRY(check_not_mistaken(argument));
     return cli_read_argument(argument, &source->input);
 }
 

@@ -86,7 +86,9 @@ static tw_status read_draft(const tw_allocator *allocator, const char *text, siz
         return twi_fail(error, TW_ERROR_FORMAT, "the spec is empty");
     }
     if (memchr(text, '\0', length)) {
-        return twi_fail(error, TW_ERROR_FORMAT, "this is binary data, not a spec as UTF-8 text");
+        return twi_fail(error, TW_ERROR_FORMAT,
+                        "this is binary data or UTF-16; a spec must be UTF-8 text, or a file whose "
+                        "name ends in .tensorbin");
     }
     return twi_fail(error, TW_ERROR_FORMAT,
                     "\"%.*s\" is no spec: expected a JSON object, a MemoryConfig(...) or "

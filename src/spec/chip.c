@@ -128,7 +128,7 @@ tw_status tw_chip_from_name(const char *name, tw_chip *chip, tw_error *error) {
     if (!understood || at[strspn(at, " ")]) {
         return twi_invalid(error,
                            "unknown chip \"%.80s\"; give n150, n300, p100 or p150, and then any "
-                           "changes, as in p150,grid=11x10,l1=1400KiB,banks=7",
+                           "changes in whole numbers, as in p150,grid=11x10,l1=1400KiB,banks=7",
                            name);
     }
     TWI_TRY(check_chip(&found, error));

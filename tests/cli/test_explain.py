@@ -221,6 +221,10 @@ def test_pasted_tensor_spec(tilewright):
         ([TENSOR_SPEC, "--shape", "2x40x32"], 1, "[2, 40, 32]"),
         ([TENSOR_SPEC, "--shard", "width"], 2, "cannot be added"),
         (["[1, 2]"], 1, "is no spec"),
+        (["8x197x768"], 1, "give a shape with --shape"),
+        (["model.safetensors"], 1, "'tilewright inspect' lists its shapes"),
+        (["--shape", "Shape([8]"], 2, "--shape takes"),
+        (["--shape", "8", "--mesh", "1x2", "--mesh-dims", "(0"], 2, "--mesh-dims takes"),
         (["missing.json"], 1, "missing.json"),
         (["--shape", "8x8", "--at", "8,0"], 1, "outside the shape [8, 8] in dim 0"),
         (["--shape", "8x8", "--at", "1"], 1, "needs 2 entries"),
@@ -334,3 +338,17 @@ def test_suggest_says_when_nothing_fits(tilewright):
     )
     memory = best["suggestions"][0]["spec"]["memory"]
     assert (memory["grid"], memory["shard_shape"]) == ([[0, 0, 11, 0]], [8192, 704])
+
+
+@pytest.mark.parametrize("shape", ["torch.Size([4, 8])", "Shape([4, 8])", "ttnn.Shape([4, 8])"])
+def test_flags_take_what_python_prints(tilewright, shape):
+    flags = ["--layout", "Row-Major", "--mesh", "(2, 2)", "--mesh-dims", "(None, -1)"]
+    spec = tilewright.json("explain", "--shape", shape, *flags)["spec"]
+    assert (spec["shape"], spec["layout"]) == ([4, 4], "row_major")
+
+
+def test_a_generation_may_begin_with_g(tilewright):
+    def printed(generation):
+        return tilewright("explain", "--shape", "64x64", "--generation", generation).stdout
+
+    assert printed("g1") == printed("1") != printed("g5") == printed("5")
