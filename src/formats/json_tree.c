@@ -45,12 +45,28 @@ static bool ran_out_of_memory(const json_error_t *fault) {
     return errno == ENOMEM || !fault->text[0];
 }
 
+/* Jansson quotes only a short key, which a tensor's name seldom is. `end` is past its last quote.
+ */
+static tw_status name_duplicate(const char *text, size_t end, int line, tw_error *error) {
+    enum { MOST_SHOWN = 200 };
+    size_t start = end - 2;
+    while (start > 0 && (text[start] != '"' || text[start - 1] == '\\')) {
+        start--;
+    }
+    return twi_fail(error, TW_ERROR_FORMAT,
+                    "line %d has a duplicate key, %.*s; only one can be meant, so remove the other",
+                    line, (int)twi_min(end - start, MOST_SHOWN), text + start);
+}
+
 /* Parses the text by itself, for a message that speaks only of it. */
 static tw_status explain_syntax(const char *text, size_t length, tw_error *error) {
     json_error_t fault = {0};
     json_decref(json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault));
     if (ran_out_of_memory(&fault)) {
         return twi_out_of_memory(error);
+    }
+    if (json_error_code(&fault) == json_error_duplicate_key) {
+        return name_duplicate(text, (size_t)fault.position, fault.line, error);
     }
     const bool has_nul = json_error_code(&fault) == json_error_null_character;
     return twi_fail(error, TW_ERROR_FORMAT, "bad JSON at line %d, column %d: %s", fault.line,

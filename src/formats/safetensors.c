@@ -165,6 +165,33 @@ static tw_status read_header_length(twi_file *file, uint64_t *length, tw_error *
     return needed > file->bytes ? twi_cut_off(file, needed, error) : TW_OK;
 }
 
+static bool begins_with(const char *at, const char *end, const char *prefix) {
+    return (size_t)(end - at) >= strlen(prefix) && memcmp(at, prefix, strlen(prefix)) == 0;
+}
+
+/* The metadata may hold any text, and is never used. Our JSON has no NULs, so they become \u0001.
+ */
+static void mask_nuls_in_metadata(char *text, size_t length) {
+    int depth = 0;
+    bool in_string = false, in_metadata = false;
+    for (size_t i = 0; i < length; i++) {
+        const char c = text[i];
+        if (c == '\\') {
+            if (in_metadata && begins_with(text + i, text + length, "\\u0000")) {
+                text[i + 5] = '1';
+            }
+            i++;
+        } else if (c == '"') {
+            in_string = !in_string;
+            if (in_string && depth == 1) {
+                in_metadata = begins_with(text + i, text + length, "\"__metadata__\"");
+            }
+        } else if (!in_string) {
+            depth += (c == '{') - (c == '}');
+        }
+    }
+}
+
 tw_status twi_safetensors_read(tw_checkpoint *checkpoint, twi_file *file, tw_error *error) {
     uint64_t length;
     TWI_TRY(read_header_length(file, &length, error));
@@ -175,6 +202,7 @@ tw_status twi_safetensors_read(tw_checkpoint *checkpoint, twi_file *file, tw_err
     json_t *header = NULL;
     tw_status status = twi_file_read(file, LENGTH_BYTES, text, length, error);
     if (status == TW_OK) {
+        mask_nuls_in_metadata(text, length);
         status = twi_json_parse(&checkpoint->allocator, text, length, &header, error);
         if (status != TW_OK) {
             twi_error_prepend(error, "in the safetensors header, ");

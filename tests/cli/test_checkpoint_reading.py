@@ -282,3 +282,20 @@ def test_a_header_with_too_many_values(tilewright, tmp_path):
     path = tmp_path / "x.safetensors"
     path.write_bytes(safetensors_bytes(b'{"x":[' + b"{}," * 3_000_000 + b"{}]}"))
     assert "the limits are 4000000" in tilewright.refuses("inspect", path, **capped(128, 5))
+
+
+def test_metadata_may_hold_any_text(names, tilewright, tmp_path):
+    path = tmp_path / "x.safetensors"
+    metadata = {"a\0": 'b\0"}\\', "c": "\\u0000{"}
+    safetensors.numpy.save_file(TENSORS, path, metadata)
+    assert names(path) == list(TENSORS)
+    path.write_bytes(safetensors_bytes({"__metadata__": metadata, "x\0": entry(0, 0)}))
+    assert "NUL" in tilewright.refuses("inspect", path)
+
+
+@pytest.mark.parametrize("name", ["", "model.layers.0.self_attn.q_proj.weight", 'é"\\'])
+def test_a_duplicate_tensor_is_named(tilewright, tmp_path, name):
+    key = json.dumps(name, ensure_ascii=False)
+    path = tmp_path / "x.safetensors"
+    path.write_bytes(safetensors_bytes(f"{{{key}: {{}}, {key}: {{}}}}".encode()))
+    assert f"duplicate key, {key};" in tilewright.refuses("inspect", path)
