@@ -30,6 +30,7 @@ tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip
                     tw_error *error) {
     if (twi_check_dealing(spec, error) != TW_OK) {
         twi_error_prepend(error, "no device can hold this tensor: ");
+        twi_offer_nearest(spec, error);
         return TW_ERROR_INVALID;
     }
     TWI_TRY(twi_read_chip(&placement->chip, given, error));

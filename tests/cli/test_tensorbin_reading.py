@@ -158,6 +158,8 @@ def test_nd_shards_that_no_device_could_hold(tilewright, file, unpack, strategy,
     np.testing.assert_array_equal(unpack(file), values)
     spec = tilewright.json("inspect", file)
     assert spec["memory"]["shard_shape"] == shard_shape
-    assert rule in tilewright.refuses("explain", file)
-    assert rule in tilewright.refuses("explain", spec)
-    tilewright("explain", file, "--mlir", status=None)
+    for source in (file, spec):
+        message = tilewright.refuses("explain", source)
+        assert rule in message
+        assert "the nearest legal config" in message
+    assert "ttnn_nd_layout" in tilewright("explain", file, "--mlir").stdout
