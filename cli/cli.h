@@ -102,6 +102,8 @@ int cli_read_file(const char *path, cli_input *input);
 /* The same, but an argument that names no file and has a bracket or a brace is itself the text. */
 int cli_read_argument(const char *argument, cli_input *input);
 bool cli_has_suffix(const char *path, const char *suffix);
+/* Whether the name is that of a .npy or .safetensors file. */
+bool cli_holds_values(const char *path);
 
 /* output.c. All that is formatted here is escaped, so users' text may be passed as it is. Messages
  * go to standard error, as one line. */

@@ -58,3 +58,7 @@ bool cli_has_suffix(const char *path, const char *suffix) {
     const char *dot = strrchr(path, '.');
     return dot && strcmp(dot, suffix) == 0;
 }
+
+bool cli_holds_values(const char *path) {
+    return cli_has_suffix(path, ".npy") || cli_has_suffix(path, ".safetensors");
+}

@@ -205,7 +205,7 @@ static int spec_from_flags(const cli_call *call, const cli_spec_source *source, 
 /* What people give in place of a spec. */
 static int check_not_mistaken(const char *argument) {
     tw_shape shape;
-    if (cli_has_suffix(argument, ".npy") || cli_has_suffix(argument, ".safetensors")) {
+    if (cli_holds_values(argument)) {
         return cli_error("%s holds values, and no layout; 'tilewright inspect' lists its shapes, "
                          "for --shape",
                          argument);

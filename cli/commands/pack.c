@@ -64,7 +64,12 @@ static int pack_tensor(const cli_call *call, const tw_checkpoint *checkpoint) {
 }
 
 static int run(const cli_call *call) {
-    if (strcmp(cli_value(call, "output"), "-") == 0) {
+    const char *output = cli_value(call, "output");
+    /* Such a name may be another file of the checkpoint. */
+    if (cli_holds_values(output)) {
+        return cli_usage(call, "pack writes a .tensorbin file, which cannot be named %s", output);
+    }
+    if (strcmp(output, "-") == 0) {
         return cli_usage(call, "pack cannot write to standard output; give a file's name");
     }
     if (cli_flag(call, "grid") && !cli_flag(call, "shard")) {

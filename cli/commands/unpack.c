@@ -2,7 +2,7 @@
 
 static int run(const cli_call *call) {
     const char *output = cli_value(call, "output");
-    if (!cli_has_suffix(output, ".npy") && !cli_has_suffix(output, ".safetensors")) {
+    if (!cli_holds_values(output)) {
         return cli_usage(call, "the output %s must end in .npy or .safetensors", output);
     }
     uint64_t device = 0;

@@ -159,6 +159,7 @@ def test_new_values_may_keep_the_spec_of_the_file_that_they_replace(tilewright):
     ("line", "message"),
     [
         ("pack x.npy --grid 8x8 -o x.tensorbin", "--grid needs --shard"),
+        ("pack x.npy -o model.safetensors", "cannot be named"),
         ("pack x.npy -o -", "standard output"),
         ("explain --shape 64 --svg - --json", "standard output"),
         ("suggest --shape 64 --all --limit 2", "not both"),
