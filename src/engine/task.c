@@ -276,9 +276,20 @@ static void run_step(twi_worker *worker, const candidates *feeds, twi_rect step)
     }
 }
 
+/* Padding on the right keeps only the last steps of a block from the short way. */
 static void run_block(twi_worker *worker, const candidates *feeds, twi_rect block) {
-    if (!store_from_source(worker, feeds, block)) {
-        FOR_EACH_PART(step, block, worker->plan->step) {
+    const tw_size2d size = worker->plan->step;
+    twi_rect inner = block;
+    inner.width = logical_count(worker, TWI_COLUMNS, block);
+    if (inner.width < block.width) {
+        inner.width = twi_round_down(inner.width, size.width);
+    }
+    if (inner.width > 0 && store_from_source(worker, feeds, inner)) {
+        block.left += inner.width;
+        block.width -= inner.width;
+    }
+    if (block.width > 0) {
+        FOR_EACH_PART(step, block, size) {
             run_step(worker, feeds, step);
         }
     }
