@@ -171,7 +171,7 @@ static int read_mesh(const cli_call *call, tw_mesh *mesh) {
 /* Turns the data's dtype into one of TT-NN's, as a SPEC that names none does. */
 static int take_nearest_dtype(const cli_call *call, tw_dtype *dtype) {
     const tw_tensor_layout data = {.size = sizeof data, .dtype = *dtype};
-    const tw_parse_options scalar = {sizeof scalar, &(tw_shape){0}, &data, NULL};
+    const tw_spec_parse_options scalar = {sizeof scalar, &(tw_shape){0}, &data, NULL};
     tw_spec *spec;
     tw_error error;
     if (tw_spec_parse(call->context, "{}", 2, &scalar, &spec, NULL, &error) != TW_OK) {
@@ -224,7 +224,7 @@ static int read_defaults(const cli_call *call, const tw_array *data, cli_spec_so
         .layout = (tw_layout)cli_choice(call, "layout"),
     };
     source->shape = data ? data->shape : (tw_shape){0};
-    source->options = (tw_parse_options){
+    source->options = (tw_spec_parse_options){
         .size = sizeof source->options,
         .shape = data || cli_flag(call, "shape") ? &source->shape : NULL,
         .defaults = defaults,

@@ -54,7 +54,7 @@ int cli_spec(const cli_call *call, const char *operand, const tw_array *data, tw
 typedef struct cli_spec_source {
     cli_input input; /* No text if the spec comes from flags or from a .tensorbin. */
     const char *tensorbin;
-    tw_parse_options options; /* Points to the fields below, so don't move the struct. */
+    tw_spec_parse_options options; /* Points to the fields below, so don't move the struct. */
     tw_shape shape;
     tw_tensor_layout defaults;
     tw_chip chip;

@@ -9,7 +9,7 @@ static int save_picture(const cli_call *call, const tw_spec *spec,
                         const tw_explain_options *options) {
     tw_text *picture;
     tw_error error;
-    if (tw_draw(call->context, spec, TW_PICTURE_SVG, options, &picture, &error) != TW_OK) {
+    if (tw_draw(call->context, spec, TW_FORMAT_SVG, options, &picture, &error) != TW_OK) {
         return cli_fail(&error);
     }
     return cli_save_text(picture, cli_value(call, "svg"));

@@ -9,7 +9,7 @@ static int report(const cli_call *call, const tw_spec *spec, const tw_chip *chip
     tw_text *text;
     tw_error error;
     if (svg) {
-        if (tw_split_report(call->context, spec, chip, TW_SPLIT_FORMAT_SVG, &text, &error)) {
+        if (tw_split_report(call->context, spec, chip, TW_FORMAT_SVG, &text, &error)) {
             return cli_fail(&error);
         }
         CLI_TRY(cli_save_text(text, svg));
@@ -17,8 +17,7 @@ static int report(const cli_call *call, const tw_spec *spec, const tw_chip *chip
             return CLI_OK;
         }
     }
-    const tw_split_format format =
-        cli_flag(call, "json") ? TW_SPLIT_FORMAT_JSON : TW_SPLIT_FORMAT_TEXT;
+    const tw_format format = cli_flag(call, "json") ? TW_FORMAT_JSON : TW_FORMAT_TEXT;
     if (tw_split_report(call->context, spec, chip, format, &text, &error)) {
         return cli_fail(&error);
     }

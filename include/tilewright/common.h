@@ -58,6 +58,9 @@ TW_API const char *tw_version(void);
 /* Text made by the library: a report, JSON or a picture. */
 typedef struct tw_text tw_text;
 
+/* For a call that can write more than one kind of text. */
+typedef enum tw_format { TW_FORMAT_TEXT = 0, TW_FORMAT_JSON = 1, TW_FORMAT_SVG = 2 } tw_format;
+
 /* NUL-terminated UTF-8, valid until the text is freed. */
 TW_API const char *tw_text_data(const tw_text *text);
 TW_API size_t tw_text_length(const tw_text *text);

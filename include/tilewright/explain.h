@@ -8,7 +8,7 @@
 
 TW_BEGIN_DECLS
 
-typedef struct tw_parse_options {
+typedef struct tw_spec_parse_options {
     size_t size;
     /* The data's whole shape. The text need then give none, and must agree if it does. */
     const tw_shape *shape;
@@ -16,13 +16,13 @@ typedef struct tw_parse_options {
      * may be the data's: one that TT-NN lacks stands for the nearest that it has. */
     const tw_tensor_layout *defaults;
     const tw_chip *chip; /* Older MLIR leaves the choice of cores to the chip. */
-} tw_parse_options;
+} tw_spec_parse_options;
 
 /* Reads SPEC JSON, a MemoryConfig or TensorSpec as TT-NN prints it, or an MLIR tensor type.
  * `pad_value` may be NULL; it gets 0 if the text has none. */
 TW_API tw_status tw_spec_parse(tw_context *context, const char *text, size_t length,
-                               const tw_parse_options *options, tw_spec **spec, double *pad_value,
-                               tw_error *error);
+                               const tw_spec_parse_options *options, tw_spec **spec,
+                               double *pad_value, tw_error *error);
 
 typedef struct tw_explain_options {
     size_t size;
@@ -40,15 +40,13 @@ TW_API tw_status tw_explain(tw_context *context, const tw_spec *spec,
 /* The same for any text that tw_spec_parse reads. An MLIR type adds what its attribute says, and
  * is explained even where TT-NN has no spec for it. */
 TW_API tw_status tw_explain_text(tw_context *context, const char *text, size_t length,
-                                 const tw_parse_options *parse_options,
+                                 const tw_spec_parse_options *parse_options,
                                  const tw_explain_options *options, tw_text **report,
                                  tw_error *error);
 
-typedef enum tw_picture_format { TW_PICTURE_TEXT = 0, TW_PICTURE_SVG = 1 } tw_picture_format;
-
-/* The tensor, its padding, its shards and their cores. The SVG is self-contained, and has no ids or
- * style sheet, so a page can hold many. `json` and `pages` are ignored. */
-TW_API tw_status tw_draw(tw_context *context, const tw_spec *spec, tw_picture_format format,
+/* The tensor, its padding, its shards and their cores, as text or SVG. The SVG is self-contained,
+ * and has no ids or style sheet, so a page can hold many. `json` and `pages` are ignored. */
+TW_API tw_status tw_draw(tw_context *context, const tw_spec *spec, tw_format format,
                          const tw_explain_options *options, tw_text **picture, tw_error *error);
 
 typedef struct tw_suggest_options {

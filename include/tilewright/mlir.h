@@ -61,7 +61,8 @@ typedef struct tw_mlir_info {
 
 /* Reads a tensor type, or a ttnn_layout, ttnn_nd_layout, memory_config, shard_spec or nd_shard_spec
  * alone, in any generation. Alias definitions may stand around it; if there is nothing else, the
- * last one is read. A syntax error begins "line:column: " and says what was expected. */
+ * last one is read. An undefined #l1, #dram or the like is that buffer. A syntax error begins
+ * "line:column: " and says what was expected. */
 TW_API tw_status tw_mlir_parse(tw_context *context, const char *text, size_t length,
                                tw_mlir_type **type, tw_error *error);
 TW_API void tw_mlir_type_free(tw_mlir_type *type);
@@ -140,7 +141,7 @@ typedef enum tw_mlir_report_format {
     TW_MLIR_REPORT_SUMMARY = 4   /* The counts, and the generation and chip that were assumed. */
 } tw_mlir_report_format;
 
-/* Not in a build of the core alone. */
+/* Not in a core-only build. */
 TW_API tw_status tw_mlir_dump_report(tw_context *context, const tw_mlir_dump *dump,
                                      tw_mlir_report_format format, tw_text **report,
                                      tw_error *error);

@@ -4,7 +4,8 @@
  * numbered in the order in which they receive shards; block sharding leaves out the spare ones.
  * An interleaved tensor's banks are all the chip's.
  * A bank's image is a run of equal slots, each of which holds a page or is a hole.
- * With a mesh, banks and images are those of one device. */
+ * With a mesh, banks and images are those of one device.
+ * A spec from a file may have ND shards that no device could hold; these calls refuse it. */
 #ifndef TILEWRIGHT_PLACEMENT_H
 #define TILEWRIGHT_PLACEMENT_H
 

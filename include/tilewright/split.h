@@ -33,15 +33,9 @@ TW_API tw_status tw_split_work(const tw_spec *spec, const tw_chip *chip, tw_spli
                                tw_split *split, tw_tile_block *blocks, size_t block_capacity,
                                tw_error *error);
 
-typedef enum tw_split_format {
-    TW_SPLIT_FORMAT_TEXT = 0,
-    TW_SPLIT_FORMAT_JSON = 1,
-    TW_SPLIT_FORMAT_SVG = 2
-} tw_split_format;
-
-/* All the methods side by side, with pictures except in JSON. */
+/* All the methods side by side, with pictures except in JSON. Not in a core-only build. */
 TW_API tw_status tw_split_report(tw_context *context, const tw_spec *spec, const tw_chip *chip,
-                                 tw_split_format format, tw_text **report, tw_error *error);
+                                 tw_format format, tw_text **report, tw_error *error);
 
 TW_END_DECLS
 #endif

@@ -11,7 +11,7 @@ typedef struct explain_options {
 } explain_options;
 
 typedef struct parse_options {
-    tw_parse_options options;
+    tw_spec_parse_options options;
     tw_shape shape;
     twpy_layout defaults;
 } parse_options;
@@ -31,8 +31,8 @@ static int to_explain_options(PyObject *fields, void *out) {
 
 static int to_parse_options(PyObject *fields, void *out) {
     parse_options *all = out;
-    tw_parse_options *options = &all->options;
-    *options = (tw_parse_options){.size = sizeof *options, .defaults = &all->defaults.layout};
+    tw_spec_parse_options *options = &all->options;
+    *options = (tw_spec_parse_options){.size = sizeof *options, .defaults = &all->defaults.layout};
     PyObject *shape;
     if (!PyArg_ParseTuple(fields, "OO&", &shape, twpy_to_layout, &all->defaults)) {
         return 0;
@@ -89,8 +89,7 @@ static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     tw_text *svg = NULL;
     tw_error error;
-    const tw_status status =
-        tw_draw(twpy_context, spec, TW_PICTURE_SVG, &all.options, &svg, &error);
+    const tw_status status = tw_draw(twpy_context, spec, TW_FORMAT_SVG, &all.options, &svg, &error);
     return twpy_from_text(status, svg, &error);
 }
 

@@ -171,7 +171,7 @@ static PyObject *split_json(PyObject *Py_UNUSED(module), PyObject *args) {
     tw_text *text = NULL;
     tw_error error;
     const tw_status status =
-        tw_split_report(twpy_context, spec, &chip, TW_SPLIT_FORMAT_JSON, &text, &error);
+        tw_split_report(twpy_context, spec, &chip, TW_FORMAT_JSON, &text, &error);
     return twpy_from_text(status, text, &error);
 }
 

@@ -91,7 +91,8 @@ tw_status tw_explain(tw_context *context, const tw_spec *spec, const tw_explain_
 }
 
 /* A tensor type stands by itself, unless what is asked for, or given beside it, needs a spec. */
-static bool can_do_without_spec(const tw_mlir_type *type, const tw_parse_options *parse_options,
+static bool can_do_without_spec(const tw_mlir_type *type,
+                                const tw_spec_parse_options *parse_options,
                                 const tw_explain_options *options) {
     const tw_mlir_info *info = tw_mlir_query(type);
     if (options->at) {
@@ -102,12 +103,13 @@ static bool can_do_without_spec(const tw_mlir_type *type, const tw_parse_options
 }
 
 tw_status tw_explain_text(tw_context *context, const char *text, size_t length,
-                          const tw_parse_options *given_parse_options,
+                          const tw_spec_parse_options *given_parse_options,
                           const tw_explain_options *given_options, tw_text **report,
                           tw_error *error) {
-    tw_parse_options parse;
+    tw_spec_parse_options parse;
     tw_explain_options options;
-    TWI_TRY(twi_read_sized(&parse, sizeof parse, given_parse_options, "tw_parse_options", error));
+    TWI_TRY(
+        twi_read_sized(&parse, sizeof parse, given_parse_options, "tw_spec_parse_options", error));
     TWI_TRY(twi_read_sized(&options, sizeof options, given_options, "tw_explain_options", error));
     parse.chip = parse.chip ? parse.chip : options.chip;
     tw_mlir_type *type = NULL;
@@ -128,14 +130,14 @@ tw_status tw_explain_text(tw_context *context, const char *text, size_t length,
     return status;
 }
 
-tw_status tw_draw(tw_context *context, const tw_spec *spec, tw_picture_format format,
+tw_status tw_draw(tw_context *context, const tw_spec *spec, tw_format format,
                   const tw_explain_options *options, tw_text **picture, tw_error *error) {
-    if (format != TW_PICTURE_TEXT && format != TW_PICTURE_SVG) {
-        return twi_invalid(error, "%d is not a picture format", (int)format);
+    if (format != TW_FORMAT_TEXT && format != TW_FORMAT_SVG) {
+        return twi_invalid(error, "a picture is text or SVG, not format %d", (int)format);
     }
     twi_subject subject;
     TWI_TRY(study(&subject, spec, options, error));
     tw_text text = twi_text_begin(twi_allocator(context));
-    (format == TW_PICTURE_SVG ? twi_draw_svg : twi_draw_text)(&text, &subject);
+    (format == TW_FORMAT_SVG ? twi_draw_svg : twi_draw_text)(&text, &subject);
     return twi_text_finish(&text, picture, error);
 }

@@ -118,7 +118,7 @@ static tw_status put_picture(page *p, const twi_judged_type *judged, tw_error *e
     tw_spec *spec;
     tw_text *picture;
     TWI_TRY(tw_mlir_to_spec(p->context, judged->type, options.chip, &spec, NULL, error));
-    const tw_status status = tw_draw(p->context, spec, TW_PICTURE_SVG, &options, &picture, error);
+    const tw_status status = tw_draw(p->context, spec, TW_FORMAT_SVG, &options, &picture, error);
     tw_spec_free(spec);
     TWI_TRY(status);
     twi_text_put(p->text, tw_text_data(picture));

@@ -7,10 +7,10 @@
 
 #include <string.h>
 
-static tw_status read_options(const tw_parse_options *given, tw_parse_options *options,
+static tw_status read_options(const tw_spec_parse_options *given, tw_spec_parse_options *options,
                               tw_tensor_layout *defaults, tw_error *error) {
     tw_tensor_layout all;
-    TWI_TRY(twi_read_sized(options, sizeof *options, given, "tw_parse_options", error));
+    TWI_TRY(twi_read_sized(options, sizeof *options, given, "tw_spec_parse_options", error));
     TWI_TRY(twi_read_sized(&all, sizeof all, options->defaults, "tw_tensor_layout", error));
     if (!twi_is_dtype(all.dtype)) {
         return twi_invalid(error, "%d is not a dtype", (int)all.dtype);
@@ -23,15 +23,15 @@ static tw_status read_options(const tw_parse_options *given, tw_parse_options *o
 }
 
 tw_status twi_spec_of_mlir(tw_context *context, const tw_mlir_type *type,
-                           const tw_parse_options *given, tw_spec **spec, tw_error *error) {
-    tw_parse_options options;
+                           const tw_spec_parse_options *given, tw_spec **spec, tw_error *error) {
+    tw_spec_parse_options options;
     tw_tensor_layout defaults;
     TWI_TRY(read_options(given, &options, &defaults, error));
     return twi_mlir_spec(context, type, options.shape, &defaults, options.chip, spec, error);
 }
 
 static tw_status parse_mlir(tw_context *context, const char *text, size_t length,
-                            const tw_parse_options *options, tw_spec **spec, tw_error *error) {
+                            const tw_spec_parse_options *options, tw_spec **spec, tw_error *error) {
     tw_mlir_type *type;
     TWI_TRY(tw_mlir_parse(context, text, length, &type, error));
     const tw_status status = twi_spec_of_mlir(context, type, options, spec, error);
@@ -68,7 +68,7 @@ static bool begins_as_json(const char *text, size_t length) {
 }
 
 static tw_status read_draft(const tw_allocator *allocator, const char *text, size_t length,
-                            const tw_parse_options *options, const tw_tensor_layout *defaults,
+                            const tw_spec_parse_options *options, const tw_tensor_layout *defaults,
                             twi_spec_draft *draft, tw_error *error) {
     if (twi_has_pasted_config(text, length)) {
         draft->layout = *defaults;
@@ -97,9 +97,9 @@ static tw_status read_draft(const tw_allocator *allocator, const char *text, siz
 }
 
 tw_status tw_spec_parse(tw_context *context, const char *text, size_t length,
-                        const tw_parse_options *given, tw_spec **spec, double *pad_value,
+                        const tw_spec_parse_options *given, tw_spec **spec, double *pad_value,
                         tw_error *error) {
-    tw_parse_options options;
+    tw_spec_parse_options options;
     tw_tensor_layout defaults;
     TWI_TRY(read_options(given, &options, &defaults, error));
     twi_spec_draft draft = {0};

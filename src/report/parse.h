@@ -6,6 +6,6 @@
 #include "tilewright/mlir.h"
 
 tw_status twi_spec_of_mlir(tw_context *context, const tw_mlir_type *type,
-                           const tw_parse_options *given, tw_spec **spec, tw_error *error);
+                           const tw_spec_parse_options *given, tw_spec **spec, tw_error *error);
 
 #endif

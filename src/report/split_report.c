@@ -153,7 +153,7 @@ static void write_text(tw_text *text, const tw_spec *spec, const twi_workload *w
 }
 
 tw_status tw_split_report(tw_context *context, const tw_spec *spec, const tw_chip *chip,
-                          tw_split_format format, tw_text **report, tw_error *error) {
+                          tw_format format, tw_text **report, tw_error *error) {
     twi_workload work;
     TWI_TRY(twi_workload_of(spec, chip, &work, error));
     twi_split splits[TWI_SPLIT_METHOD_COUNT];
@@ -162,9 +162,9 @@ tw_status tw_split_report(tw_context *context, const tw_spec *spec, const tw_chi
     }
     tw_text text = twi_text_begin(twi_allocator(context));
     switch (format) {
-    case TW_SPLIT_FORMAT_TEXT: write_text(&text, spec, &work, splits); break;
-    case TW_SPLIT_FORMAT_JSON: write_json(&text, &work, splits); break;
-    case TW_SPLIT_FORMAT_SVG: twi_draw_splits_as_svg(&text, splits); break;
+    case TW_FORMAT_TEXT: write_text(&text, spec, &work, splits); break;
+    case TW_FORMAT_JSON: write_json(&text, &work, splits); break;
+    case TW_FORMAT_SVG: twi_draw_splits_as_svg(&text, splits); break;
     default: return twi_invalid(error, "%d is not a format of the work split", (int)format);
     }
     return twi_text_finish(&text, report, error);

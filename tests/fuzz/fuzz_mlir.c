@@ -66,7 +66,8 @@ static void use_type(const tw_mlir_type *type) {
 }
 
 static void use_dump(const tw_mlir_dump *dump) {
-    for (int format = TW_MLIR_REPORT_TEXT; format <= TW_MLIR_REPORT_SUMMARY; format++) {
+    for (tw_mlir_report_format format = TW_MLIR_REPORT_TEXT; format <= TW_MLIR_REPORT_SUMMARY;
+         format++) {
         tw_text *report;
         tw_error error = {0};
         require(tw_mlir_dump_report(NULL, dump, format, &report, &error) == TW_OK, "no report",

@@ -26,8 +26,8 @@ static bool check_last_element(const tw_spec *spec, tw_shape *index) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    const tw_parse_options with_shape = {.size = sizeof with_shape,
-                                         .shape = &(tw_shape){3, {2, 64, 64}}};
+    const tw_spec_parse_options with_shape = {.size = sizeof with_shape,
+                                              .shape = &(tw_shape){3, {2, 64, 64}}};
     tw_spec *spec;
     tw_error error;
     if (tw_spec_parse(NULL, (const char *)data, size, NULL, &spec, NULL, &error) != TW_OK &&
@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                         .json = size % 2};
     tw_text *reports[3] = {NULL};
     tw_explain(NULL, spec, &options, &reports[0], &error);
-    tw_draw(NULL, spec, TW_PICTURE_SVG, &options, &reports[1], &error);
+    tw_draw(NULL, spec, TW_FORMAT_SVG, &options, &reports[1], &error);
     tw_suggest(NULL, spec, &(tw_suggest_options){sizeof(tw_suggest_options), .limit = 1},
                &reports[2], &error);
     for (size_t i = 0; i < 3; i++) {

@@ -31,8 +31,7 @@ static tw_status report_in_every_way(tw_context *context, void *user, tw_error *
             status = tw_suggest(context, spec, &suggest, &reports[2 + json], error);
         }
         if (status == TW_OK) {
-            status =
-                tw_draw(context, spec, (tw_picture_format)json, NULL, &reports[4 + json], error);
+            status = tw_draw(context, spec, (tw_format)json, NULL, &reports[4 + json], error);
         }
     }
     for (size_t i = 0; i < 6; i++) {
@@ -66,7 +65,7 @@ static void a_chips_name_stays_text(void **state) {
     tw_text *text;
     assert_ok(tw_explain(NULL, spec, &explain, &text, &error));
     assert_lacks(text, "\033", "[2J");
-    assert_ok(tw_draw(NULL, spec, TW_PICTURE_SVG, &explain, &text, &error));
+    assert_ok(tw_draw(NULL, spec, TW_FORMAT_SVG, &explain, &text, &error));
     assert_lacks(text, "<b>", "&lt;b&gt;");
     assert_ok(tw_suggest(NULL, spec, &suggest, &text, &error));
     assert_lacks(text, "\nlab", "lab");

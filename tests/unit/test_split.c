@@ -82,14 +82,14 @@ static void bad_requests_are_refused(void **state) {
                    "4 is not a method");
     assert_refused(tw_split_work(spec, NULL, TW_SPLIT_ROWS, &(tw_split){0}, NULL, 0, &error),
                    "tw_split.size");
-    assert_refused(tw_split_report(NULL, spec, NULL, (tw_split_format)3, &text, &error),
+    assert_refused(tw_split_report(NULL, spec, NULL, (tw_format)3, &text, &error),
                    "3 is not a format");
     tw_spec_free(spec);
 }
 
 static tw_status report_in_each_format(tw_context *context, void *spec, tw_error *error) {
     tw_status status = TW_OK;
-    for (tw_split_format format = 0; status == TW_OK && format <= TW_SPLIT_FORMAT_SVG; format++) {
+    for (tw_format format = 0; status == TW_OK && format <= TW_FORMAT_SVG; format++) {
         tw_text *text = NULL;
         status = tw_split_report(context, spec, NULL, format, &text, error);
         tw_text_free(text);
