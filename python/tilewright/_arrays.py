@@ -52,9 +52,7 @@ def _view_numpy(array: NDArray[Any]) -> _core.Array:
         return _core.Array(array, code)
     if array.dtype.isnative:
         raise TypeError(f"cannot read dtype {array.dtype}; use one of {', '.join(_BY_NAME)}")
-    swapped = array.astype(array.dtype.newbyteorder("="))
-    swapped.flags.writeable = False  # What is written to a copy would be lost.
-    return _view_numpy(swapped)
+    return _view_numpy(array.astype(array.dtype.newbyteorder("=")))
 
 
 def _torch_viewer(torch: Any) -> Callable[[Any], _core.Array]:
@@ -81,12 +79,10 @@ def _view_other(array: Any) -> _core.Array:
         except TypeError:
             capsule = array.__dlpack__()
         return _core.Array(capsule)
-    try:
-        array = memoryview(array)
-    except TypeError:
-        array = np.asarray(array).view()
-        array.flags.writeable = False  # It may be a copy.
-    return _view_numpy(np.asarray(array))
+    values = np.asarray(memoryview(array) if isinstance(array, bytes) else array)
+    if values.dtype.hasobject:
+        raise TypeError(f"expected an array of numbers, not {type(array)}")
+    return _view_numpy(values)
 
 
 _viewers: dict[type, Callable[[Any], _core.Array]] = {np.ndarray: _view_numpy}
@@ -105,6 +101,34 @@ def view(array: object) -> _core.Array:
             _viewers[torch.Tensor] = _viewers[torch.nn.Parameter] = _torch_viewer(torch)
         return _viewers[torch.Tensor](array)
     return _view_other(array)
+
+
+def _without_copying(array: Any) -> Any:
+    """A buffer as a NumPy array. Arrays stay as they are."""
+    if hasattr(array, "__dlpack__"):
+        if getattr(array, "is_neg", bool)():
+            raise Error("the tensor has a negation pending; use tensor.resolve_neg()")
+        return array
+    try:
+        return np.asarray(memoryview(array))
+    except TypeError:
+        raise TypeError(f"expected an array or a buffer, not {type(array)}") from None
+
+
+def view_output(out: object) -> _core.Array:
+    """As `view`, but refuses what that would copy, since the values written would be lost."""
+    array = _without_copying(out)
+    if isinstance(array, np.ndarray) and not array.dtype.isnative:
+        raise Error(f"`out` must have this machine's byte order, not dtype {array.dtype}")
+    return view(array)
+
+
+def view_bytes(buffer: object) -> _core.Array:
+    """The memory of an array or a buffer, whatever type it gives its elements."""
+    array = _without_copying(buffer)
+    if isinstance(array, np.ndarray) and array.dtype not in _CODES:
+        array = array[..., None].view(_BYTE)
+    return view(array)
 
 
 def as_bytes(buffer: Any) -> NDArray[np.uint8]:

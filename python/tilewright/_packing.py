@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import as_bytes, new_array, numpy_dtype, view
+from ._arrays import as_bytes, new_array, numpy_dtype, view, view_bytes, view_output
 from ._core import Error
 from ._spec import TensorSpec, handle_of
 from ._types import Rounding, rounding_code
@@ -36,7 +36,7 @@ def pack(
     arguments = view(array), handle_of(spec), pad_value, code, via_bfloat16, threads
     if out is None:
         return as_bytes(_core.pack(*arguments))
-    target = view(out)
+    target = view_bytes(out)
     _core.pack(*arguments, target)
     if isinstance(out, np.ndarray) and out.dtype == np.uint8 and out.shape == (spec.nbytes,):
         return out
@@ -46,7 +46,7 @@ def pack(
 def packed_bytes(data: object, spec: TensorSpec) -> NDArray[np.uint8]:
     """A view of `data` as bytes, which must be as many as the spec has."""
     handle_of(spec)
-    packed = as_bytes(view(data))
+    packed = as_bytes(view_bytes(data))
     if packed.size != spec.nbytes:
         raise Error(f"the data has {packed.size} bytes, but the spec has {spec.nbytes}")
     return packed
@@ -67,5 +67,5 @@ def unpack(data: object, spec: TensorSpec, out: Any = None, threads: int | None 
     packed = packed_bytes(data, spec)
     if out is None:
         out = new_array(spec.whole_shape, numpy_dtype(spec.dtype))
-    _core.unpack(packed, spec._handle, view(out), threads)
+    _core.unpack(packed, spec._handle, view_output(out), threads)
     return out

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import as_bytes, view
+from ._arrays import as_bytes, view_bytes
 from ._cores import CoreCoord
 from ._spec import TensorSpec, handle_of
 from ._tensor import Tensor
@@ -68,4 +68,4 @@ def scatter_bank(
     tensor: Tensor, bank: int, image: object, *, device: int = 0, chip: str = DEFAULT_CHIP
 ) -> None:
     """Overwrites the tensor's pages in one bank from that bank's image."""
-    _core.bank_scatter((tensor.spec._handle, chip, device, bank), view(image), tensor.data)
+    _core.bank_scatter((tensor.spec._handle, chip, device, bank), view_bytes(image), tensor.data)

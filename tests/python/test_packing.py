@@ -1,6 +1,7 @@
 """pack and unpack, against the golden corpus and the independent model."""
 
 import array
+import ctypes
 import json
 
 import ml_dtypes
@@ -180,3 +181,30 @@ def test_bad_arguments(values):
             tw.pack(unreadable, spec)
     with pytest.raises(MemoryError, match="bytes"):
         tw.from_numpy(np.broadcast_to(np.float32(0), (2**26, 2**26)))
+
+
+@pytest.mark.parametrize("element", [">u4", "S1", "V8", "c8"])
+def test_packed_bytes_are_taken_as_they_lie(values, element):
+    spec = tw.TensorSpec(values.shape, tw.float32, tw.ROW_MAJOR_LAYOUT)
+    buffer = np.zeros(spec.nbytes, np.uint8).view(element)
+    tw.pack(values, spec, out=buffer)
+    assert buffer.tobytes() == values.tobytes()
+    assert np.array_equal(tw.unpack(buffer, spec), values)
+    assert np.shares_memory(tw.Tensor(buffer, spec).data, buffer)
+
+
+def test_a_ctypes_buffer_is_an_output(values):
+    spec = tw.TensorSpec(values.shape, tw.float32, tw.ROW_MAJOR_LAYOUT)
+    buffer = ctypes.create_string_buffer(spec.nbytes)
+    tw.pack(values, spec, out=buffer)
+    assert buffer.raw == values.tobytes()
+
+
+def test_outputs_that_cannot_be_written_in_place():
+    spec = tw.TensorSpec([2], tw.float32, tw.ROW_MAJOR_LAYOUT)
+    with pytest.raises(tw.Error, match="byte order"):
+        tw.unpack(bytes(8), spec, out=np.zeros(2, ">f4"))
+    with pytest.raises(TypeError, match="list"):
+        tw.unpack(bytes(8), spec, out=[0.0, 0.0])
+    with pytest.raises(TypeError):
+        tw.pack(np.ones(2), spec, out=np.array([None]))
