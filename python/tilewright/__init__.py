@@ -25,6 +25,7 @@ from ._memory import (
 from ._mesh import (
     ConcatMesh2dToTensor,
     ConcatMeshToTensor,
+    MeshComposerConfig,
     MeshCoordinate,
     MeshMapperConfig,
     MeshShape,
@@ -36,6 +37,7 @@ from ._mesh import (
     ShardTensorToMesh,
     TensorToMesh,
     concat_mesh_to_tensor_composer,
+    create_mesh_composer,
     create_mesh_mapper,
     replicate_tensor_to_mesh_mapper,
     shard_tensor_to_mesh_mapper,
@@ -88,6 +90,7 @@ __all__ = [
     "Layout",
     "Location",
     "MemoryConfig",
+    "MeshComposerConfig",
     "MeshCoordinate",
     "MeshMapperConfig",
     "MeshShape",
@@ -119,6 +122,7 @@ __all__ = [
     "bfloat16",
     "concat_mesh_to_tensor_composer",
     "convert",
+    "create_mesh_composer",
     "create_mesh_mapper",
     "create_sharded_memory_config",
     "diff",
@@ -151,3 +155,8 @@ __all__ = [
     "verify",
 ]
 __all__ += _operations.__all__
+
+# Pickles and messages name a class by its module, and only this module's name is public.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__

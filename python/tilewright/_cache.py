@@ -13,6 +13,7 @@ from typing import Literal
 
 from . import _core
 from ._core import Error
+from ._mesh import Mesh, mesh_shape_of
 from ._report import Report
 from ._types import DataType, Rounding, StrPath, rounding_code
 
@@ -34,6 +35,15 @@ def _settings_text(settings: Mapping[str, object] | None) -> str | None:
     return ",".join(f"{name}={spell(value)}" for name, value in (settings or {}).items()) or None
 
 
+def _rows_and_columns(mesh: Mesh | None) -> tuple[int, ...]:
+    if mesh is None:
+        return 0, 0
+    shape = mesh_shape_of(mesh)
+    if len(shape) != 2 or min(shape) < 1:
+        raise Error(f"mesh is rows and columns, such as (1, 8), not {tuple(shape)}")
+    return shape
+
+
 def _share(part: tuple[int, int] | Literal["auto"] | None) -> tuple[int, int]:
     if part == "auto":
         return _core.part_from_launcher()
@@ -49,7 +59,7 @@ def convert(
     *,
     recipe: StrPath | None = None,
     settings: Mapping[str, object] | None = None,
-    mesh: Iterable[int] | None = None,
+    mesh: Mesh | None = None,
     chip: str | None = None,
     rounding: Rounding = "host",
     via_bfloat16: bool = False,
@@ -70,7 +80,7 @@ def convert(
         None if dtype is None else DataType(dtype).value,
         rounding_code(rounding),
         chip,
-        tuple(mesh or (0, 0)),
+        _rows_and_columns(mesh),
         _share(part),
         threads,
         dry_run,
@@ -96,11 +106,11 @@ def diff(
 
 def accuracy(
     checkpoint: StrPath,
-    dtypes: Iterable[DataType | str] = (DataType.BFLOAT8_B, DataType.BFLOAT4_B),
+    dtypes: DataType | str | Iterable[DataType | str] = (DataType.BFLOAT8_B, DataType.BFLOAT4_B),
     *,
     recipe: StrPath | None = None,
     settings: Mapping[str, object] | None = None,
-    mesh: Iterable[int] | None = None,
+    mesh: Mesh | None = None,
     chip: str | None = None,
     rounding: Rounding = "host",
     via_bfloat16: bool = False,
@@ -108,7 +118,8 @@ def accuracy(
     progress: Progress | None = None,
 ) -> Report:
     """Measures what each dtype would lose of each matrix that `convert` would write."""
+    dtypes = [dtypes] if isinstance(dtypes, DataType | str) else dtypes
     codes = array.array("I", [DataType(dtype).value for dtype in dtypes]).tobytes()
     source = _optional_path(recipe), _settings_text(settings), None, rounding_code(rounding), chip
-    options = *source, tuple(mesh or (0, 0)), (0, 0), threads, False, False, via_bfloat16
+    options = *source, _rows_and_columns(mesh), (0, 0), threads, False, False, via_bfloat16
     return Report(*_core.accuracy(os.fsencode(checkpoint), codes, options, progress))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import sys
@@ -25,8 +26,6 @@ Preprocess = Callable[[Any], Any]
 
 class CacheMismatchError(Error):
     """A cache file is damaged, or is not the tensor that was asked for."""
-
-    __module__ = "tilewright"
 
 
 def check_policy(on_mismatch: OnMismatch) -> None:
@@ -104,13 +103,21 @@ class Request:
             return False
         return _dealing(wanted) == _dealing(found)
 
+    def _memory_config_for(self, found: TensorSpec) -> MemoryConfig:
+        """As a spec would state it, with a shard shape that was left out filled in."""
+        wanted = self.memory_config or DRAM_MEMORY_CONFIG
+        if wanted != found.memory_config:
+            with contextlib.suppress(Error):
+                return found.with_memory_config(wanted).memory_config
+        return wanted
+
     def differences(self, found: TensorSpec) -> Iterator[str]:
         """In all but the shape."""
         for name, theirs, ours in [
             ("dtype", found.dtype, self.dtype or found.dtype),
             ("layout", found.layout, self.layout or found.layout),
             ("tile", found.tile, Tile()),
-            ("memory config", found.memory_config, self.memory_config or DRAM_MEMORY_CONFIG),
+            ("memory config", found.memory_config, self._memory_config_for(found)),
         ]:
             if theirs != ours:
                 yield f"its {name} is {theirs}, not {ours}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ._core import Error
-from ._types import set_fields
+from ._types import expect, set_fields
 
 _C_RANGE = struct.Struct("4I")
 
@@ -61,6 +61,8 @@ class CoreRangeSet:
     def __init__(self, core_ranges: Iterable[CoreRange]) -> None:
         ordered = sorted(core_ranges) if isinstance(core_ranges, Set) else core_ranges
         set_fields(self, _ranges=tuple(ordered))
+        for cores in self._ranges:
+            expect("each of core_ranges", cores, CoreRange)
 
     def ranges(self) -> list[CoreRange]:
         return list(self._ranges)
@@ -102,8 +104,7 @@ def as_range_set(cores: Cores) -> CoreRangeSet:
         cores = CoreRange((0, 0), (cores.x - 1, cores.y - 1))
     if isinstance(cores, CoreRange):
         cores = CoreRangeSet([cores])
-    if not isinstance(cores, CoreRangeSet):
-        raise TypeError(f"expected a tilewright.CoreRangeSet, not {type(cores)}")
+    expect("the grid", cores, CoreRangeSet)
     return cores
 
 

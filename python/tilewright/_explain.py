@@ -7,13 +7,9 @@ from collections.abc import Iterable
 from . import _core
 from ._memory import ShardStrategy
 from ._report import Report
-from ._spec import TensorSpec, handle_of
-from ._tensor import Tensor
+from ._spec import TensorSpec
+from ._tensor import Tensor, spec_of
 from ._types import DEFAULT_CHIP
-
-
-def _handle(subject: TensorSpec | Tensor) -> _core.Spec:
-    return handle_of(subject.spec if isinstance(subject, Tensor) else subject)
 
 
 def explain(
@@ -32,7 +28,7 @@ def explain(
     def render(json: bool) -> str:
         if isinstance(spec, str):
             return _core.explain_text(spec, (chip, index, pages, json))
-        return _core.explain(_handle(spec), (chip, index, pages, json))
+        return _core.explain(spec_of(spec)._handle, (chip, index, pages, json))
 
     return Report(render(json=False), render(json=True))
 
@@ -47,5 +43,5 @@ def suggest(
 ) -> Report:
     """The legal shardings over L1, or over DRAM, with the lightest busiest core first."""
     only = 0 if strategy is None else ShardStrategy(strategy).value
-    arguments = _handle(spec), chip, only, dram, limit or 0
+    arguments = spec_of(spec)._handle, chip, only, dram, limit or 0
     return Report(_core.suggest(*arguments, False), _core.suggest(*arguments, True))

@@ -22,7 +22,7 @@ from ._mesh import ReplicateTensorToMesh, TensorToMesh
 from ._report import Report
 from ._spec import TensorSpec
 from ._tensor import Tensor, from_torch, require_no_device
-from ._types import ROW_MAJOR_LAYOUT, Choice, DataType, Layout, StrPath
+from ._types import ROW_MAJOR_LAYOUT, Choice, DataType, Layout, StrPath, expect
 
 
 class DumpTensorMode(Choice):
@@ -43,8 +43,7 @@ def dump_tensor(
     file_name: StrPath, tensor: Tensor, *, mode: DumpTensorMode = DumpTensorMode.DISTRIBUTED_GATHER
 ) -> None:
     """Writes a file that TT-NN loads. It appears under its name only when it is complete."""
-    if not isinstance(tensor, Tensor):
-        raise TypeError(f"expected a tilewright.Tensor, not {type(tensor)}")
+    expect("tensor", tensor, Tensor)
     warning = _core.tensorbin_write(_tensorbin_path(file_name), tensor.spec._handle, tensor._buffer)
     if warning:
         warnings.warn(f"{os.fspath(file_name)}: {warning}", stacklevel=2)
@@ -86,6 +85,8 @@ def as_tensor(
         if may_load(examine(path, request), tensor, on_mismatch):
             return load_tensor(path)
 
+    if path and tensor is None:
+        raise FileNotFoundError(f"there is no {path}, and no tensor to make it from")
     values = preprocess(tensor) if preprocess else tensor
     result = from_torch(
         values, dtype, layout=layout, memory_config=memory_config, mesh_mapper=mesh_mapper

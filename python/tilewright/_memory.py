@@ -10,7 +10,7 @@ from typing import overload
 from . import _core
 from ._core import Error
 from ._cores import CoreGrid, CoreRangeSet, Cores, as_range_set
-from ._types import Choice, Shape, set_fields
+from ._types import Choice, Shape, expect, set_fields
 
 
 class TensorMemoryLayout(Choice):
@@ -161,6 +161,8 @@ class MemoryConfig:
             buffer_type = BufferType(memory_layout)
         elif isinstance(memory_layout, BufferType):
             buffer_type, memory_layout = memory_layout, TensorMemoryLayout.INTERLEAVED
+        expect("shard_spec", shard_spec, ShardSpec, optional=True)
+        expect("nd_shard_spec", nd_shard_spec, NdShardSpec, optional=True)
         if nd_shard_spec is not None:
             memory_layout = TensorMemoryLayout.ND_SHARDED
         set_fields(

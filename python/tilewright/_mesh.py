@@ -45,8 +45,11 @@ class MeshDevice(Protocol):
 Mesh = MeshDevice | Iterable[int]
 
 
-def _shape_of(mesh: Mesh) -> MeshShape:
-    return MeshShape(tuple(mesh if isinstance(mesh, Iterable) else mesh.shape))
+def mesh_shape_of(mesh: Mesh) -> MeshShape:
+    dims = mesh if isinstance(mesh, Iterable) else getattr(mesh, "shape", None)
+    if dims is None or isinstance(dims, str):
+        raise TypeError(f"a mesh is a shape, such as MeshShape(1, 8), not {mesh!r}")
+    return MeshShape(tuple(dims))
 
 
 def points(shape: Iterable[int]) -> Iterable[tuple[int, ...]]:
@@ -140,7 +143,7 @@ class ReplicateTensorToMesh(TensorToMesh):
     """Every device holds the whole tensor. As in TT-NN, `as_tensor` caches it without its mesh."""
 
     def __init__(self, mesh_device: Mesh) -> None:
-        shape = _shape_of(mesh_device)
+        shape = mesh_shape_of(mesh_device)
         super().__init__(shape, MeshShape(shape.mesh_size()), (None,))
 
 
@@ -153,7 +156,8 @@ def _offset_devices(mesh: MeshShape, grid: MeshShape, offset: MeshCoordinate) ->
 
 
 def create_mesh_mapper(mesh_device: Mesh, config: MeshMapperConfig) -> TensorToMesh:
-    mesh = _shape_of(mesh_device)
+    """The general mapper: any placement on each axis, over all of the mesh or a part."""
+    mesh = mesh_shape_of(mesh_device)
     grid = config.mesh_shape_override or mesh
     if len(config.placements) != len(grid):
         raise Error(f"{grid} needs {len(grid)} placements, not {len(config.placements)}")
@@ -165,13 +169,14 @@ def create_mesh_mapper(mesh_device: Mesh, config: MeshMapperConfig) -> TensorToM
 
 
 def replicate_tensor_to_mesh_mapper(mesh_device: Mesh) -> TensorToMesh:
-    shape = _shape_of(mesh_device)
+    """Every device holds the whole tensor, and a cache file records the mesh."""
+    shape = mesh_shape_of(mesh_device)
     return TensorToMesh(shape, MeshShape(shape.mesh_size()), (None,))
 
 
 def ShardTensorToMesh(mesh_device: Mesh, dim: int) -> TensorToMesh:
     """Splits `dim` over all the devices, in row-major order."""
-    shape = _shape_of(mesh_device)
+    shape = mesh_shape_of(mesh_device)
     return TensorToMesh(shape, MeshShape(shape.mesh_size()), (dim,))
 
 
@@ -194,13 +199,31 @@ class MeshToTensor:
     """None: one axis with all the devices."""
 
 
+@dataclass(frozen=True)
+class MeshComposerConfig:
+    """A dim for each axis of the mesh, or of a grid of another shape that is laid on it."""
+
+    dims: Sequence[int]
+    mesh_shape_override: Iterable[int] | None = None
+
+
+def create_mesh_composer(mesh_device: Mesh, config: MeshComposerConfig) -> MeshToTensor:
+    """The general composer. With one dim, the devices are taken in a line."""
+    if config.mesh_shape_override is None and len(config.dims) == 1:
+        return MeshToTensor(tuple(config.dims))
+    grid = mesh_shape_of(config.mesh_shape_override or mesh_device)
+    return MeshToTensor(tuple(config.dims), grid)
+
+
 def ConcatMeshToTensor(mesh_device: Mesh, dim: int) -> MeshToTensor:
+    """Joins all the devices' tensors along `dim`, in row-major order."""
     return MeshToTensor((dim,))
 
 
 def ConcatMesh2dToTensor(
     mesh_device: Mesh, mesh_shape: Iterable[int], dims: Sequence[int]
 ) -> MeshToTensor:
+    """Joins the mesh's rows along one dim and its columns along another."""
     return MeshToTensor(tuple(dims), MeshShape(mesh_shape))
 
 

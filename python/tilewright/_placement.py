@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import as_bytes, view_bytes
 from ._cores import CoreCoord
-from ._spec import TensorSpec, handle_of
-from ._tensor import Tensor
-from ._types import DEFAULT_CHIP
+from ._spec import TensorSpec
+from ._tensor import Tensor, spec_of
+from ._types import DEFAULT_CHIP, expect
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,17 @@ class Location:
     """Within what `pack` returns."""
 
 
-def locate(spec: TensorSpec, index: Iterable[int], *, chip: str = DEFAULT_CHIP) -> Location:
-    core, numbers = _core.locate(handle_of(spec), chip, tuple(index))
+def locate(
+    spec: TensorSpec | Tensor, index: Iterable[int], *, chip: str = DEFAULT_CHIP
+) -> Location:
+    """The bank, page and byte that hold the element at a logical index."""
+    spec = spec_of(spec)
+    core, numbers = _core.locate(spec._handle, chip, tuple(index))
     return Location(CoreCoord(*core) if spec.memory_config.is_sharded() else None, *numbers)
 
 
 def element_at(
-    spec: TensorSpec,
+    spec: TensorSpec | Tensor,
     bank: int,
     offset: int,
     *,
@@ -54,13 +58,14 @@ def element_at(
     chip: str = DEFAULT_CHIP,
 ) -> tuple[int, ...]:
     """The reverse of `locate`. Raises LookupError for padding, a hole or an exponent."""
-    return _core.element_at(handle_of(spec), chip, device, bank, offset, bit)
+    return _core.element_at(spec_of(spec)._handle, chip, device, bank, offset, bit)
 
 
 def gather_bank(
     tensor: Tensor, bank: int, *, device: int = 0, chip: str = DEFAULT_CHIP
 ) -> NDArray[np.uint8]:
     """The bytes that one bank would hold, with zeros in its holes."""
+    expect("tensor", tensor, Tensor)
     return as_bytes(_core.bank_gather((tensor.spec._handle, chip, device, bank), tensor.data))
 
 
@@ -68,4 +73,5 @@ def scatter_bank(
     tensor: Tensor, bank: int, image: object, *, device: int = 0, chip: str = DEFAULT_CHIP
 ) -> None:
     """Overwrites the tensor's pages in one bank from that bank's image."""
+    expect("tensor", tensor, Tensor)
     _core.bank_scatter((tensor.spec._handle, chip, device, bank), view_bytes(image), tensor.data)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from ._memory import (
     TensorMemoryLayout,
 )
 from ._mesh import TensorToMesh
-from ._types import DEFAULT_CHIP, TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16
+from ._types import DEFAULT_CHIP, TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16, expect
 
 _DEFAULT_TILE = Tile()
 _POSITIONAL = {
@@ -43,11 +44,6 @@ class _Geometry(NamedTuple):
     total_bytes: int
 
 
-def expect(name: str, value: object, kind: type) -> None:
-    if value is not None and not isinstance(value, kind):
-        raise TypeError(f"{name} must be a tilewright.{kind.__name__}, not {type(value)}")
-
-
 def layout_fields(
     dtype: DataType | str,
     layout: Layout | str,
@@ -56,9 +52,9 @@ def layout_fields(
     alignment: Iterable[int] = (),
     mesh_mapper: TensorToMesh | None = None,
 ) -> _core.LayoutFields:
-    expect("tile", tile, Tile)
-    expect("memory_config", memory_config, MemoryConfig)
-    expect("mesh_mapper", mesh_mapper, TensorToMesh)
+    expect("tile", tile, Tile, optional=True)
+    expect("memory_config", memory_config, MemoryConfig, optional=True)
+    expect("mesh_mapper", mesh_mapper, TensorToMesh, optional=True)
     return (
         DataType(dtype).value,
         Layout(layout).value,
@@ -129,11 +125,16 @@ class TensorSpec:
         self._handle = _core.Spec(tuple(shape), fields)
 
     @classmethod
-    def from_json(cls, text: str | bytes, shape: Iterable[int] | None = None) -> TensorSpec:
+    def from_json(
+        cls, text: str | bytes | Mapping[str, Any], shape: Iterable[int] | None = None
+    ) -> TensorSpec:
         """From the JSON that the command calls SPEC, which may leave the shape to `shape`.
 
-        A pad value is no part of a spec: give it to `pack`.
+        It may be parsed already, as in a report. A pad value is no part of a spec: give it to
+        `pack`.
         """
+        if isinstance(text, Mapping):
+            text = json.dumps(dict(text))
         if shape is None:
             return cls._wrap(_core.spec_from_json(text))
         return cls._wrap(_core.spec_from_json(text, tuple(shape)))
@@ -297,6 +298,5 @@ class TensorSpec:
 
 
 def handle_of(spec: TensorSpec) -> _core.Spec:
-    if not isinstance(spec, TensorSpec):
-        raise TypeError(f"expected a tilewright.TensorSpec, not {type(spec)}")
+    expect("spec", spec, TensorSpec)
     return spec._handle

@@ -6,7 +6,7 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,9 +16,9 @@ from ._arrays import view
 from ._core import Error
 from ._memory import MemoryConfig
 from ._mesh import MeshToTensor, TensorToMesh, points
-from ._packing import packed_bytes, unpack
-from ._spec import TensorSpec, expect, handle_of
-from ._types import ROW_MAJOR_LAYOUT, TILE_LAYOUT, DataType, Layout, Shape, Tile
+from ._packing import pack, packed_bytes, unpack
+from ._spec import TensorSpec, handle_of
+from ._types import ROW_MAJOR_LAYOUT, TILE_LAYOUT, DataType, Layout, Shape, Tile, expect
 
 if TYPE_CHECKING:
     import torch
@@ -36,14 +36,52 @@ def _for_each_dim(key: tuple[_Index, ...], rank: int) -> list[int | slice]:
 
 
 class Tensor:
-    """Packed bytes and their spec. `Tensor(data, spec)` shares the memory of `data`."""
+    """Packed bytes and their spec.
+
+    `Tensor(packed, spec)` shares the memory of `packed`. With a dtype in place of the spec, or with
+    neither, it packs an array's values, as TT-NN's constructor does.
+    """
 
     __slots__ = ("__weakref__", "_buffer", "_spec")
     _buffer: _core.Bytes
     _spec: TensorSpec
 
-    def __init__(self, data: object, spec: TensorSpec) -> None:
-        self._buffer, self._spec = packed_bytes(data, spec), spec
+    @overload
+    def __init__(self, packed: object, spec: TensorSpec, /) -> None: ...
+    @overload
+    def __init__(
+        self,
+        tensor: object,
+        data_type: DataType | str | None = None,
+        device: None = None,
+        layout: Layout | str | None = None,
+        mem_config: MemoryConfig | None = None,
+        tile: Tile | None = None,
+        *,
+        pad_value: float | None = None,
+    ) -> None: ...
+
+    def __init__(
+        self,
+        tensor: object,
+        data_type: TensorSpec | DataType | str | None = None,
+        device: None = None,
+        layout: Layout | str | None = None,
+        mem_config: MemoryConfig | None = None,
+        tile: Tile | None = None,
+        *,
+        pad_value: float | None = None,
+    ) -> None:
+        require_no_device(device)
+        if isinstance(data_type, TensorSpec):
+            if (layout, mem_config, tile, pad_value) != (None,) * 4:
+                raise TypeError("Tensor(packed, spec) takes no other arguments")
+            self._buffer, self._spec = packed_bytes(tensor, data_type), data_type
+        else:
+            source = view(tensor)
+            parts = data_type, layout, tile, mem_config, None
+            self._spec = spec_for(source.shape, source.dtype, *parts)
+            self._buffer = pack(tensor, self._spec, 0.0 if pad_value is None else pad_value)
 
     @classmethod
     def _wrap(cls, buffer: _core.Bytes, spec: TensorSpec) -> Tensor:
@@ -81,6 +119,18 @@ class Tensor:
     def tile(self) -> Tile:
         return self._spec.tile
 
+    def get_dtype(self) -> DataType:
+        return self.dtype
+
+    def get_layout(self) -> Layout:
+        return self.layout
+
+    def get_tile(self) -> Tile:
+        return self.tile
+
+    def cpu(self) -> Tensor:
+        return self
+
     def memory_config(self) -> MemoryConfig:
         return self._spec.memory_config
 
@@ -99,6 +149,17 @@ class Tensor:
 
     def to_torch(self, mesh_composer: MeshToTensor | None = None) -> torch.Tensor:
         return to_torch(self, mesh_composer=mesh_composer)
+
+    def to_list(self) -> Any:
+        return to_numpy(self).tolist()
+
+    def item(self) -> Any:
+        return to_numpy(self).item()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise Error("a tensor's values cannot be had without a copy; its bytes are in .data")
+        return to_numpy(self, dtype)
 
     # The operations are built on this class, so these three import them late.
 
@@ -129,6 +190,12 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"<tilewright.Tensor of {self._spec}>"
+
+
+def spec_of(subject: TensorSpec | Tensor) -> TensorSpec:
+    spec = subject.spec if isinstance(subject, Tensor) else subject
+    expect("spec", spec, TensorSpec)
+    return spec
 
 
 def require_no_device(device: object) -> None:
@@ -193,7 +260,12 @@ def from_torch(
         require_no_device(device)
     source = view(tensor)
     if spec is None:
-        spec = spec_for(source.shape, source.dtype, dtype, layout, tile, memory_config, mesh_mapper)
+        parts = source.shape, source.dtype, dtype, layout, tile, memory_config, mesh_mapper
+        try:
+            spec = spec_for(*parts)
+        except TypeError:  # The cache says only that something is unhashable.
+            spec = None
+        spec = spec or spec_for.__wrapped__(*parts)
     elif dtype is None and layout is None and tile is None and memory_config is None:
         spec = _spec_on_mesh(spec, mesh_mapper)
     else:
@@ -210,6 +282,7 @@ from_numpy = from_torch
 
 def get_device_tensors(tensor: Tensor) -> list[Tensor]:
     """Each device's piece, in the order of the mapper's grid. They share the tensor's memory."""
+    expect("tensor", tensor, Tensor)
     mapper = tensor.spec.mesh_mapper
     if mapper is None:
         return [tensor]
@@ -247,6 +320,7 @@ def to_numpy(
     Without a composer, the pieces of a mesh are joined the way that they were split.
     """
     expect("tensor", tensor, Tensor)
+    expect("mesh_composer", mesh_composer, MeshToTensor, optional=True)
     dtype = _arrays.numpy_dtype(tensor.dtype, dtype)
     if mesh_composer is not None:
         return _compose(get_device_tensors(tensor), mesh_composer, dtype, threads)

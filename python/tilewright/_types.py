@@ -25,6 +25,11 @@ def rounding_code(rounding: Rounding) -> int:
     return 1 if rounding == "device" else 0
 
 
+def expect(name: str, value: object, kind: type, *, optional: bool = False) -> None:
+    if not isinstance(value, kind) and not (optional and value is None):
+        raise TypeError(f"{name} must be a tilewright.{kind.__name__}, not {type(value)}")
+
+
 class Choice(enum.Enum):
     """An enum with the C API's values. Calling the class takes a name, or ttnn's own member."""
 
@@ -35,10 +40,11 @@ class Choice(enum.Enum):
 
     @classmethod
     def _missing_(cls, value: object) -> Any:
-        name = str(getattr(value, "name", value))
-        if name.upper() not in cls.__members__:
+        name = str(getattr(value, "name", value)).rpartition(".")[2]
+        name = name.upper().replace("-", "_").removesuffix("_LAYOUT")
+        if name not in cls.__members__:
             raise Error(f"{value!r} is no {cls.__name__}; choose from {', '.join(cls.__members__)}")
-        return cls[name.upper()]
+        return cls[name]
 
 
 class DataType(Choice):
@@ -61,6 +67,8 @@ class DataType(Choice):
 
 
 class Layout(Choice):
+    """Whether a page is a tile or a row."""
+
     TILE = 0
     ROW_MAJOR = 1
 

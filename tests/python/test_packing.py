@@ -155,8 +155,7 @@ def test_a_bad_out_is_refused_and_left_alone(values):
     for out, message in [
         (np.zeros((2, 80, 48), np.float32), "shape"),
         (np.broadcast_to(np.float32(0), values.shape), "read-only"),
-        (np.zeros(values.shape, ">f4"), "read-only"),
-        (values.tolist(), "read-only"),
+        (np.zeros(values.shape, ">f4"), "byte order"),
     ]:
         with pytest.raises(tw.Error, match=message):
             tw.unpack(data, spec, out)
@@ -202,8 +201,6 @@ def test_a_ctypes_buffer_is_an_output(values):
 
 def test_outputs_that_cannot_be_written_in_place():
     spec = tw.TensorSpec([2], tw.float32, tw.ROW_MAJOR_LAYOUT)
-    with pytest.raises(tw.Error, match="byte order"):
-        tw.unpack(bytes(8), spec, out=np.zeros(2, ">f4"))
     with pytest.raises(TypeError, match="list"):
         tw.unpack(bytes(8), spec, out=[0.0, 0.0])
     with pytest.raises(TypeError):

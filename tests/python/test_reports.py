@@ -27,7 +27,7 @@ def test_explain(tilewright):
 def test_suggest(tilewright):
     assert tw.suggest(SPEC) == tilewright.json("suggest", "--spec", SPEC.to_json())
     (best,) = tw.suggest(SPEC, strategy="width", limit=1)["suggestions"]
-    spec = tw.TensorSpec.from_json(json.dumps(best["spec"]))
+    spec = tw.TensorSpec.from_json(best["spec"])
     assert spec.memory_config.shard_spec.shape == [128, 32]
 
 
@@ -143,6 +143,8 @@ class TestCaches:
 
     def test_accuracy(self, tilewright):
         assert tw.accuracy(self.source) == tilewright.json("accuracy", self.source)
+        one = tilewright.json("accuracy", self.source, "--dtype", "bfp8")
+        assert tw.accuracy(self.source, "bfp8") == one
 
     def test_an_exception_in_the_callback_stops_the_work(self):
         with pytest.raises(ZeroDivisionError):

@@ -154,3 +154,66 @@ def test_methods_that_call_operations(values):
     tensor = tw.from_numpy(values).reshape(-1, 40).to(tw.TILE_LAYOUT)
     expected = model.pack(values.reshape(-1, 40), {"dtype": "float32", "layout": "tile"})
     assert tensor.data.tobytes() == expected.tobytes()
+
+
+def test_the_constructor_and_getters_of_ttnn(values):
+    tensor = tw.Tensor(values, tw.bfloat8_b, None, tw.TILE_LAYOUT, pad_value=3).cpu()
+    expected = model.pack(values, {"dtype": "bfloat8_b", "layout": "tile", "pad_value": 3})
+    assert tensor.data.tobytes() == expected.tobytes()
+    assert (tensor.get_dtype(), tensor.get_layout()) == (tw.bfloat8_b, tw.TILE_LAYOUT)
+    assert tensor.get_tile() == tw.Tile()
+    plain = tw.Tensor(values)
+    assert np.array_equal(np.asarray(plain), values)
+    assert plain.to_list() == values.tolist()
+    assert plain[1, 2, 3].item() == values[1, 2, 3]
+
+
+def test_the_general_composer(values):
+    tensor = tw.from_numpy(values, mesh_mapper=tw.ShardTensor2dMesh(MESH, MESH, (1, 2)))
+    composer = tw.create_mesh_composer(MESH, tw.MeshComposerConfig([1, 2]))
+    assert np.array_equal(tensor.to_numpy(composer), values)
+    tensor = tw.from_numpy(values, mesh_mapper=tw.ShardTensorToMesh(MESH, 2))
+    composer = tw.create_mesh_composer(MESH, tw.MeshComposerConfig([2]))
+    assert np.array_equal(tensor.to_numpy(composer), values)
+
+
+@pytest.mark.parametrize("name", ["row-major", "ROW_MAJOR_LAYOUT", "ttnn.ROW_MAJOR_LAYOUT"])
+def test_a_layout_as_people_spell_it(name):
+    assert tw.Layout(name) is tw.ROW_MAJOR_LAYOUT
+
+
+def test_pickles_name_no_private_module(values):
+    tensor = tw.from_numpy(values, mesh_mapper=tw.ShardTensorToMesh(MESH, 1))
+    assert b"tilewright._" not in pickle.dumps((tensor, tw.L1_MEMORY_CONFIG, tensor.shape, MESH))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda x: tw.from_numpy(x, layout="tile", tile=[16, 16]), "tile must be"),
+        (lambda x: tw.from_numpy(object()), "array of numbers"),
+        (lambda x: tw.to_numpy(None), "tensor must be"),
+        (lambda x: tw.get_device_tensors(x), "tensor must be"),
+        (lambda x: tw.gather_bank(x, 0), "tensor must be"),
+        (lambda x: tw.Tensor(x).to_numpy(tw.ShardTensorToMesh(MESH, 0)), "mesh_composer must be"),
+        (lambda x: tw.MemoryConfig("height_sharded", "l1", [32, 32]), "shard_spec must be"),
+        (lambda x: tw.CoreRangeSet([((0, 0), (1, 1))]), "CoreRange"),
+        (lambda x: tw.ShardTensorToMesh(8, 0), r"MeshShape\(1, 8\)"),
+        (lambda x: tw.convert("model", "cache", mesh="1x8"), r"MeshShape\(1, 8\)"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(values, mistake, message):
+    with pytest.raises(TypeError, match=message):
+        mistake(values)
+
+
+def test_as_tensor_accepts_its_own_file(tmp_path, values):
+    shards = tw.ShardSpec(tw.CoreGrid(x=2, y=1), ())
+    options = {
+        "layout": tw.TILE_LAYOUT,
+        "memory_config": tw.MemoryConfig("height_sharded", "l1", shards),
+        "cache_file_name": tmp_path / "w",
+    }
+    with pytest.raises(FileNotFoundError, match="w_dtype"):
+        tw.as_tensor(None, **options)
+    assert tw.as_tensor(values, **options).spec == tw.as_tensor(values, **options).spec
