@@ -256,6 +256,52 @@ def test_the_printed_recipe_works_as_saved_on_windows(tilewright, llama, tmp_pat
 
 
 @pytest.mark.parametrize(
+    ("name", "preset", "attention", "w1", "mlp_size"),
+    [
+        ("Llama-3.1-8B-Instruct", "accuracy", "bfloat8_b", "bfloat8_b", 512),
+        ("Meta-Llama-3-8B", "accuracy", "bfloat8_b", "bfloat8_b", 512),
+        ("Llama-3.1-70B", "accuracy", "bfloat8_b", "bfloat4_b", 512),
+        ("Llama-3.3-70B-Instruct", "accuracy", "bfloat8_b", "bfloat8_b", 512),
+        ("DeepSeek-R1-Distill-Llama-70B", "accuracy", "bfloat8_b", "bfloat4_b", 512),
+        ("Mistral-7B-Instruct-v0.3", "accuracy", "bfloat8_b", "bfloat8_b", 512),
+        ("Qwen3-32B", "accuracy", "bfloat16", "bfloat8_b", 512),
+        ("Qwen2.5-72B-Instruct", "accuracy", "bfloat16", "bfloat8_b", 2048),
+        ("QwQ-32B", "performance", "bfloat8_b", "bfloat4_b", 1024),
+        ("Qwen2.5-7B-Instruct", "performance", "bfloat16", "bfloat8_b", 1024),
+    ],
+)
+def test_dtypes_and_padding_follow_the_model(
+    tilewright, llama, tmp_path, name, preset, attention, w1, mlp_size
+):
+    flags = ["--mesh", "1x2", "--set", f"model={name},preset={preset}", "--dry-run"]
+    report = tilewright.json("convert", llama, "-o", tmp_path, "--recipe=tt_transformers", *flags)
+    names = {file["name"] for file in report["files"]}
+    padded = "" if mlp_size == SMALL["intermediate_size"] else f".hidden_dim_{mlp_size}"
+    assert file_name("layers.0.attention.wo", attention) in names
+    assert file_name("layers.0.feed_forward.w1_sharded" + padded, w1) in names
+
+
+@pytest.mark.parametrize(
+    ("flags", "folder"),
+    [
+        (["--set", "hf_rope=true"], "N150/hf_rope/tensor_cache_bfp8"),
+        (["--set", "model=LLAMA-INSTRUCT", "--chip", "p100"], "P100/tensor_cache_instruct_bfp8"),
+        (["--dtype", "bfloat16", "--mesh", "1x8"], "T3K/tensor_cache_bf16"),
+    ],
+)
+def test_the_summary_names_the_models_folder(tilewright, llama, tmp_path, flags, folder):
+    command = ["convert", llama, "-o", tmp_path, "--recipe", "tt_transformers", "--dry-run"]
+    assert f"$TT_CACHE_PATH/{folder}." in tilewright.json(*command, *flags)["notes"][0]
+
+
+def test_a_null_head_dim_is_worked_out(tilewright, write_checkpoint, tmp_path):
+    config = SMALL | {"num_attention_heads": 8}
+    source = write_checkpoint(tmp_path / "m", llama_tensors(config), config | {"head_dim": None})
+    command = ["convert", source, "-o", tmp_path / "out", "--recipe", "tt_transformers"]
+    assert tilewright.json(*command, "--dry-run")["values"]["head_size"] == 32
+
+
+@pytest.mark.parametrize(
     ("flags", "message"),
     [
         (["--mesh", "2x4"], "not 2x4"),
