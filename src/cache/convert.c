@@ -91,7 +91,7 @@ static void prune(void *user, twi_history history) {
 /* A run that finds everything in order writes nothing at all. */
 static bool needs_merging(twi_convert_run *run) {
     const twi_manifest *manifest = &run->manifest;
-    bool needed = run->journal.was_written || manifest->is_scattered || manifest->damaged_lines > 0;
+    bool needed = run->journal.was_written || manifest->is_scattered || manifest->is_damaged;
     for (size_t i = manifest->conversion_count; i < manifest->count && !needed;) {
         const twi_history history = twi_history_at(manifest, i);
         prune(run, history);
@@ -177,6 +177,19 @@ static tw_status share_and_run(twi_convert_run *run, twi_work *work, tw_error *e
     return run->options.dry_run ? TW_OK : update_folder(run, work, error);
 }
 
+static size_t count_leftovers(const twi_convert_run *run) {
+    const twi_manifest *manifest = &run->manifest;
+    size_t count = 0;
+    for (size_t i = manifest->conversion_count; i < manifest->count;) {
+        const twi_history history = twi_history_at(manifest, i);
+        const char *name = history.records[0].name;
+        count +=
+            !twi_conversion_find(run->conversion, name) && !twi_is_absent_from(run->folder, name);
+        i += history.count;
+    }
+    return count;
+}
+
 static tw_status convert(twi_convert_run *run, const tw_progress *progress,
                          tw_cache_report **report, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(run->conversion->context);
@@ -191,6 +204,7 @@ static tw_status convert(twi_convert_run *run, const tw_progress *progress,
     run->results = twi_alloc(allocator, count, sizeof *run->results);
     tw_status status =
         work.items && run->results ? share_and_run(run, &work, error) : twi_out_of_memory(error);
+    run->leftovers = status == TW_OK ? count_leftovers(run) : 0;
     twi_journal_close(&run->journal);
     twi_manifest_free(&run->manifest);
     if (status == TW_OK) {

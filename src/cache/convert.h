@@ -36,6 +36,7 @@ typedef struct twi_convert_run {
     twi_manifest manifest; /* As it was when the run began. */
     twi_journal journal;
     twi_file_result *results; /* One for each of the conversion's files. */
+    size_t leftovers;         /* Files of earlier conversions that are no part of this one. */
 } twi_convert_run;
 
 /* convert_file.c: a twi_work's `run`, whose `user` is the run. */

@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "cache/report.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const struct {
@@ -141,6 +142,16 @@ static void put_note(tw_cache_report *report, const char *note) {
     }
 }
 
+static void put_leftovers(tw_cache_report *report, size_t count) {
+    char note[256 + sizeof(twi_label)];
+    snprintf(
+        note, sizeof note,
+        "The folder also holds %s from other conversions. verify --against names any that this "
+        "checkpoint does not give.",
+        twi_files_label(count).text);
+    put_note(report, count ? note : NULL);
+}
+
 static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
     const tw_convert_options *options = &run->options;
     twi_json_begin_array(&report->json, "notes");
@@ -148,6 +159,7 @@ static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
     if (run->share == 0) {
         put_note(report, run->conversion->note.text);
         put_note(report, run->conversion->warning);
+        put_leftovers(report, run->leftovers);
         if (run->conversion->rounds_once) {
             put_note(report, "Some block floats were rounded once, where the current TT-NN rounds "
                              "to bfloat16 first. For its bytes, add --via-bfloat16.");

@@ -6,6 +6,7 @@
 #include "cache/manifest.h"
 
 #include "cache/checksum.h"
+#include "cache/expression.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -47,21 +48,22 @@ tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, ui
         return twi_out_of_memory(error);
     }
     journal->nonce = make_nonce(journal);
-    twi_put_manifest_header(&journal->preamble);
+    twi_put_manifest_header(&journal->preamble, NULL);
     twi_put_conversion_line(&journal->preamble, conversion, request);
     return journal->preamble.failed ? twi_out_of_memory(error)
                                     : next_path(journal, journal->path, error);
 }
 
-/* With its newline. */
-static const char *own_conversion_line(const twi_journal *journal) {
-    return strchr(journal->preamble.data, '\n') + 1;
+/* Without its newline. */
+static twi_string own_conversion_line(const twi_journal *journal) {
+    const char *line = strchr(journal->preamble.data, '\n') + 1;
+    return (twi_string){line, strlen(line) - 1};
 }
 
 bool twi_journal_is_known(const twi_journal *journal, const twi_manifest *manifest) {
     const twi_record *known = twi_manifest_conversion(manifest, journal->conversion);
-    const char *line = own_conversion_line(journal);
-    return known && known->line_hash == twi_hash(line, strlen(line) - 1, 0);
+    const twi_string line = own_conversion_line(journal);
+    return known && known->line_hash == twi_hash(line.data, line.length, 0);
 }
 
 void twi_journal_close(twi_journal *journal) {
@@ -162,19 +164,27 @@ static void prune_all(twi_manifest *manifest, void (*prune)(void *user, twi_hist
 }
 
 /* The stored copy of our own conversion may be damaged, so it gives way to the journal's. */
-static void put_record(const twi_journal *journal, const twi_record *record, tw_text *text) {
+static twi_string line_of(const twi_journal *journal, const twi_record *record) {
     if (record->kind == TWI_RECORD_CONVERSION && record->conversion == journal->conversion) {
-        twi_text_put(text, own_conversion_line(journal));
-    } else {
-        twi_text_put(text, record->line);
-        twi_text_put(text, "\n");
+        return own_conversion_line(journal);
     }
+    return (twi_string){record->line, strlen(record->line)};
+}
+
+static uint64_t sum_of_lines(const twi_journal *journal, const twi_manifest *manifest) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < manifest->count; i++) {
+        const twi_string line = line_of(journal, &manifest->records[i]);
+        sum += manifest->records[i].obsolete ? 0 : twi_hash(line.data, line.length, 0);
+    }
+    return sum;
 }
 
 static tw_status write_records(const twi_journal *journal, const twi_manifest *manifest,
                                twi_new_file *file, tw_error *error) {
     tw_text text = twi_text_begin(manifest->allocator);
-    twi_put_manifest_header(&text);
+    const uint64_t sum = sum_of_lines(journal, manifest);
+    twi_put_manifest_header(&text, &sum);
     tw_status status = TW_OK;
     for (size_t i = 0; i <= manifest->count && status == TW_OK; i++) {
         if (i == manifest->count || text.length >= WRITE_BYTES) {
@@ -182,7 +192,9 @@ static tw_status write_records(const twi_journal *journal, const twi_manifest *m
             text.length = 0;
         }
         if (i < manifest->count && !manifest->records[i].obsolete) {
-            put_record(journal, &manifest->records[i], &text);
+            const twi_string line = line_of(journal, &manifest->records[i]);
+            twi_text_append(&text, line.data, line.length);
+            twi_text_put(&text, "\n");
         }
     }
     twi_text_discard(&text);

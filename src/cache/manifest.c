@@ -25,8 +25,12 @@ static bool read_hex(const json_t *line, const char *key, uint64_t *value) {
     return text && strcmp(text, hex_label(*value).text) == 0;
 }
 
-void twi_put_manifest_header(tw_text *text) {
-    twi_text_printf(text, "{\"tilewright_manifest\": %d}\n", MANIFEST_VERSION);
+void twi_put_manifest_header(tw_text *text, const uint64_t *sum) {
+    twi_text_printf(text, "{\"tilewright_manifest\": %d", MANIFEST_VERSION);
+    if (sum) {
+        twi_text_printf(text, ", \"xxh3_sum\": \"%s\"", hex_label(*sum).text);
+    }
+    twi_text_put(text, "}\n");
 }
 
 static int put_dumped(const char *bytes, size_t length, void *text) {
@@ -103,26 +107,41 @@ static const char *read_record(const json_t *line, twi_record *record) {
     return is_plain ? name : NULL;
 }
 
-static tw_status add_record(twi_manifest *manifest, const json_t *line, twi_string text,
-                            bool keep_line, tw_error *error) {
-    const json_int_t version = json_integer_value(json_object_get(line, "tilewright_manifest"));
+/* One file of a manifest, while it is read. */
+typedef struct part {
+    twi_manifest *manifest;
+    bool keep_lines;
+    bool has_header, has_sum;
+    uint64_t stated_sum, sum;
+} part;
+
+static tw_status read_header(part *p, const json_t *line, json_int_t version, tw_error *error) {
     if (version > MANIFEST_VERSION) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
                         "the manifest has version %" JSON_INTEGER_FORMAT
                         ", and Tilewright %s reads version %d",
                         version, tw_version(), MANIFEST_VERSION);
     }
+    p->has_header = true;
+    p->has_sum = json_object_size(line) > 1;
+    p->manifest->is_damaged |= p->has_sum && !read_hex(line, "xxh3_sum", &p->stated_sum);
+    return TW_OK;
+}
+
+static tw_status add_record(part *p, const json_t *line, twi_string text, tw_error *error) {
+    twi_manifest *manifest = p->manifest;
     twi_record record = {.line_hash = twi_hash(text.data, text.length, 0)};
+    p->sum += record.line_hash;
     const char *name = read_record(line, &record);
     if (!name) {
-        manifest->damaged_lines += version != MANIFEST_VERSION;
+        manifest->is_damaged = true;
         return TW_OK;
     }
     if (!twi_reserve(manifest->allocator, &manifest->records, &manifest->capacity,
                      manifest->count + 1, sizeof record)) {
         return twi_out_of_memory(error);
     }
-    keep_line |= record.kind == TWI_RECORD_CONVERSION;
+    const bool keep_line = p->keep_lines || record.kind == TWI_RECORD_CONVERSION;
     record.name = twi_duplicate_string(manifest->allocator, name, strlen(name));
     record.line =
         keep_line ? twi_duplicate_string(manifest->allocator, text.data, text.length) : NULL;
@@ -130,29 +149,29 @@ static tw_status add_record(twi_manifest *manifest, const json_t *line, twi_stri
     return record.name && (record.line || !keep_line) ? TW_OK : twi_out_of_memory(error);
 }
 
-static tw_status add_line(twi_manifest *manifest, twi_string text, bool keep_line,
-                          tw_error *error) {
+static tw_status add_line(part *p, twi_string text, tw_error *error) {
     text.length -= text.length > 0 && text.data[text.length - 1] == '\r';
     if (text.length == 0) {
         return TW_OK;
     }
     json_t *line;
-    tw_status status = twi_json_parse(manifest->allocator, text.data, text.length, &line, NULL);
+    tw_status status = twi_json_parse(p->manifest->allocator, text.data, text.length, &line, NULL);
     if (status == TW_OK) {
-        status = add_record(manifest, line, text, keep_line, error);
+        const json_int_t version = json_integer_value(json_object_get(line, "tilewright_manifest"));
+        status =
+            version > 0 ? read_header(p, line, version, error) : add_record(p, line, text, error);
         json_decref(line);
         return status;
     }
-    manifest->damaged_lines++;
+    p->manifest->is_damaged = true;
     return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
 }
 
-tw_status twi_manifest_add_text(twi_manifest *manifest, const char *text, size_t length,
-                                bool keep_lines, tw_error *error) {
+static tw_status add_lines(part *p, const char *text, size_t length, tw_error *error) {
     for (size_t at = 0; at < length;) {
         const char *newline = memchr(text + at, '\n', length - at);
         const size_t end = newline ? (size_t)(newline - text) : length;
-        TWI_TRY(add_line(manifest, (twi_string){text + at, end - at}, keep_lines, error));
+        TWI_TRY(add_line(p, (twi_string){text + at, end - at}, error));
         at = end + 1;
     }
     return TW_OK;
@@ -164,14 +183,17 @@ tw_status twi_manifest_add_file(twi_manifest *manifest, const char *path, bool k
     size_t length;
     TWI_TRY(twi_load_file(manifest->allocator, path, MOST_MANIFEST_BYTES, &text, &length, error));
     manifest->exists = true;
-    if (strcmp(twi_base_name(path), TWI_MANIFEST_NAME) != 0) {
+    const bool is_merged = strcmp(twi_base_name(path), TWI_MANIFEST_NAME) == 0;
+    if (!is_merged) {
         manifest->is_scattered = true;
         /* A journal may end in the middle of a line, which was then never acted on. */
         while (length > 0 && text[length - 1] != '\n') {
             length--;
         }
     }
-    const tw_status status = twi_manifest_add_text(manifest, text, length, keep_lines, error);
+    part p = {.manifest = manifest, .keep_lines = keep_lines};
+    const tw_status status = add_lines(&p, text, length, error);
+    manifest->is_damaged |= p.has_sum ? p.sum != p.stated_sum : is_merged && !p.has_header;
     twi_free(manifest->allocator, text);
     if (status != TW_OK) {
         twi_error_prepend(error, "%s: ", path);

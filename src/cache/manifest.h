@@ -35,8 +35,8 @@ typedef struct twi_manifest {
     twi_record *records; /* The conversions, then the rest; each sorted by name, and distinct. */
     size_t count, capacity;
     size_t conversion_count;
-    size_t damaged_lines;
     bool exists;
+    bool is_damaged;   /* A line was changed, lost or cut off. */
     bool is_scattered; /* Some of it is outside the file TWI_MANIFEST_NAME. */
 } twi_manifest;
 
@@ -55,8 +55,6 @@ tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder, t
                             tw_error *error);
 tw_status twi_manifest_add_file(twi_manifest *manifest, const char *path, bool keep_lines,
                                 tw_error *error);
-tw_status twi_manifest_add_text(twi_manifest *manifest, const char *text, size_t length,
-                                bool keep_lines, tw_error *error);
 void twi_manifest_sort(twi_manifest *manifest);
 
 /* The history that begins at a record after the conversions. */
@@ -67,8 +65,9 @@ twi_record *twi_manifest_conversion(const twi_manifest *manifest, uint64_t id);
 const twi_record *twi_manifest_same(const twi_manifest *manifest, const twi_record *record);
 const twi_record *twi_history_first(twi_history history, twi_record_kind kind);
 
-/* Each appends one line and its newline. A file's returns what will be its record's line_hash. */
-void twi_put_manifest_header(tw_text *text);
+/* Each appends one line and its newline. A file's returns what will be its record's line_hash.
+ * `sum` is that of the other lines' hashes, or NULL in a journal, which grows. */
+void twi_put_manifest_header(tw_text *text, const uint64_t *sum);
 void twi_put_conversion_line(tw_text *text, uint64_t id, const json_t *request);
 void twi_put_expected_line(tw_text *text, const char *name, uint64_t conversion);
 uint64_t twi_put_file_line(tw_text *text, const twi_record *record, const twi_weight *weight);

@@ -62,10 +62,13 @@ double twi_relative_rms_error(const twi_statistics *statistics) {
     const double squares = statistics->reference_spread + (double)statistics->count * mean * mean;
     const double error =
         statistics->squared_error == 0 ? 0 : sqrt(statistics->squared_error / squares);
-    return isnan(error) ? INFINITY : error;
+    return isnan(error) || isinf(statistics->largest_error) ? INFINITY : error;
 }
 
 double twi_pcc(const twi_statistics *statistics) {
+    if (isinf(statistics->largest_error)) {
+        return 0;
+    }
     const double scale = sqrt(statistics->value_spread) * sqrt(statistics->reference_spread);
     if (statistics->squared_error == 0 || scale == 0) {
         return statistics->squared_error == 0;

@@ -112,9 +112,30 @@ static bool is_unrecorded(const twi_checked_file *file) {
     return file->is_present && !twi_history_first(file->history, TWI_RECORD_FILE);
 }
 
+/* Whether converting again is all that it takes. */
+static bool is_mendable(const twi_checked_file *file) {
+    return file->problem != TWI_PROBLEM_UNCHECKED && !file->is_leftover && !is_unrecorded(file);
+}
+
 typedef struct tally {
-    uint64_t bytes, bad, unfinished, unrecorded;
+    uint64_t bytes, bad, mendable, unfinished, unrecorded;
 } tally;
+
+/* They are named only where they are the exception. */
+static void put_unrecorded(tw_cache_report *report, const twi_verify_run *run, uint64_t count) {
+    const bool lists = count < run->file_count;
+    twi_text_printf(&report->text,
+                    "%s had no checksum in a manifest, so a flipped bit there would go "
+                    "unnoticed%s\n",
+                    twi_files_label(count).text, lists ? ":" : ".");
+    for (size_t i = 0; lists && i < run->file_count; i++) {
+        if (is_unrecorded(&run->files[i])) {
+            twi_text_put(&report->text, "  ");
+            twi_report_put(report, run->files[i].name);
+            twi_text_put(&report->text, "\n");
+        }
+    }
+}
 
 static void put_summary(tw_cache_report *report, const twi_verify_run *run, tally sum) {
     tw_text *text = &report->text;
@@ -122,10 +143,9 @@ static void put_summary(tw_cache_report *report, const twi_verify_run *run, tall
     twi_text_printf(text, ": %s, %s; ", twi_files_label(run->file_count).text,
                     twi_bytes_label(sum.bytes).text);
     if (!report->passed) {
-        twi_text_printf(text, "%s bad%s\n", twi_count_label(sum.bad).text,
-                        !run->manifest.exists ? ""
-                        : sum.unfinished      ? ", and the cache is incomplete; run convert again"
-                                              : "; run convert again");
+        twi_text_printf(text, "%s bad%s%s\n", twi_count_label(sum.bad).text,
+                        sum.unfinished ? ", and the cache is incomplete" : "",
+                        sum.mendable ? "; run convert again" : "");
     } else if (!run->manifest.exists) {
         twi_text_put(text, "all well formed\n");
     } else {
@@ -133,10 +153,7 @@ static void put_summary(tw_cache_report *report, const twi_verify_run *run, tall
                         run->against ? " and the checkpoint" : "");
     }
     if (sum.unrecorded) {
-        twi_text_printf(text,
-                        "%s had no checksum in a manifest, so a flipped bit there would go "
-                        "unnoticed.\n",
-                        twi_files_label(sum.unrecorded).text);
+        put_unrecorded(report, run, sum.unrecorded);
     }
 }
 
@@ -144,10 +161,11 @@ static void put_findings(tw_cache_report *report, const twi_verify_run *run) {
     twi_json *json = &report->json;
     tally sum = {0};
     twi_json_begin_array(json, "problems");
-    if (run->manifest.damaged_lines > 0) {
+    if (run->manifest.is_damaged) {
         put_problem(report, TWI_MANIFEST_NAME, TWI_PROBLEM_DAMAGED,
-                    "some of its lines cannot be read");
+                    "some of its lines were changed, lost or cut off");
         sum.bad++;
+        sum.mendable++;
     }
     for (size_t i = 0; i < run->file_count; i++) {
         const twi_checked_file *file = &run->files[i];
@@ -155,6 +173,7 @@ static void put_findings(tw_cache_report *report, const twi_verify_run *run) {
         if (file->problem != TWI_PROBLEM_NONE) {
             put_problem(report, file->name, file->problem, file->message);
             sum.bad++;
+            sum.mendable += is_mendable(file);
             sum.unfinished += file->problem == TWI_PROBLEM_MISSING ||
                               twi_history_first(file->history, TWI_RECORD_EXPECTED);
         }

@@ -22,6 +22,7 @@ typedef struct twi_checked_file {
     uint64_t bytes;
     twi_problem problem;
     char *message;
+    bool is_leftover; /* The checkpoint does not give it, so no conversion would touch it. */
 } twi_checked_file;
 
 /* One of the manifest's conversions, planned again from the checkpoint. */

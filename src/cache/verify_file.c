@@ -93,7 +93,10 @@ static tw_status check_against(check *c, const twi_record *record) {
     }
     const twi_planned_file *planned = twi_conversion_find(replay->conversion, c->file->name);
     if (!planned) {
-        return FOUND(c, TWI_PROBLEM_STALE, "%s gives no file of this name", run->against->path);
+        c->file->is_leftover = true;
+        return FOUND(c, TWI_PROBLEM_STALE,
+                     "%s gives no file of this name; delete it, and convert again",
+                     run->against->path);
     }
     twi_weight weight;
     const tw_status status = compare_with_weight(c, replay->conversion, planned, &weight);

@@ -86,9 +86,49 @@ def test_a_damaged_manifest_is_reported_and_mended(tilewright, source, cache):
 def test_a_damaged_request_is_mended(tilewright, source, cache):
     right = (cache / MANIFEST).read_text()
     (cache / MANIFEST).write_text(right.replace('"match": "*"', '"match": "+"'))
-    assert set(problems(tilewright, cache, "--against", source).values()) == {"stale"}
+    assert problems(tilewright, cache) == {MANIFEST: "damaged"}
+    assert problems(tilewright, cache, "--against", source)["w0"] == "stale"
     assert tilewright.json("convert", source, "-o", cache)["written"] == 0
     assert (cache / MANIFEST).read_text() == right
+
+
+def test_any_change_to_the_manifest_is_noticed(tilewright, source, cache):
+    right = (cache / MANIFEST).read_bytes()
+    lines = right.splitlines(keepends=True)
+    for count in range(len(lines)):
+        (cache / MANIFEST).write_bytes(b"".join(lines[:count]))
+        assert problems(tilewright, cache) == {MANIFEST: "damaged"}
+    for position in range(0, len(right), 17):
+        (cache / MANIFEST).write_bytes(right)
+        flip(cache / MANIFEST, position)
+        assert problems(tilewright, cache)[MANIFEST] == "damaged"
+    tilewright("convert", source, "-o", cache)
+    assert (cache / MANIFEST).read_bytes() == right
+    (cache / MANIFEST).write_bytes(b"".join(reversed(lines)).replace(b"\n", b"\r\n"))
+    tilewright("verify", cache, "--against", source)
+
+
+def test_a_file_that_the_checkpoint_dropped(tilewright, write_checkpoint, cache, tmp_path):
+    smaller = write_checkpoint(tmp_path / "smaller", matrices(2))
+    notes = tilewright.json("convert", smaller, "-o", cache)["notes"]
+    assert "also holds 1 file from other conversions" in notes[0]
+    advice = tilewright("verify", cache, "--against", smaller, status=1).stdout
+    assert "delete it" in advice
+    assert "run convert again" not in advice
+    (cache / file_name("w2")).unlink()
+    assert "also holds" not in str(tilewright.json("convert", smaller, "-o", cache)["notes"])
+    tilewright("verify", cache, "--against", smaller)
+
+
+def test_a_stray_file_is_named(tilewright, cache):
+    shutil.copy(cache / file_name("w0"), cache / file_name("stray"))
+    assert file_name("stray") in tilewright("verify", cache).stdout
+
+
+def test_an_overflow_is_the_worst_error(tilewright, write_checkpoint, tmp_path):
+    source = write_checkpoint(tmp_path / "m", matrices(1) | {"z": np.array([[1e300, 1]])})
+    worst = tilewright("accuracy", source, "--dtype", "bfloat8_b").stdout.splitlines()[1].split()
+    assert (worst[0], worst[-1]) == ("inf%", "z")
 
 
 def test_a_newer_manifest_is_left_alone(tilewright, source, cache):
