@@ -30,7 +30,7 @@ def _settings_text(settings: Mapping[str, object] | None) -> str | None:
             return value.name.lower()
         if "," in str(value):
             raise Error(f"a setting cannot hold a comma, as {value!r} does")
-        return str(value).lower() if isinstance(value, bool) else str(value)
+        return str(value)
 
     return ",".join(f"{name}={spell(value)}" for name, value in (settings or {}).items()) or None
 

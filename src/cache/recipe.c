@@ -6,6 +6,7 @@
 #include "tilewright/cache.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { RECIPE_VERSION = 1, MOST_RECIPE_BYTES = 1 << 20 };
 
@@ -193,9 +194,13 @@ static twi_string trimmed(const char *text, size_t length) {
     return (twi_string){text + spaces, length - spaces};
 }
 
+static bool is_word(twi_string text, const char *word) {
+    return text.length == strlen(word) && strncasecmp(text.data, word, text.length) == 0;
+}
+
 static twi_value setting_value(twi_string text) {
-    const bool is_true = twi_string_equal(text, twi_string_of("true"));
-    if (is_true || twi_string_equal(text, twi_string_of("false"))) {
+    const bool is_true = is_word(text, "true");
+    if (is_true || is_word(text, "false")) {
         return twi_number_value(is_true);
     }
     return twi_text_value(text);

@@ -73,6 +73,12 @@ static tw_status describe_scales(twi_ingredient *ingredient, const json_t *confi
     const uint64_t columns = twi_dim_from_end(shape, 1);
     twi_scales *scales = &ingredient->scales;
     scales->matrix = (tw_size2d){rows, columns};
+    if (!twi_is_float(ingredient->scale->source.dtype)) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "%s is %s, so it may hold exponents, as in MXFP8; only floating factors "
+                        "are read",
+                        ingredient->scale->name, tw_dtype_name(ingredient->scale->source.dtype));
+    }
     if (twi_shape_volume(given) == 1) {
         scales->block = (tw_size2d){twi_max(rows, 1), twi_max(columns, 1)};
         return TW_OK;
@@ -88,7 +94,8 @@ static tw_status describe_scales(twi_ingredient *ingredient, const json_t *confi
             return TW_OK;
         }
     }
-    if (twi_shape_volume(given) == rows && given->rank > 1 && twi_dim_from_end(given, 1) == 1) {
+    const bool is_column = given->rank > 1 && twi_dim_from_end(given, 1) == 1;
+    if (twi_shape_volume(given) == rows && (is_column || given->rank == 1)) {
         scales->block = (tw_size2d){1, twi_max(columns, 1)};
         return TW_OK;
     }

@@ -224,6 +224,21 @@ def test_fp8_is_scaled(tilewright, write_checkpoint, tmp_path, product, suffix, 
         assert packed(tmp_path / folder / name) == data.tobytes()
 
 
+def test_fp8_with_a_vector_of_row_scales(tilewright, write_checkpoint, tmp_path):
+    codes = np.arange(12).reshape(3, 4).astype(ml_dtypes.float8_e4m3fn)
+    factors = np.array([0.5, 2, 3], np.float32)
+    source = write_checkpoint(tmp_path / "m", {"w": codes, "w_scale": factors})
+    tilewright("convert", source, "-o", tmp_path)
+    expected = model.pack(codes.astype(np.float32) * factors[:, None], {"dtype": "bfloat16"})
+    assert packed(tmp_path / file_name("w")) == expected.tobytes()
+
+
+def test_fp8_exponents_are_not_taken_for_factors(tilewright, write_checkpoint, tmp_path):
+    codes, exponents = np.ones((2, 32), ml_dtypes.float8_e4m3fn), np.full((2, 1), 127, np.uint8)
+    source = write_checkpoint(tmp_path / "m", {"w": codes, "w_scale": exponents})
+    assert "w_scale is uint8" in tilewright.refuses("convert", source, "-o", tmp_path / "out")
+
+
 def test_fp8_mistakes(tilewright, write_checkpoint, tmp_path):
     tensors = {"w": np.ones((200, 200), ml_dtypes.float8_e4m3fn), "w_scale_inv": np.ones((3, 2))}
     flags = ["convert", write_checkpoint(tmp_path / "m", tensors), "-o", tmp_path / "out"]
