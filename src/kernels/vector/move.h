@@ -7,12 +7,17 @@
 TWI_INLINE void move_groups(twi_addresses groups, size_t index, uint8_t *out, size_t group_bytes) {
     const uint8_t *in = twi_address(groups, index);
     out += index * group_bytes;
-    if (group_bytes < VECTOR_BYTES) {
+    if (group_bytes >= VECTOR_BYTES) {
+        UNROLLED for (size_t at = 0; at < group_bytes; at += VECTOR_BYTES) {
+            store(out + at, load(in + at));
+        }
+    } else if (group_bytes == VECTOR_BYTES / 2) {
+        /* GCC would split a plain memcpy into lanes. */
+        uint8_t half __attribute__((vector_size(VECTOR_BYTES / 2)));
+        memcpy(&half, in, sizeof half);
+        memcpy(out, &half, sizeof half);
+    } else {
         memcpy(out, in, group_bytes);
-        return;
-    }
-    UNROLLED for (size_t at = 0; at < group_bytes; at += VECTOR_BYTES) {
-        store(out + at, load(in + at));
     }
 }
 
