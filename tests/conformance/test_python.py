@@ -46,6 +46,8 @@ PROGRAMS = {
     "scalar": lambda nn: nn.from_torch(torch.tensor(2.5), layout=nn.TILE_LAYOUT),
     "l1": lambda nn: nn.from_torch(weight(), memory_config=nn.L1_MEMORY_CONFIG),
     "spec": lambda nn: nn.from_torch(weight(), spec=width_sharded(nn)),
+    "constructor": lambda nn: nn.Tensor(weight(torch.float32), nn.bfloat16).cpu(),
+    "constructor_tiled": lambda nn: nn.Tensor(weight(), nn.bfloat8_b, None, nn.TILE_LAYOUT),
     "mesh_rows": lambda nn: on_mesh(nn, row_dim=1),
     "mesh_1d": lambda nn: on_mesh(nn, [nn.PlacementShard(-1)], nn.MeshShape([8])),
     "mesh_offset": lambda nn: on_mesh(
