@@ -11,8 +11,15 @@ enum { MESSAGE_BYTES = sizeof((tw_error *)0)->message, DRAFT_BYTES = 8 * MESSAGE
 /* A message that is too long loses its middle: its ends name the file and the rule. */
 static void store_message(tw_error *error, const char *draft) {
     static const char gap[] = " ... ";
+    /* Only the ends are escaped, as escapes could make the whole too long for `safe`. */
     char safe[DRAFT_BYTES];
-    const size_t length = twi_escape_controls(safe, sizeof safe, draft, strlen(draft));
+    const size_t end_bytes = MESSAGE_BYTES - 1;
+    const size_t draft_bytes = strlen(draft);
+    const size_t first = draft_bytes > 2 * end_bytes ? end_bytes : 0;
+    const size_t last = first ? end_bytes : draft_bytes;
+    size_t length = twi_escape_controls(safe, sizeof safe, draft, first);
+    length +=
+        twi_escape_controls(safe + length, sizeof safe - length, draft + draft_bytes - last, last);
     if (length < MESSAGE_BYTES) {
         memcpy(error->message, safe, length + 1);
         return;

@@ -17,7 +17,8 @@
         }                                                                                          \
     } while (0)
 
-/* Control characters in the message are escaped, so users' text can be quoted as it is. */
+/* Control characters in the message are escaped, so users' text can be quoted as it is. A long
+ * message loses its middle, but one call formats no more than 6 KiB, and drops what follows. */
 void twi_error_set(tw_error *error, tw_status status, const char *format, ...) TWI_PRINTF(3);
 /* Add to a message that is already set, in front ("file: ") or behind ("; try this"). */
 void twi_error_prepend(tw_error *error, const char *format, ...) TWI_PRINTF(2);

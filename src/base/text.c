@@ -149,7 +149,7 @@ twi_label twi_bytes_label(uint64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double value = (double)bytes;
     size_t unit = 0;
-    for (; value >= 1024; unit++) {
+    for (; value >= 1023.95; unit++) { /* From there it would print as 1024.0. */
         value /= 1024;
     }
     twi_label label;
