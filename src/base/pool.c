@@ -8,6 +8,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+/* The engine alone takes about 128 KiB, which is all that musl gives a thread by default. */
+enum { LEAST_STACK_BYTES = 1 << 20 };
+
 typedef struct job {
     twi_task task;
     void *user;
@@ -96,6 +99,20 @@ static bool try_acquire(twi_pool *pool) {
     return true;
 }
 
+static bool start_thread(twi_pool *pool) {
+    pthread_attr_t attributes;
+    size_t stack_bytes = 0;
+    if (pthread_attr_init(&attributes) != 0) {
+        return false;
+    }
+    pthread_attr_getstacksize(&attributes, &stack_bytes);
+    pthread_attr_setstacksize(&attributes, twi_max(stack_bytes, LEAST_STACK_BYTES));
+    const int failure =
+        pthread_create(&pool->threads[pool->thread_count], &attributes, serve, pool);
+    pthread_attr_destroy(&attributes);
+    return failure == 0;
+}
+
 /* A thread that cannot start only makes the job slower. Signals stay with the program's threads,
  * except those that a worker's own faults raise. */
 static void grow(twi_pool *pool, uint32_t helpers) {
@@ -107,9 +124,10 @@ static void grow(twi_pool *pool, uint32_t helpers) {
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGILL);
+    sigdelset(&blocked, SIGFPE);
     pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-    while (pool->thread_count < helpers &&
-           pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool) == 0) {
+    while (pool->thread_count < helpers && start_thread(pool)) {
         pool->thread_count++;
     }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);

@@ -9,6 +9,19 @@
 
 #include <cmocka.h>
 
+/* GCC names a sanitizer with a macro, and clang with a feature. */
+#if defined(__has_feature)
+#define HAS_FEATURE(name) __has_feature(name)
+#else
+#define HAS_FEATURE(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
+#define UNDER_ADDRESS_SANITIZER
+#endif
+#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
+#define UNDER_THREAD_SANITIZER
+#endif
+
 #define SHAPE(...) ((tw_shape){sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), {__VA_ARGS__}})
 
 /* Both take a call that ends in `&error`, and declare that variable for it. */

@@ -86,7 +86,7 @@ static void callers_may_share_a_context(void **state) {
 }
 
 static void a_forked_child_gets_threads_of_its_own(void **state) {
-#if defined(__SANITIZE_THREAD__)
+#if defined(UNDER_THREAD_SANITIZER)
     skip(); /* ThreadSanitizer cannot start threads after a fork. */
 #endif
     assert_true(all_threads_take_part(*state));
@@ -99,6 +99,36 @@ static void a_forked_child_gets_threads_of_its_own(void **state) {
     int status = -1;
     waitpid(child, &status, 0);
     assert_int_equal(status, 0);
+}
+
+static tw_status use_much_stack(void *user, uint64_t index, uint32_t worker, tw_error *error) {
+    volatile char scratch[512 << 10];
+    for (size_t i = sizeof scratch; i > 0; i -= 1024) {
+        scratch[i - 1] = 0;
+    }
+    return meet_and_nest(user, index, worker, error);
+}
+
+static void threads_get_enough_stack_whatever_the_default(void **state) {
+#if defined(__GLIBC__)
+    pthread_attr_t before;
+    pthread_attr_t small;
+    assert_int_equal(pthread_getattr_default_np(&before), 0);
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 128 << 10);
+    assert_int_equal(pthread_setattr_default_np(&small), 0);
+#endif
+    const tw_context_options options = {.size = sizeof options,
+                                        .threads = tw_context_threads(*state)};
+    tally counts = {0};
+    assert_ok(tw_context_create(&options, &counts.context, &error));
+    assert_ok(twi_parallel_for(counts.context, THREADS, 0, use_much_stack, &counts, &error));
+    tw_context_free(counts.context);
+#if defined(__GLIBC__)
+    pthread_setattr_default_np(&before);
+    pthread_attr_destroy(&before);
+    pthread_attr_destroy(&small);
+#endif
 }
 
 static void write_text(const char *path, const char *text) {
@@ -177,6 +207,7 @@ int main(void) {
         cmocka_unit_test(the_first_failure_is_reported),
         cmocka_unit_test(callers_may_share_a_context),
         cmocka_unit_test(a_forked_child_gets_threads_of_its_own),
+        cmocka_unit_test(threads_get_enough_stack_whatever_the_default),
         cmocka_unit_test(the_tightest_quota_above_the_cgroup_counts),
         cmocka_unit_test(affinity_limits_the_default),
     };
