@@ -24,8 +24,15 @@ static element constant(double value, tw_dtype dtype) {
     return convert(bits, TW_FLOAT64, dtype, TW_ROUNDING_HOST);
 }
 
+/* A constant that is right only because it wraps would fail a range check. */
 static bool survives(double value, tw_dtype carrier, tw_dtype stored, tw_rounding rounding) {
-    const element carried = convert(constant(value, carrier), carrier, stored, rounding);
+    const element held = constant(value, carrier);
+    const twi_cast cast = twi_cast_select(&twi_scalar_kernels, carrier, stored, rounding);
+    uint64_t wrapped;
+    if (twi_cast_can_wrap(&cast) && twi_cast_wraps(&cast, held.bytes, 1, &wrapped)) {
+        return false;
+    }
+    const element carried = convert(held, carrier, stored, rounding);
     return memcmp(carried.bytes, constant(value, stored).bytes, sizeof carried) == 0;
 }
 

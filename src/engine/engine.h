@@ -36,8 +36,8 @@ typedef struct twi_axis {
     uint32_t dim;
     uint64_t size;
     int64_t stride; /* May be negative, or 0 to repeat. */
-    /* If not NULL, step i lies at indices[i] * stride: a gather. Must outlive the plan. A plain
-     * source of a gather must be in memory. */
+    /* If not NULL, step i lies at indices[i] * stride: a gather. Must outlive the plan. Its source
+     * must be in memory, unless that is a packed tensor with tiles or padding. */
     const uint32_t *indices;
 } twi_axis;
 
@@ -60,8 +60,8 @@ typedef struct twi_box {
 twi_box twi_strided_box(uint32_t source, const tw_shape *shape, const int64_t *strides);
 
 typedef struct twi_job {
-    /* The destination: a packed tensor with all its pieces, or else an array. An array that is
-     * written through a callback must be dense. */
+    /* The destination: a packed tensor with all its pieces, or else an array. An array's elements
+     * must not overlap, and one that is written through a callback must be dense. */
     const tw_spec *spec;
     const tw_array *array;
     const twi_source *sources;
@@ -109,13 +109,14 @@ typedef struct twi_output {
     void *data;
     twi_write write;
     void *user;
-    /* Optional. Called on the calling thread between blocks, with the output bytes that all
-     * threads have finished. Returning false ends the run with TW_ERROR_CANCELLED. */
+    /* Optional. Called on the calling thread after each of its tasks, with the output bytes that
+     * all threads have finished. Returning false ends the run with TW_ERROR_CANCELLED. */
     bool (*progress)(void *user, uint64_t bytes_done);
 } twi_output;
 
 /* The caller vouches that the buffers are as long as the job said. Whatever the size of the tensor,
- * a thread needs 128 KiB of stack, and for a streamed plan under 32 MiB of heap. */
+ * a thread needs 128 KiB of stack. A streamed plan adds heap for one task of at most 8 MiB: its
+ * output, and up to three times what it reads of each box. */
 tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input *inputs,
                        const twi_output *output, tw_error *error);
 

@@ -52,13 +52,9 @@ static tw_status target_from_array(const tw_array *array, twi_target *target, ui
     int64_t dense[TW_MAX_RANK];
     twi_dense_strides(&array->shape, target->tile_bytes, dense);
     for (uint32_t dim = 0; dim < array->shape.rank && target->piece_bytes; dim++) {
-        if (array->shape.dims[dim] > 1 && target->strides[dim] == 0) {
-            return twi_invalid(
-                error, "the output repeats its elements: dim %" PRIu32 " has stride 0", dim);
-        }
         target->dense &= array->shape.dims[dim] == 1 || target->strides[dim] == dense[dim];
     }
-    return TW_OK;
+    return target->dense ? TW_OK : twi_check_no_overlap(array, target->strides, error);
 }
 
 /* A row-major tensor with no padding is just an array, which has the faster paths. */

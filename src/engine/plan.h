@@ -88,6 +88,8 @@ struct tw_plan {
 /* Fills `strides`, and gives the bytes that the buffer must have. */
 tw_status twi_check_array(const tw_array *array, int64_t strides[TW_MAX_RANK], uint64_t *bytes,
                           tw_error *error);
+/* For a checked array that is not empty, and is to be written. */
+tw_status twi_check_no_overlap(const tw_array *array, const int64_t *strides, tw_error *error);
 tw_status twi_check_job(const twi_job *job, const tw_shape *whole_shape, tw_dtype dtype,
                         tw_error *error);
 

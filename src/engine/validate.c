@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "engine/plan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* No offset comes near 2^63, so that sums and differences of a few are safe. */
@@ -72,6 +73,31 @@ tw_status twi_check_array(const tw_array *array, int64_t strides[TW_MAX_RANK], u
     return TW_OK;
 }
 
+/* Threads would race for an element that has two indices. Each stride must clear all that the
+ * smaller ones reach, as in any slice or permutation of a dense array. */
+tw_status twi_check_no_overlap(const tw_array *array, const int64_t *strides, tw_error *error) {
+    const tw_shape *shape = &array->shape;
+    for (uint32_t dim = 0; dim < shape->rank; dim++) {
+        if (shape->dims[dim] == 1) {
+            continue;
+        }
+        int64_t least = tw_dtype_bytes(array->dtype);
+        for (uint32_t other = 0; other < shape->rank; other++) {
+            if (other != dim && shape->dims[other] > 1 &&
+                llabs(strides[other]) <= llabs(strides[dim])) {
+                least += (int64_t)(shape->dims[other] - 1) * llabs(strides[other]);
+            }
+        }
+        if (llabs(strides[dim]) < least) {
+            return twi_invalid(error,
+                               "the output's elements may overlap: dim %" PRIu32 " has a stride of "
+                               "%" PRId64 " bytes, but each step along it spans %" PRId64,
+                               dim, strides[dim], least);
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status check_scales(const twi_source *source, tw_error *error) {
     const twi_scales *scales = &source->scales;
     if (source->spec || !twi_scalar_kernels.scale[source->dtype][TW_FLOAT32]) {
@@ -88,17 +114,30 @@ static tw_status check_scales(const twi_source *source, tw_error *error) {
     return TW_OK;
 }
 
+static tw_dtype dtype_of(const twi_source *source) {
+    return source->spec ? source->spec->layout.dtype : source->dtype;
+}
+
 static tw_status check_source(const twi_job *job, const twi_source *source, tw_dtype to,
                               tw_error *error) {
     if (!source->spec) {
         TWI_TRY(check_plain_dtype(source->dtype, error));
     }
-    tw_dtype from = source->spec ? source->spec->layout.dtype : source->dtype;
+    tw_dtype from = dtype_of(source);
     if (source->scales.factors) {
         TWI_TRY(check_scales(source, error));
         from = TW_FLOAT32;
     }
-    return twi_check_rounding(job->rounding, from, to, error);
+    TWI_TRY(twi_check_rounding(job->rounding, from, to, error));
+    /* The card rounds integers to bfloat16 first, but not floats, and a plan has one carrier. */
+    if (job->rounding == TW_ROUNDING_DEVICE && twi_is_block_float(to) &&
+        twi_is_float(from) != twi_is_float(dtype_of(job->sources))) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "device rounding cannot join %s and %s values in one %s tensor",
+                        tw_dtype_name(dtype_of(job->sources)), tw_dtype_name(dtype_of(source)),
+                        tw_dtype_name(to));
+    }
+    return TW_OK;
 }
 
 static tw_status check_box_fits(const twi_box *box, const tw_shape *shape, tw_error *error) {

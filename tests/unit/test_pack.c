@@ -239,9 +239,37 @@ static void bad_buffers_are_refused_before_any_write(void **state) {
     tw_spec_free(spec);
 }
 
+static void a_range_check_ignores_the_pad_value(void **state) {
+    uint8_t packed[TILE_BYTES];
+    const tw_array array = array_of(TW_INT64, SHAPE(1));
+    const tw_pack_options options = {
+        .size = sizeof options, .pad_value = INFINITY, .check_range = true};
+    tw_spec *spec = make_spec(array.shape, (tw_tensor_layout){.dtype = TW_UINT8});
+    assert_ok(
+        tw_pack(*state, &array, &(int64_t){5}, 8, spec, &options, packed, TILE_BYTES, &error));
+    assert_memory_equal(packed, "\x05\xFF", 2);
+    tw_spec_free(spec);
+}
+
+static void an_output_whose_elements_overlap_is_refused(void **state) {
+    static const int64_t strides[][2] = {{0, 4}, {4, 4}, {8, 4}, {-11, 4}, {12, 2}};
+    const uint8_t packed[TILE_BYTES] = {0};
+    uint8_t values[64];
+    tw_array array = array_of(TW_FLOAT32, SHAPE(2, 3));
+    tw_spec *spec = make_spec(array.shape, (tw_tensor_layout){0});
+    array.offset = 16;
+    for (size_t i = 0; i < TWI_COUNT(strides); i++) {
+        array.strides = strides[i];
+        assert_refused(
+            tw_unpack(*state, spec, packed, TILE_BYTES, &array, NULL, values, 64, &error),
+            "elements may overlap");
+    }
+    tw_spec_free(spec);
+}
+
 static void four_gibibytes_are_addressed_to_the_last_byte(void **state) {
     (void)state;
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#if defined(UNDER_THREAD_SANITIZER) || defined(UNDER_ADDRESS_SANITIZER)
     skip(); /* Too slow, and their shadow memory would be real. */
 #endif
     const uint16_t one = 0x3F80;
@@ -347,6 +375,8 @@ int main(void) {
         cmocka_unit_test(strides_are_obeyed_in_both_directions),
         cmocka_unit_test(large_tensors_round_trip_at_any_alignment),
         cmocka_unit_test(options_choose_range_checks_and_two_roundings),
+        cmocka_unit_test(a_range_check_ignores_the_pad_value),
+        cmocka_unit_test(an_output_whose_elements_overlap_is_refused),
         cmocka_unit_test(bad_buffers_are_refused_before_any_write),
     };
     const struct CMUnitTest once[] = {
