@@ -57,7 +57,7 @@ static void pack_elements(const model_buffer *buffer, uint8_t *bytes, bool round
         const uintptr_t places[] = {(uintptr_t)element(buffer, group * 16), (uintptr_t)exponent,
                                     (uintptr_t)codes};
         twi_prefetch idle = {0};
-        twi_scalar_kernels.quantise[TW_ROUNDING_HOST][format][TW_FLOAT32](
+        twi_scalar_kernels.quantise[buffer->rounding][format][TW_FLOAT32](
             (twi_addresses){0, places}, 1, exponent, codes, &idle);
         if (round_trip) {
             uint8_t values[32];
@@ -69,16 +69,20 @@ static void pack_elements(const model_buffer *buffer, uint8_t *bytes, bool round
 }
 
 model_buffer model_random_buffer(uint64_t *seed, tw_spec *spec, tw_dtype dtype, uint64_t count) {
-    model_buffer made = {.spec = spec, .plain = twi_is_block_float(dtype) ? TW_FLOAT32 : dtype};
+    model_buffer made = {
+        .spec = spec, .dtype = dtype, .plain = twi_is_block_float(dtype) ? TW_FLOAT32 : dtype};
     const size_t size = tw_dtype_bytes(made.plain);
     made.element_count = spec ? spec->geometry.physical_volume * spec->geometry.piece_count : count;
     made.byte_count = spec ? spec->geometry.total_bytes : count * size;
     made.bytes = malloc(made.byte_count);
     made.elements = malloc(made.element_count * size);
+    /* A lone negative value tells whether a range check sees just what a box covers. */
+    const uint64_t negative_odds = random_below(seed, 2) ? 4 : made.element_count;
     float values[256];
     for (uint64_t done = 0; done < made.element_count; done += TWI_COUNT(values)) {
         for (size_t i = 0; i < TWI_COUNT(values); i++) {
-            values[i] = (float)(random_next(seed) % 32768) / 256 - 30;
+            const uint64_t bits = random_next(seed);
+            values[i] = (float)(bits % 32768) / ((bits >> 15) % negative_odds ? 256.0F : -256.0F);
         }
         convert(values, TW_FLOAT32, element(&made, done), made.plain,
                 twi_min(TWI_COUNT(values), made.element_count - done));
@@ -87,29 +91,103 @@ model_buffer model_random_buffer(uint64_t *seed, tw_spec *spec, tw_dtype dtype, 
     return made;
 }
 
+model_buffer model_scaled_buffer(uint64_t *seed, tw_size2d matrix) {
+    const uint64_t count = matrix.height * matrix.width;
+    const tw_size2d block = {1 + random_below(seed, 40), 1 + random_below(seed, 140)};
+    const uint64_t across = twi_div_up(matrix.width, block.width);
+    const uint64_t blocks = twi_div_up(matrix.height, block.height) * across;
+    float *factors = malloc(blocks * sizeof *factors);
+    for (uint64_t i = 0; i < blocks; i++) {
+        factors[i] = (float)(1 + random_below(seed, 9999)) / 77;
+    }
+    model_buffer made = {.dtype = random_below(seed, 2) ? TW_FLOAT8_E4M3 : TW_FLOAT8_E5M2,
+                         .plain = TW_FLOAT32,
+                         .bytes = malloc(count),
+                         .elements = malloc(count * sizeof(float)),
+                         .byte_count = count,
+                         .element_count = count,
+                         .scales = {factors, matrix, block, random_below(seed, 2) == 0}};
+    for (uint64_t i = 0; i < count; i++) {
+        made.bytes[i] = (uint8_t)(random_next(seed) & 0xBF); /* Finite in both formats. */
+    }
+    float *values = (float *)made.elements;
+    convert(made.bytes, made.dtype, values, TW_FLOAT32, count);
+    for (uint64_t i = 0; i < count; i++) {
+        values[i] *=
+            factors[i / matrix.width / block.height * across + i % matrix.width / block.width];
+    }
+    if (made.scales.round_to_bfloat16) {
+        uint16_t *rounded = malloc(count * sizeof *rounded);
+        convert(values, TW_FLOAT32, rounded, TW_BFLOAT16, count);
+        free(values);
+        made.elements = (uint8_t *)rounded;
+        made.plain = TW_BFLOAT16;
+    }
+    return made;
+}
+
+void model_make_big_endian(const model_buffer *buffer) {
+    const uint64_t last = tw_dtype_bytes(buffer->dtype) - 1;
+    for (uint64_t i = 0; last > 0 && i < buffer->byte_count; i++) {
+        buffer->bytes[i] = buffer->elements[i ^ last];
+    }
+}
+
 void model_free_buffer(model_buffer *buffer) {
+    free((void *)buffer->scales.factors);
     tw_spec_free(buffer->spec);
     free(buffer->bytes);
     free(buffer->elements);
 }
 
-/* Meshes here split along one dim. */
+/* A mesh's axes here split dims in rising order. */
 static uint8_t *element_at(const model_buffer *to, const tw_shape *whole, const uint64_t *index) {
+    if (to->view) {
+        int64_t offset = to->view->offset;
+        for (uint32_t dim = 0; dim < whole->rank; dim++) {
+            offset += (int64_t)index[dim] * to->view->axes[dim].stride;
+        }
+        return element(to, (uint64_t)offset);
+    }
     const tw_shape *piece_shape = to->spec ? &to->spec->geometry.shape : whole;
     uint64_t piece = 0;
     uint64_t logical = 0;
     for (uint32_t dim = 0; dim < whole->rank; dim++) {
-        piece += index[dim] / piece_shape->dims[dim];
+        if (whole->dims[dim] > piece_shape->dims[dim]) {
+            piece = piece * (whole->dims[dim] / piece_shape->dims[dim]) +
+                    index[dim] / piece_shape->dims[dim];
+        }
         logical = logical * piece_shape->dims[dim] + index[dim] % piece_shape->dims[dim];
     }
     const uint64_t piece_start = to->spec ? piece * to->spec->geometry.physical_volume : 0;
     return element(to, piece_start + stored_index(to->spec, logical));
 }
 
-void model_copy_box(const model_buffer *to, const tw_shape *whole, const twi_box *box,
+/* A value's way to a destination: one cast, or two that meet in bfloat16. */
+typedef struct route {
+    twi_cast first, second;
+} route;
+
+static route route_to(const model_buffer *to, tw_dtype from, tw_rounding rounding) {
+    const bool device_integer = rounding == TW_ROUNDING_DEVICE && !twi_is_float(from);
+    const bool twice = twi_is_block_float(to->dtype) && (to->via_bfloat16 || device_integer);
+    const tw_dtype middle = twice ? TW_BFLOAT16 : to->plain;
+    return (route){twi_cast_select(&twi_scalar_kernels, from, middle, rounding),
+                   twi_cast_select(&twi_scalar_kernels, middle, to->plain, rounding)};
+}
+
+static void follow(const route *way, const uint8_t *in, uint8_t *out) {
+    uint8_t middle[sizeof(uint64_t)];
+    twi_cast_run(&way->first, in, middle, 1);
+    twi_cast_run(&way->second, middle, out, 1);
+}
+
+bool model_copy_box(const model_buffer *to, const tw_shape *whole, const twi_box *box,
                     const model_buffer *from) {
-    const twi_cast cast =
-        twi_cast_select(&twi_scalar_kernels, from->plain, to->plain, TW_ROUNDING_HOST);
+    const route way = route_to(to, from->plain, to->rounding);
+    const bool loses_sign = twi_dtypes[from->plain].kind == TWI_KIND_SIGNED &&
+                            twi_dtypes[to->plain].kind == TWI_KIND_UNSIGNED;
+    bool fits = true;
     uint64_t volume = 1;
     for (uint32_t i = 0; i < box->axis_count; i++) {
         volume *= box->axes[i].size;
@@ -120,24 +198,45 @@ void model_copy_box(const model_buffer *to, const tw_shape *whole, const twi_box
         int64_t offset = box->offset;
         for (uint64_t i = box->axis_count, rest = number, weight = 1; i-- > 0;) {
             const twi_axis *axis = &box->axes[i];
-            index[axis->dim] += rest % axis->size * weight;
-            offset += (int64_t)(rest % axis->size) * axis->stride;
+            const uint64_t step = rest % axis->size;
+            index[axis->dim] += step * weight;
+            offset += (int64_t)(axis->indices ? axis->indices[step] : step) * axis->stride;
             weight = i > 0 && axis[-1].dim == axis->dim ? weight * axis->size : 1;
             rest /= axis->size;
         }
-        twi_cast_run(&cast, element(from, stored_index(from->spec, (uint64_t)offset)),
-                     element_at(to, whole, index), 1);
+        const uint8_t *value = element(from, stored_index(from->spec, (uint64_t)offset));
+        fits = fits && !(loses_sign && value[way.first.from_bytes - 1] >= 0x80);
+        follow(&way, value, element_at(to, whole, index));
+    }
+    return fits;
+}
+
+void model_copy_tensor(const model_buffer *to, const model_buffer *from) {
+    const tw_shape *whole = &from->spec->geometry.whole_shape;
+    const route way = route_to(to, from->plain, to->rounding);
+    const uint64_t volume = twi_shape_volume(whole);
+    for (uint64_t number = 0; number < volume; number++) {
+        uint64_t index[TW_MAX_RANK];
+        for (uint64_t dim = whole->rank, rest = number; dim-- > 0; rest /= whole->dims[dim]) {
+            index[dim] = rest % whole->dims[dim];
+        }
+        follow(&way, element_at(from, whole, index), element_at(to, whole, index));
     }
 }
 
+/* Constants always get host rounding. An array has no padding: its gaps keep their bytes. */
 void model_background(const model_buffer *to, const tw_shape *whole, double pad, double fill) {
-    convert(&pad, TW_FLOAT64, to->elements, to->plain, 1);
-    for (uint64_t i = 1; i < to->element_count; i++) {
-        memcpy(element(to, i), to->elements, tw_dtype_bytes(to->plain));
+    model_buffer host = *to;
+    host.rounding = TW_ROUNDING_HOST;
+    const route way = route_to(to, TW_FLOAT64, TW_ROUNDING_HOST);
+    uint8_t padding[sizeof pad];
+    follow(&way, (const uint8_t *)&pad, padding);
+    for (uint64_t i = 0; to->spec && i < to->element_count; i++) {
+        memcpy(element(to, i), padding, way.second.to_bytes);
     }
     const twi_box everything = twi_strided_box(0, whole, (int64_t[TW_MAX_RANK]){0});
     const model_buffer constant = {.plain = TW_FLOAT64, .elements = (uint8_t *)&fill};
-    model_copy_box(to, whole, &everything, &constant);
+    model_copy_box(&host, whole, &everything, &constant);
 }
 
 bool model_agrees(const model_buffer *buffer) {

@@ -9,19 +9,29 @@
  * the order in which they are stored. */
 typedef struct model_buffer {
     tw_spec *spec;
-    tw_dtype plain;
+    tw_dtype dtype, plain; /* Of the bytes, and of the elements. */
     uint8_t *bytes, *elements;
     uint64_t byte_count, element_count;
+    twi_scales scales;
+    /* Of a destination: */
+    const twi_box *view; /* Where a strided array's elements lie. NULL: dense. */
+    tw_rounding rounding;
+    bool via_bfloat16;
 } model_buffer;
 
 /* Random values. Takes over `spec`, which is NULL for an array of `count` elements. */
 model_buffer model_random_buffer(uint64_t *seed, tw_spec *spec, tw_dtype dtype, uint64_t count);
+/* A float8 matrix with random blocks and factors. Its elements are the products. */
+model_buffer model_scaled_buffer(uint64_t *seed, tw_size2d matrix);
+void model_make_big_endian(const model_buffer *buffer);
 void model_free_buffer(model_buffer *buffer);
 
 void model_background(const model_buffer *to, const tw_shape *whole, double pad, double fill);
-/* The box's strides count elements. */
-void model_copy_box(const model_buffer *to, const tw_shape *whole, const twi_box *box,
+/* The box's strides count elements. Returns false if a negative integer became unsigned. */
+bool model_copy_box(const model_buffer *to, const tw_shape *whole, const twi_box *box,
                     const model_buffer *from);
+/* Copies a tensor's whole shape, from all its pieces. */
+void model_copy_tensor(const model_buffer *to, const model_buffer *from);
 /* Whether the bytes are what the elements pack to. */
 bool model_agrees(const model_buffer *buffer);
 

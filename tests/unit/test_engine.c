@@ -5,6 +5,7 @@
 #include "support/engine_model.h"
 #include "support/testing.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,10 +13,12 @@ enum { MAX_BOXES = 3, DEFAULT_ROUNDS = 600 };
 
 #define PICK(seed, array) (array)[random_below(seed, TWI_COUNT(array))]
 
-static const tw_dtype spec_dtypes[] = {TW_BFLOAT16,  TW_BFLOAT16, TW_FLOAT32, TW_BFLOAT8_B,
-                                       TW_BFLOAT4_B, TW_UINT8,    TW_INT32};
-static const tw_dtype array_dtypes[] = {TW_BFLOAT16, TW_BFLOAT16, TW_FLOAT32, TW_FLOAT16,
-                                        TW_FLOAT64,  TW_UINT8,    TW_INT64};
+static const tw_dtype spec_dtypes[] = {TW_BFLOAT16,  TW_BFLOAT16,  TW_FLOAT32,
+                                       TW_BFLOAT8_B, TW_BFLOAT4_B, TW_UINT8,
+                                       TW_INT32,     TW_UINT16,    TW_UINT32};
+static const tw_dtype array_dtypes[] = {TW_BFLOAT16, TW_BFLOAT16, TW_FLOAT32,
+                                        TW_FLOAT16,  TW_FLOAT64,  TW_UINT8,
+                                        TW_INT64,    TW_INT32,    TW_INT8};
 
 static bool one_in(uint64_t *seed, uint64_t odds) {
     return random_below(seed, odds) == 0;
@@ -35,7 +38,8 @@ static tw_shape random_shape(uint64_t *seed) {
     return shape;
 }
 
-static tw_spec *random_spec(uint64_t *seed, tw_shape shape, tw_dtype dtype, bool may_split) {
+/* One in `split_odds` is on a mesh, and none if that is 0. */
+static tw_spec *random_spec(uint64_t *seed, tw_shape shape, tw_dtype dtype, uint64_t split_odds) {
     static const tw_core_range grid = {0, 0, 255, 255};
     tw_tensor_layout layout = {.dtype = dtype};
     if (!twi_is_block_float(dtype) && one_in(seed, 3)) {
@@ -57,10 +61,12 @@ static tw_spec *random_spec(uint64_t *seed, tw_shape shape, tw_dtype dtype, bool
                                       .mode = TW_SHARD_LOGICAL,
                                       .shard_shape = SHAPE(shard_height, shard_width)};
     const int32_t split_dim = (int32_t)random_below(seed, twi_max(shape.rank, 1));
-    const tw_mesh mesh = {
-        .size = sizeof mesh, .shape = SHAPE(2), .placements = {{true, split_dim}}};
+    const bool splits_twice = split_dim + 1 < (int32_t)shape.rank && one_in(seed, 3);
+    const tw_mesh mesh = {.size = sizeof mesh,
+                          .shape = SHAPE(2, 2),
+                          .placements = {{true, split_dim}, {splits_twice, -1}}};
     layout.memory = one_in(seed, 4) ? &logical : NULL;
-    layout.mesh = may_split && shape.rank > 0 && one_in(seed, 4) ? &mesh : NULL;
+    layout.mesh = shape.rank > 0 && split_odds && one_in(seed, split_odds) ? &mesh : NULL;
     layout.alignment = one_in(seed, 8) ? SHAPE(3, 5) : (tw_shape){0};
     return make_spec(shape, layout);
 }
@@ -81,7 +87,7 @@ static void choose_extents(uint64_t *seed, const tw_shape *whole, bool covers, t
 
 /* Lays the box's axes out in the source in some order, a few of them stepped, reversed or
  * repeated. Returns the source's shape, which now and then is a reshape of the natural one. */
-static tw_shape choose_strides(uint64_t *seed, twi_box *box) {
+static tw_shape choose_strides(uint64_t *seed, bool may_repeat, twi_box *box) {
     static const int64_t steps[] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3, -1, 0};
     uint32_t order[TWI_MAX_AXES];
     const uint32_t count = box->axis_count;
@@ -99,7 +105,7 @@ static tw_shape choose_strides(uint64_t *seed, twi_box *box) {
     int64_t stride = 1;
     for (uint32_t i = count; i-- > 0; stride *= (int64_t)shape.dims[i]) {
         twi_axis *axis = &box->axes[order[i]];
-        const int64_t step = PICK(seed, steps);
+        const int64_t step = steps[random_below(seed, TWI_COUNT(steps) - !may_repeat)];
         const uint64_t skipped = axis->size > 16 && one_in(seed, 6) ? 16 : 0;
         axis->stride = stride * step;
         shape.dims[i] = (axis->size - 1) * (uint64_t)llabs(step) + 1 + skipped;
@@ -120,79 +126,202 @@ static tw_status read_buffer(void *user, uint64_t offset, void *data, size_t byt
     return TW_OK;
 }
 
+typedef struct sink {
+    const model_buffer *to;
+    atomic_uint_fast64_t written;
+} sink;
+
 static tw_status write_buffer(void *user, uint64_t offset, const void *data, size_t bytes,
                               tw_error *error) {
-    const model_buffer *to = user;
+    sink *out = user;
     (void)error;
-    if (offset + bytes > to->byte_count) {
+    if (offset + bytes > out->to->byte_count) {
         return TW_ERROR_IO;
     }
-    memcpy(to->bytes + offset, data, bytes);
+    memcpy(out->to->bytes + offset, data, bytes);
+    out->written += bytes;
     return TW_OK;
 }
 
-/* Also turns the box's strides from elements into the source's own unit. */
-static twi_source source_for(const model_buffer *from, twi_box *box) {
-    const int64_t unit = from->spec ? 1 : tw_dtype_bytes(from->plain);
+/* A job, all that it points to, and what the model expects of it. */
+typedef struct trial {
+    uint64_t round, seed;
+    twi_job job;
+    tw_shape whole;
+    model_buffer to, from[MAX_BOXES];
+    tw_array array;
+    twi_box view;
+    int64_t strides[TW_MAX_RANK];
+    twi_source sources[MAX_BOXES];
+    twi_box boxes[MAX_BOXES];
+    twi_input inputs[MAX_BOXES];
+    uint32_t *indices[MAX_BOXES];
+    bool out_of_range;
+} trial;
+
+static void choose_array(trial *t, tw_shape shape) {
+    uint64_t *seed = &t->seed;
+    const tw_dtype dtype = PICK(seed, array_dtypes);
+    const bool strided = one_in(seed, 2);
+    t->view = twi_strided_box(0, &shape, t->strides);
+    const tw_shape stored = strided ? choose_strides(seed, false, &t->view) : shape;
+    for (uint32_t dim = 0; dim < shape.rank; dim++) {
+        t->strides[dim] = t->view.axes[dim].stride * tw_dtype_bytes(dtype);
+    }
+    t->to = model_random_buffer(seed, NULL, dtype, twi_shape_volume(&stored));
+    t->to.view = strided ? &t->view : NULL;
+    t->array = (tw_array){sizeof t->array, dtype, shape, strided ? t->strides : NULL,
+                          (uint64_t)t->view.offset * tw_dtype_bytes(dtype)};
+    t->job.array = &t->array;
+    t->whole = shape;
+}
+
+static void choose_tensor(trial *t, tw_shape shape) {
+    const tw_dtype dtype = PICK(&t->seed, spec_dtypes);
+    tw_spec *spec = random_spec(&t->seed, shape, dtype, 4);
+    t->to = model_random_buffer(&t->seed, spec, dtype, 0);
+    t->job.spec = spec;
+    t->whole = spec->geometry.whole_shape;
+}
+
+static void choose_options(trial *t) {
+    static const double pads[] = {0, 0, 3.3, 3.3, -INFINITY, 511};
+    uint64_t *seed = &t->seed;
+    twi_job *job = &t->job;
+    job->sources = t->sources;
+    job->boxes = t->boxes;
+    job->box_count = job->source_count = one_in(seed, 2) ? 1 : random_below(seed, MAX_BOXES + 1);
+    job->pad_value = PICK(seed, pads);
+    job->fill_value = one_in(seed, 2) ? 0 : 7;
+    job->streamed = one_in(seed, 3);
+    job->bypass_cache = one_in(seed, 2);
+    job->in_place = job->spec && !job->streamed && one_in(seed, 5);
+    job->via_bfloat16 = t->to.via_bfloat16 = one_in(seed, 4);
+    /* A value that a later box hides may or may not be checked. */
+    job->check_range = job->box_count == 1 && !one_in(seed, 3);
+    if (twi_device_casts(TW_FLOAT32, t->to.dtype) && one_in(seed, 4)) {
+        job->rounding = t->to.rounding = TW_ROUNDING_DEVICE;
+    }
+}
+
+static bool is_allowed_source(const trial *t, uint32_t index, tw_dtype dtype) {
+    return t->job.rounding == TW_ROUNDING_HOST ||
+           (twi_device_casts(dtype, t->to.dtype) &&
+            (index == 0 || twi_is_float(dtype) == twi_is_float(t->from[0].dtype)));
+}
+
+static model_buffer random_source(trial *t, uint32_t index, tw_shape shape) {
+    uint64_t *seed = &t->seed;
+    const uint64_t volume = twi_shape_volume(&shape);
+    const uint64_t width = twi_dim_from_end(&shape, 1);
+    if (one_in(seed, 6) && is_allowed_source(t, index, TW_FLOAT32)) {
+        return model_scaled_buffer(seed, (tw_size2d){volume / width, width});
+    }
+    for (;;) {
+        const bool packed = one_in(seed, 2);
+        const tw_dtype other = packed ? PICK(seed, spec_dtypes) : PICK(seed, array_dtypes);
+        const tw_dtype dtype =
+            packed == (t->job.spec != NULL) && one_in(seed, 2) ? t->to.dtype : other;
+        if (is_allowed_source(t, index, dtype)) {
+            return model_random_buffer(seed, packed ? random_spec(seed, shape, dtype, 0) : NULL,
+                                       dtype, volume);
+        }
+    }
+}
+
+/* Makes one of the box's axes a gather, and returns the indices. */
+static uint32_t *add_gather(uint64_t *seed, twi_box *box) {
+    twi_axis *axis = &box->axes[random_below(seed, box->axis_count)];
+    uint32_t *indices = malloc(axis->size * sizeof *indices);
+    for (uint64_t i = 0; i < axis->size; i++) {
+        indices[i] = (uint32_t)random_below(seed, axis->size);
+    }
+    axis->indices = indices;
+    return indices;
+}
+
+static void add_box(trial *t, uint32_t index) {
+    uint64_t *seed = &t->seed;
+    twi_box *box = &t->boxes[index];
+    model_buffer *from = &t->from[index];
+    box->source = index;
+    choose_extents(seed, &t->whole, t->job.box_count == 1 && !t->job.in_place, box);
+    *from = random_source(t, index, choose_strides(seed, true, box));
+    t->indices[index] = box->axis_count > 0 && one_in(seed, 6) ? add_gather(seed, box) : NULL;
+    t->out_of_range = !model_copy_box(&t->to, &t->whole, box, from) && t->job.check_range;
+
+    /* The model's strides count elements, and the engine's count the source's own unit. */
+    const int64_t unit = from->spec ? 1 : tw_dtype_bytes(from->dtype);
     box->offset *= unit;
     for (uint32_t i = 0; i < box->axis_count; i++) {
         box->axes[i].stride *= unit;
     }
-    return (twi_source){
-        .spec = from->spec, .input = box->source, .dtype = from->plain, .bytes = from->byte_count};
+    t->sources[index] = (twi_source){.spec = from->spec,
+                                     .input = index,
+                                     .dtype = from->dtype,
+                                     .bytes = from->byte_count,
+                                     .big_endian = !from->spec && one_in(seed, 5),
+                                     .scales = from->scales};
+    if (t->sources[index].big_endian) {
+        model_make_big_endian(from);
+    }
+    const bool may_call = !t->indices[index] || (from->spec && twi_is_tiled(from->spec));
+    t->inputs[index] = t->job.streamed && may_call && !one_in(seed, 4)
+                           ? (twi_input){NULL, read_buffer, from}
+                           : (twi_input){.data = from->bytes};
 }
 
-static void check_job(tw_context *context, uint64_t round) {
-    uint64_t *seed = &(uint64_t){round};
-    const tw_shape shape = random_shape(seed);
-    const bool to_array = one_in(seed, 4);
-    const tw_dtype dtype = to_array ? PICK(seed, array_dtypes) : PICK(seed, spec_dtypes);
-    tw_spec *spec = to_array ? NULL : random_spec(seed, shape, dtype, true);
-    model_buffer to = model_random_buffer(seed, spec, dtype, twi_shape_volume(&shape));
-    const tw_shape *whole = spec ? &spec->geometry.whole_shape : &shape;
-    const tw_array array = {.size = sizeof array, .dtype = dtype, .shape = shape};
-    model_buffer from[MAX_BOXES];
-    twi_source sources[MAX_BOXES];
-    twi_box boxes[MAX_BOXES] = {0};
-    twi_input inputs[MAX_BOXES];
-    twi_job job = {.spec = spec, .array = &array, .sources = sources, .boxes = boxes};
-    job.box_count = job.source_count = one_in(seed, 2) ? 1 : random_below(seed, MAX_BOXES + 1);
-    job.pad_value = one_in(seed, 2) ? 0 : 3.3;
-    job.fill_value = one_in(seed, 2) ? 0 : 7;
-    job.streamed = one_in(seed, 3);
-    job.bypass_cache = one_in(seed, 2);
-    job.in_place = spec && !job.streamed && one_in(seed, 5);
-    if (!job.in_place) {
-        model_background(&to, whole, job.pad_value, job.fill_value);
-    }
-    for (uint32_t i = 0; i < job.box_count; i++) {
-        boxes[i].source = i;
-        choose_extents(seed, whole, job.box_count == 1 && !job.in_place, &boxes[i]);
-        const tw_shape source_shape = choose_strides(seed, &boxes[i]);
-        const bool packed = one_in(seed, 2);
-        const tw_dtype other = packed ? PICK(seed, spec_dtypes) : PICK(seed, array_dtypes);
-        const tw_dtype own = packed != to_array && one_in(seed, 2) ? dtype : other;
-        tw_spec *source_spec = packed ? random_spec(seed, source_shape, own, false) : NULL;
-        from[i] = model_random_buffer(seed, source_spec, own, twi_shape_volume(&source_shape));
-        model_copy_box(&to, whole, &boxes[i], &from[i]);
-        sources[i] = source_for(&from[i], &boxes[i]);
-        inputs[i] = job.streamed && !one_in(seed, 4) ? (twi_input){NULL, read_buffer, &from[i]}
-                                                     : (twi_input){.data = from[i].bytes};
-    }
-    const twi_output output = job.streamed ? (twi_output){.write = write_buffer, .user = &to}
-                                           : (twi_output){.data = to.bytes};
-    tw_plan *plan = NULL;
-    assert_ok(twi_plan_create(context, &job, &plan, &error));
-    assert_ok(twi_plan_run(context, plan, inputs, &output, &error));
-    if (!model_agrees(&to)) {
-        fail_msg("round %d: %s of %s differs", (int)round, tw_dtype_name(dtype),
-                 twi_shape_label(whole).text);
+static void run_and_free(tw_context *context, trial *t, tw_plan *plan) {
+    sink out = {.to = &t->to};
+    const twi_output output = t->job.streamed && !t->to.view && !one_in(&t->seed, 4)
+                                  ? (twi_output){.write = write_buffer, .user = &out}
+                                  : (twi_output){.data = t->to.bytes};
+    tw_error error = {0};
+    const tw_status status = twi_plan_run(context, plan, t->inputs, &output, &error);
+    const bool right = t->out_of_range ? strstr(error.message, "does not fit") != NULL
+                                       : status == TW_OK && model_agrees(&t->to) &&
+                                             (!output.write || out.written == t->to.byte_count);
+    if (!right) {
+        fail_msg("round %d: %s of %s differs. %s", (int)t->round, tw_dtype_name(t->to.dtype),
+                 twi_shape_label(&t->whole).text, error.message);
     }
     tw_plan_free(plan);
-    model_free_buffer(&to);
-    for (size_t i = 0; i < job.box_count; i++) {
-        model_free_buffer(&from[i]);
+    model_free_buffer(&t->to);
+    for (size_t i = 0; i < MAX_BOXES; i++) {
+        model_free_buffer(&t->from[i]);
+        free(t->indices[i]);
     }
+}
+
+static void check_boxes(tw_context *context, trial *t) {
+    const tw_shape shape = random_shape(&t->seed);
+    (one_in(&t->seed, 4) ? choose_array : choose_tensor)(t, shape);
+    choose_options(t);
+    if (!t->job.in_place) {
+        model_background(&t->to, &t->whole, t->job.pad_value, t->job.fill_value);
+    }
+    for (uint32_t i = 0; i < t->job.box_count; i++) {
+        add_box(t, i);
+    }
+    tw_plan *plan = NULL;
+    assert_ok(twi_plan_create(context, &t->job, &plan, &error));
+    run_and_free(context, t, plan);
+}
+
+static void check_joining_pieces(tw_context *context, trial *t) {
+    uint64_t *seed = &t->seed;
+    const tw_dtype dtype = PICK(seed, spec_dtypes);
+    tw_spec *spec = random_spec(seed, random_shape(seed), dtype, 1);
+    t->from[0] = model_random_buffer(seed, spec, dtype, 0);
+    choose_array(t, spec->geometry.whole_shape);
+    model_copy_tensor(&t->to, &t->from[0]);
+    t->job.streamed = one_in(seed, 2);
+    t->job.bypass_cache = one_in(seed, 2);
+    t->inputs[0] = t->job.streamed ? (twi_input){NULL, read_buffer, &t->from[0]}
+                                   : (twi_input){.data = t->from[0].bytes};
+    tw_plan *plan = NULL;
+    assert_ok(twi_plan_from_tensor(context, t->job, spec, NULL, &plan, &error));
+    run_and_free(context, t, plan);
 }
 
 static void random_jobs_match_the_model(void **state) {
@@ -205,14 +334,30 @@ static void random_jobs_match_the_model(void **state) {
         assert_ok(tw_context_create(&options, &contexts[i], &error));
     }
     for (uint64_t round = 0; round < rounds; round++) {
-        check_job(contexts[round % TWI_COUNT(contexts)], round);
+        trial t = {.round = round, .seed = round};
+        (round % 10 == 9 ? check_joining_pieces
+                         : check_boxes)(contexts[round % TWI_COUNT(contexts)], &t);
     }
     for (uint32_t i = 0; i < TWI_COUNT(contexts); i++) {
         tw_context_free(contexts[i]);
     }
 }
 
+static void device_rounding_refuses_to_mix_integers_and_floats(void **state) {
+    (void)state;
+    tw_spec *spec = make_spec(SHAPE(2), (tw_tensor_layout){.dtype = TW_BFLOAT8_B});
+    const twi_source sources[] = {{.dtype = TW_INT32}, {.dtype = TW_FLOAT32}};
+    const twi_job job = {
+        .spec = spec, .sources = sources, .source_count = 2, .rounding = TW_ROUNDING_DEVICE};
+    tw_plan *plan = NULL;
+    assert_refused(twi_plan_create(NULL, &job, &plan, &error), "cannot join int32 and float32");
+    tw_spec_free(spec);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_jobs_match_the_model)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_jobs_match_the_model),
+        cmocka_unit_test(device_rounding_refuses_to_mix_integers_and_floats),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
