@@ -9,6 +9,7 @@ import os
 import statistics
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ import tilewright
 MOCK_CLUSTER = Path(__file__).resolve().parents[1] / "tests/conformance/mock_cluster.yaml"
 
 
-def import_ttnn():
+def import_ttnn() -> Any:
     os.environ.setdefault("TT_METAL_MOCK_CLUSTER_DESC_PATH", str(MOCK_CLUSTER))
     os.environ.setdefault("LOGURU_LEVEL", "ERROR")
     os.environ.setdefault("TT_LOGGER_LEVEL", "error")
@@ -27,7 +28,7 @@ def import_ttnn():
     return ttnn
 
 
-def time_calls(library, source, dtype_name, calls):
+def time_calls(library: Any, source: Any, dtype_name: str, calls: int) -> tuple[float, Any]:
     """Seconds for each call, and the last result."""
     convert, dtype, layout = library.from_torch, getattr(library, dtype_name), library.TILE_LAYOUT
     start = time.perf_counter()
@@ -36,7 +37,9 @@ def time_calls(library, source, dtype_name, calls):
     return (time.perf_counter() - start) / calls, result
 
 
-def measure(ttnn, source, dtype_name, rounds, calls, keep):
+def measure(
+    ttnn: Any, source: Any, dtype_name: str, rounds: int, calls: int, keep: bool
+) -> tuple[list[float], list[float]]:
     # Untimed: uses up the freed buffers that Tilewright holds, or leaves it one.
     kept = [time_calls(tilewright, source, dtype_name, 1)[1] for _ in range(4 if keep else 1)]
     ours, theirs = [], []
@@ -55,13 +58,15 @@ def measure(ttnn, source, dtype_name, rounds, calls, keep):
     return ours, theirs
 
 
-def spread(seconds):
+def spread(seconds: list[float]) -> str:
     scale, unit = (1e3, "ms") if min(seconds) > 1e-3 else (1e6, "us")
-    middle, low, high = (scale * pick(seconds) for pick in (statistics.median, min, max))
+    middle, low, high = (
+        scale * s for s in (statistics.median(seconds), min(seconds), max(seconds))
+    )
     return f"{middle:.1f} {unit} ({low:.1f} to {high:.1f})"
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     rounds, ttnn = parser.parse_args().rounds, import_ttnn()
@@ -73,9 +78,9 @@ def main():
     ]
     print("| bfloat16 source | To tiles of | Tilewright | TT-NN | Speed-up |")
     print("|---|---|---|---|---|")
-    for name, source, *schedule in cases:
+    for name, source, case_rounds, calls, keep in cases:
         for dtype_name in "bfloat16", "bfloat8_b", "bfloat4_b":
-            ours, theirs = measure(ttnn, source, dtype_name, *schedule)
+            ours, theirs = measure(ttnn, source, dtype_name, case_rounds, calls, keep)
             ratio = statistics.median(theirs) / statistics.median(ours)
             print(f"| {name} | {dtype_name} | {spread(ours)} | {spread(theirs)} | {ratio:.1f}x |")
 

@@ -100,5 +100,4 @@ class Workload:
             factors = self.factors.ctypes if self.case.scaled else None
             strides = np.array(self.values.strides, np.int64)
             plan = native.bench_plan_pack(context, self.spec, dtype, strides.ctypes, factors)
-        source = self.input.ctypes.data
-        return lambda out: native.bench_run(context, plan, source, out.ctypes.data)
+        return lambda out: native.bench_run(context, plan, self.input.ctypes.data, out.ctypes.data)

@@ -111,17 +111,18 @@ def ttnn(work: Workload) -> Peer | None:
         return None
     values = as_tensor(work.values)
 
-    def from_torch(_: Array | None = None) -> Any:
+    def from_torch(source: Any) -> Any:
         dtype = getattr(module, work.case.dtype)
-        return module.from_torch(values, dtype=dtype, layout=module.TILE_LAYOUT)
+        return module.from_torch(source, dtype=dtype, layout=module.TILE_LAYOUT)
 
     def packed_bytes(tensor: Any) -> Array:
         shard = tensor.host_buffer().get_shard(module.MeshCoordinate(0, 0))
         return np.from_dlpack(shard).view(np.uint8)
 
     if not work.case.unpack:
-        return Peer(from_torch, packed_bytes)
-    packed = from_torch()
+        return Peer(lambda _: from_torch(values), packed_bytes)
+    # From float16 it would round twice, and so start from other bytes than we do.
+    packed = from_torch(values.float() if work.case.values == "float16" else values)
     return Peer(
         lambda _: module.to_torch(packed, dtype=values.dtype),
         lambda tensor: tensor.contiguous().view(torch.uint8).numpy().ravel(),

@@ -315,7 +315,7 @@ def full(
     return cast(Tensor, call_operation("full", shape=shape, fill_value=fill_value, **options))
 
 
-def split_work(spec: TensorSpec, chip: str = "n150") -> dict[str, Any]:
+def split_work(spec: TensorSpec, *, chip: str = "n150") -> dict[str, Any]:
     """How tilizing divides over the chip's cores, as `tilewright split --json` prints it."""
     return dict(json.loads(_core.split_json(handle_of(spec), chip)))
 
