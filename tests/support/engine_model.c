@@ -103,7 +103,7 @@ model_buffer model_scaled_buffer(uint64_t *seed, tw_size2d matrix) {
     model_buffer made = {.dtype = random_below(seed, 2) ? TW_FLOAT8_E4M3 : TW_FLOAT8_E5M2,
                          .plain = TW_FLOAT32,
                          .bytes = malloc(count),
-                         .elements = malloc(count * sizeof(float)),
+                         .elements = malloc(count * tw_dtype_bytes(TW_FLOAT32)),
                          .byte_count = count,
                          .element_count = count,
                          .scales = {factors, matrix, block, random_below(seed, 2) == 0}};
