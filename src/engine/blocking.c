@@ -7,7 +7,7 @@ enum {
     CONTIGUOUS_RUN_BYTES = 2048, /* Of one source row in a block. */
     /* Long runs in the source and in the destination at once take a larger block. */
     TRANSPOSED_BLOCK_BYTES = 256 << 10,
-    TRANSPOSED_RUN_BYTES = 4096,
+    TRANSPOSED_RUN_BYTES = 2048,
     SMALLEST_TASK_BYTES = 256 << 10,
     LARGEST_TASK_BYTES = 16 << 20,
     TASKS_PER_THREAD = 16,
