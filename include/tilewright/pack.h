@@ -35,7 +35,9 @@ TW_API tw_status tw_pack(tw_context *context, const tw_array *array, const void 
                          uint64_t values_bytes, const tw_spec *spec, const tw_pack_options *options,
                          void *packed, uint64_t packed_bytes, tw_error *error);
 
-/* Writes the logical values, converted to the array's dtype. Pieces of a mesh are joined. */
+/* Writes the logical values, converted to the array's dtype. Pieces of a mesh are joined.
+ * The array's elements must not overlap: each stride must clear all that the smaller ones reach, as
+ * in any slice or permutation of a dense array. */
 TW_API tw_status tw_unpack(tw_context *context, const tw_spec *spec, const void *packed,
                            uint64_t packed_bytes, const tw_array *array,
                            const tw_pack_options *options, void *values, uint64_t values_bytes,
