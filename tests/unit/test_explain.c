@@ -31,7 +31,8 @@ static tw_status report_in_every_way(tw_context *context, void *user, tw_error *
             status = tw_suggest(context, spec, &suggest, &reports[2 + json], error);
         }
         if (status == TW_OK) {
-            status = tw_draw(context, spec, (tw_format)json, NULL, &reports[4 + json], error);
+            status = tw_draw(context, spec, json ? TW_FORMAT_SVG : TW_FORMAT_TEXT, NULL,
+                             &reports[4 + json], error);
         }
     }
     for (size_t i = 0; i < 6; i++) {
