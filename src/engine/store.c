@@ -47,7 +47,7 @@ static void stream(twi_worker *worker, twi_writer *writer, uint8_t *out, const u
 }
 
 static void tick_for(twi_worker *worker, size_t bytes) {
-    for (size_t done = 0; done < bytes; done += 4 * TWI_CACHE_LINE) {
+    for (size_t done = 0; worker->ahead.streams && done < bytes; done += 4 * TWI_CACHE_LINE) {
         twi_prefetch_tick(&worker->ahead);
     }
 }
@@ -135,6 +135,13 @@ static void store_strided(twi_worker *worker, const twi_sheet *sheet, twi_rect r
     }
 }
 
+static inline void list_face(const uintptr_t *restrict rows, uint32_t height, uintptr_t shift,
+                             uintptr_t *restrict groups) {
+    for (uint32_t row = 0; row < height; row++) {
+        groups[row] = rows[row] + shift;
+    }
+}
+
 /* The groups of a run of plain tiles, in the order in which they are stored. */
 static void list_groups(tw_tile tile, const uintptr_t *rows, size_t element_bytes, size_t tiles,
                         uintptr_t *groups) {
@@ -142,9 +149,13 @@ static void list_groups(tw_tile tile, const uintptr_t *rows, size_t element_byte
     for (size_t left = 0; left < tiles * tile.width; left += tile.width) {
         for (uint32_t top = 0; top < tile.height; top += face_height) {
             for (size_t column = left; column < left + tile.width; column += TWI_GROUP) {
-                for (uint32_t row = top; row < top + face_height; row++) {
-                    *groups++ = rows[row] + column * element_bytes;
+                /* A constant height lets the compiler use vectors. */
+                if (face_height == TWI_GROUP) {
+                    list_face(rows + top, TWI_GROUP, column * element_bytes, groups);
+                } else {
+                    list_face(rows + top, face_height, column * element_bytes, groups);
                 }
+                groups += face_height;
             }
         }
     }

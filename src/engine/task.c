@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* The source of a smaller one is likely to be in the cache already. */
+enum { SMALLEST_PREFETCHED_OUTPUT = 512 << 10 };
+
 /* The feeds that may touch a block: those from `first` to `end`, thinned by a list if it fits. */
 typedef struct candidates {
     size_t first, end, count;
@@ -306,7 +309,8 @@ void twi_run_task(twi_worker *worker) {
         worker->writers[i].held = 0;
     }
 
-    const bool looks_ahead = !plan->in_place && !(plan->reads_long_rows && worker->streams_groups);
+    const bool looks_ahead = plan->output_bytes >= SMALLEST_PREFETCHED_OUTPUT && !plan->in_place &&
+                             !(plan->reads_long_rows && worker->streams_groups);
     candidates in_task;
     candidates found[2];
     find_candidates(worker, &(candidates){.end = feed_count(worker)}, worker->task, &in_task);

@@ -26,12 +26,18 @@ typedef struct twi_padding {
 } twi_padding;
 
 static inline uint64_t twi_physical_position(const twi_padding *padding, uint64_t logical) {
+    if (logical < padding->logical_period) { /* The usual case needs no division. */
+        return logical;
+    }
     return logical / padding->logical_period * padding->physical_period +
            logical % padding->logical_period;
 }
 
 /* How many logical rows (or columns) lie before a physical one. */
 static inline uint64_t twi_logical_before(const twi_padding *padding, uint64_t physical) {
+    if (physical < padding->logical_period) {
+        return twi_min(physical, padding->logical_count);
+    }
     return twi_min(physical / padding->physical_period * padding->logical_period +
                        twi_min(physical % padding->physical_period, padding->logical_period),
                    padding->logical_count);
