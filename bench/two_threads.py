@@ -13,14 +13,18 @@ from cases import Case
 from library import Library, Workload, touched_bytes
 from timing import divided, figure, interleave, seconds
 
+Action = Callable[[], object]
+
 SHAPES = {"wide": (32, 1 << 20), "tall": (1 << 20, 32), "square": (5792, 5792)}
+FAST_REPEATS = 10  # So that waking the other process is a small part of its time.
 SMALL_SIDES = (32, 256, 512, 768, 1024)
 CASE = Case("", "bfloat16", "bfloat8_b")
 
 
-def action(library: Library, shape: tuple[int, int], isa: str, threads: int = 1) -> partial[object]:
+def action(library: Library, shape: tuple[int, int], isa: str, threads: int = 1) -> Action:
     work = Workload(library, replace(CASE, shape=shape))
-    return partial(work.runner(isa, threads), touched_bytes(work.output_bytes))
+    once = partial(work.runner(isa, threads), touched_bytes(work.output_bytes))
+    return partial(seconds, once, 1 if isa == "scalar" else FAST_REPEATS)
 
 
 class Rival:
@@ -41,7 +45,7 @@ class Rival:
         self.process.start()
         self.pipe.recv()
 
-    def alongside(self, work: partial[object]) -> None:
+    def alongside(self, work: Action) -> None:
         self.pipe.send(True)
         work()
         self.pipe.recv()
@@ -51,7 +55,7 @@ class Rival:
         self.process.join()
 
 
-def together(actions: list[partial[object]]) -> None:
+def together(actions: list[Action]) -> None:
     others = [threading.Thread(target=other) for other in actions[1:]]
     for thread in others:
         thread.start()
@@ -66,7 +70,7 @@ def speed_ups(library: Library, name: str, isa: str, rounds: int) -> dict[str, A
     alone = action(library, shape, isa)
     top = (height // 32 + 1) // 2 * 32
     halves = [action(library, (rows, width), isa) for rows in (top, height - top) if rows]
-    actions: dict[str, Callable[[], object]] = {
+    actions: dict[str, Action] = {
         "alone": alone,
         "threads": action(library, shape, isa, threads=2),
         "rows": partial(together, halves),
@@ -86,7 +90,7 @@ def speed_ups(library: Library, name: str, isa: str, rounds: int) -> dict[str, A
 
 def small_speed_up(library: Library, side: int, rounds: int) -> dict[str, Any]:
     timers = {
-        str(threads): partial(seconds, action(library, (side, side), "auto", threads), 100)
+        str(threads): partial(seconds, action(library, (side, side), "auto", threads), 20)
         for threads in (1, 2)
     }
     times = interleave(timers, rounds)
