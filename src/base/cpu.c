@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { PATH_BYTES = 4096 };
@@ -103,4 +104,27 @@ uint32_t twi_usable_cpus(void) {
     const long cpus = allowed_cpus();
     return (uint32_t)twi_min(cpus > 0 ? (uint64_t)cpus : 1,
                              twi_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
+}
+
+static bool is_untouched(uint8_t *page) {
+#if defined(__linux__)
+    unsigned char state = 0;
+    return mincore(page, 1, &state) == 0 && !(state & 1);
+#else
+    (void)page;
+    return false;
+#endif
+}
+
+bool twi_has_fresh_small_pages(uint8_t *buffer, uint64_t bytes) {
+    const uint64_t huge_page = 2 << 20;
+    if (bytes < 4 * huge_page) {
+        return false;
+    }
+    uint8_t *probe = buffer + bytes / 2 - (uintptr_t)(buffer + bytes / 2) % huge_page;
+    if (!is_untouched(probe)) {
+        return false;
+    }
+    *(volatile uint8_t *)probe = 0;
+    return is_untouched(probe + huge_page / 2);
 }

@@ -12,4 +12,8 @@ uint32_t twi_usable_cpus(void);
  * /proc/self/cgroup, and `mount` a folder like /sys/fs/cgroup. */
 uint32_t twi_cgroup_cpus(const char *membership, const char *mount);
 
+/* Whether a buffer of some megabytes has yet to be touched, and will then arrive in small pages.
+ * May overwrite a byte to find out. False where the system cannot tell. */
+bool twi_has_fresh_small_pages(uint8_t *buffer, uint64_t bytes);
+
 #endif

@@ -1,5 +1,6 @@
 /* Running a plan: dealing tasks to threads, and handing finished ones to a write callback. */
 #include "base/arith.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/pool.h"
@@ -13,6 +14,7 @@ typedef struct run {
     const twi_input *inputs;
     const twi_output *output;
     tw_size2d task_size, task_grid;
+    bool streaming;
     twi_buffers *buffers; /* One for each thread of a streamed plan. */
     atomic_uint_fast64_t bytes_done;
 } run;
@@ -84,7 +86,7 @@ static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error 
     }
     worker.canvas = writes ? worker.buffers->output.data : (uint8_t *)job->output->data + offset;
     worker.canvas_pitch = writes ? strip_bytes : pitch;
-    worker.streaming = !writes && plan->bypasses_cache;
+    worker.streaming = job->streaming;
 
     worker.streams_groups =
         worker.streaming && plan->only_moves && ((uintptr_t)worker.canvas | pitch) % TWI_GROUP == 0;
@@ -119,6 +121,15 @@ static uint32_t useful_threads(const tw_context *context, const tw_plan *plan) {
     return (uint32_t)twi_max(twi_min(allowed, work / LEAST_BYTES_PER_THREAD), 1);
 }
 
+/* The system clears a page on its first touch, which leaves a small one in the cache. Writing past
+ * the cache would then cost more, not less. */
+static bool should_stream(const tw_plan *plan, const twi_output *output) {
+    const twi_target *target = &plan->target;
+    return plan->bypasses_cache && !output->write && target->dense &&
+           !twi_has_fresh_small_pages((uint8_t *)output->data + target->start,
+                                      target->piece_bytes * target->piece_count);
+}
+
 static void free_buffers(const tw_allocator *allocator, twi_buffers *buffers, uint32_t count) {
     for (uint32_t i = 0; buffers && i < count; i++) {
         twi_free(allocator, buffers[i].staging.data);
@@ -138,6 +149,7 @@ tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input
     TWI_TRY(check_callbacks(plan, inputs, output, error));
     const uint32_t threads = useful_threads(context, plan);
     run job = {.plan = plan, .inputs = inputs, .output = output};
+    job.streaming = should_stream(plan, output);
     job.task_size = twi_task_size(plan, threads);
     job.task_grid = (tw_size2d){twi_div_up(target->physical.height, job.task_size.height),
                                 twi_div_up(target->physical.width, job.task_size.width)};

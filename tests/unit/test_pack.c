@@ -159,6 +159,9 @@ static void large_tensors_round_trip_at_any_alignment(void **state) {
         uint8_t *packed = malloc(geometry->bytes + shift);
         uint8_t *back = malloc(bytes + shift);
         random_fill(&seed, values, bytes);
+        /* Untouched memory would not be written past the cache. */
+        random_fill(&seed, packed, geometry->bytes);
+        random_fill(&seed, back, bytes);
         assert_ok(tw_pack(*state, &array, values, bytes, spec, NULL, packed + shift,
                           geometry->bytes, &error));
         assert_memory_equal(packed + shift + 2048, values + 64, 32);
