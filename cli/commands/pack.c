@@ -40,6 +40,11 @@ static void warn_about_loading(const tw_spec *spec, const char *output) {
 }
 
 static int pack_tensor(const cli_call *call, const tw_checkpoint *checkpoint) {
+    const char *output = cli_value(call, "output");
+    /* Such a name may be another file of the checkpoint. */
+    if (cli_holds_values(output)) {
+        return cli_usage(call, "pack writes a .tensorbin file, which cannot be named %s", output);
+    }
     tw_array data = {.size = sizeof data};
     tw_error error;
     if (tw_checkpoint_describe(checkpoint, cli_value(call, "tensor"), &data.dtype, &data.shape,
@@ -56,19 +61,14 @@ static int pack_tensor(const cli_call *call, const tw_checkpoint *checkpoint) {
     const tw_status status = write_file(call, checkpoint, spec, pad_value, &progress, &error);
     const double seconds = cli_progress_end(&progress);
     if (status == TW_OK) {
-        warn_about_loading(spec, cli_value(call, "output"));
+        warn_about_loading(spec, output);
     }
     tw_spec_free(spec);
-    return status == TW_OK ? cli_report_written(call, cli_value(call, "output"), seconds)
-                           : cli_fail(&error);
+    return status == TW_OK ? cli_report_written(call, output, seconds) : cli_fail(&error);
 }
 
 static int run(const cli_call *call) {
     const char *output = cli_value(call, "output");
-    /* Such a name may be another file of the checkpoint. */
-    if (cli_holds_values(output)) {
-        return cli_usage(call, "pack writes a .tensorbin file, which cannot be named %s", output);
-    }
     if (strcmp(output, "-") == 0) {
         return cli_usage(call, "pack cannot write to standard output; give a file's name");
     }

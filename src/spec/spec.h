@@ -26,7 +26,8 @@ typedef struct twi_padding {
 } twi_padding;
 
 static inline uint64_t twi_physical_position(const twi_padding *padding, uint64_t logical) {
-    if (logical < padding->logical_period) { /* The usual case needs no division. */
+    if (padding->logical_period ==
+        padding->physical_period) { /* The usual case needs no division. */
         return logical;
     }
     return logical / padding->logical_period * padding->physical_period +
@@ -35,7 +36,7 @@ static inline uint64_t twi_physical_position(const twi_padding *padding, uint64_
 
 /* How many logical rows (or columns) lie before a physical one. */
 static inline uint64_t twi_logical_before(const twi_padding *padding, uint64_t physical) {
-    if (physical < padding->logical_period) {
+    if (padding->logical_period == padding->physical_period) {
         return twi_min(physical, padding->logical_count);
     }
     return twi_min(physical / padding->physical_period * padding->logical_period +
