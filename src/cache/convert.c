@@ -26,17 +26,17 @@ static bool is_only_from(twi_history history, uint64_t conversion) {
 
 /* Every rank lists the files of all ranks, so that verify knows of a rank that never started. */
 static tw_status announce(twi_convert_run *run, tw_error *error) {
-    const twi_conversion *conversion = run->conversion;
-    tw_text lines = twi_text_begin(twi_allocator(conversion->context));
-    for (size_t i = 0; i < conversion->file_count; i++) {
-        const char *name = conversion->files[i].name;
+    const twi_cache_plan *plan = run->plan;
+    tw_text lines = twi_text_begin(twi_allocator(plan->context));
+    for (size_t i = 0; i < plan->file_count; i++) {
+        const char *name = plan->files[i].name;
         if (!is_only_from(twi_manifest_history(&run->manifest, name), run->id)) {
             twi_put_expected_line(&lines, name, run->id);
         }
     }
     /* The journal begins with the request, in case its line was lost or damaged. */
     if (lines.length == 0 && !twi_journal_is_known(&run->journal, &run->manifest)) {
-        twi_put_expected_line(&lines, conversion->files[0].name, run->id);
+        twi_put_expected_line(&lines, plan->files[0].name, run->id);
     }
     const tw_status status = twi_journal_append(&run->journal, &lines, error);
     twi_text_discard(&lines);
@@ -57,15 +57,14 @@ static bool has_line(twi_history history, uint64_t line_hash) {
  * began belongs to a live run, and stays. */
 static void mark_outdated(const twi_convert_run *run, twi_history history) {
     const char *name = history.records[0].name;
-    const twi_planned_file *planned = twi_conversion_find(run->conversion, name);
-    const twi_file_result *result =
-        planned ? &run->results[planned - run->conversion->files] : NULL;
+    const twi_planned_file *planned = twi_cache_plan_find(run->plan, name);
+    const twi_file_result *result = planned ? &run->results[planned - run->plan->files] : NULL;
     const bool is_gone = !planned && twi_is_absent_from(run->folder, name);
-    const bool is_settled = result && result->is_settled && has_line(history, result->line_hash);
+    const bool is_in_place = result && result->is_in_place && has_line(history, result->line_hash);
     for (size_t i = 0; i < history.count; i++) {
         twi_record *record = &history.records[i];
         const bool is_replaced = record->kind == TWI_RECORD_FILE
-                                     ? is_settled && record->line_hash != result->line_hash
+                                     ? is_in_place && record->line_hash != result->line_hash
                                      : planned && record->conversion != run->id;
         record->obsolete = (is_gone || is_replaced) && twi_manifest_same(&run->manifest, record);
     }
@@ -105,8 +104,8 @@ static bool needs_merging(twi_convert_run *run) {
 
 static tw_status tidy(twi_convert_run *run, bool failed, tw_error *error) {
     bool leaves_no_trace = failed && !run->manifest.exists && run->options.part_count == 1;
-    for (size_t i = 0; i < run->conversion->file_count; i++) {
-        leaves_no_trace &= !run->results[i].is_settled;
+    for (size_t i = 0; i < run->plan->file_count; i++) {
+        leaves_no_trace &= !run->results[i].is_in_place;
     }
     if (leaves_no_trace) {
         unlink(run->journal.path);
@@ -118,14 +117,14 @@ static tw_status tidy(twi_convert_run *run, bool failed, tw_error *error) {
 static tw_status refuse_foreign(const twi_convert_run *run, tw_error *error) {
     enum { MOST_NAMES = 3 };
     size_t count = 0;
-    for (size_t i = 0; i < run->conversion->file_count; i++) {
+    for (size_t i = 0; i < run->plan->file_count; i++) {
         if (run->results[i].outcome != TWI_OUTCOME_FOREIGN) {
             continue;
         }
         if (count++ == 0) {
-            twi_error_set(error, TW_ERROR_INVALID, "%s", run->conversion->files[i].name);
+            twi_error_set(error, TW_ERROR_INVALID, "%s", run->plan->files[i].name);
         } else if (count <= MOST_NAMES) {
-            twi_error_append(error, ", %s", run->conversion->files[i].name);
+            twi_error_append(error, ", %s", run->plan->files[i].name);
         }
     }
     if (count == 0) {
@@ -139,18 +138,18 @@ static tw_status refuse_foreign(const twi_convert_run *run, tw_error *error) {
     return TW_ERROR_INVALID;
 }
 
-static tw_status update_folder(twi_convert_run *run, const twi_work *work, tw_error *error) {
-    tw_context *context = run->conversion->context;
+static tw_status update_folder(twi_convert_run *run, const twi_batch *batch, tw_error *error) {
+    tw_context *context = run->plan->context;
     const tw_allocator *allocator = twi_allocator(context);
-    TWI_TRY(twi_conversion_identify(run->conversion, &run->id, error));
+    TWI_TRY(twi_cache_plan_identify(run->plan, &run->id, error));
     TWI_TRY(twi_make_folders(allocator, run->folder, error));
     TWI_TRY(twi_manifest_load(allocator, run->folder, &run->manifest, error));
     twi_remove_stale_temporaries(run->folder);
-    TWI_TRY(twi_journal_open(allocator, run->folder, run->id, run->conversion->request,
-                             &run->journal, error));
+    TWI_TRY(twi_journal_open(allocator, run->folder, run->id, run->plan->request, &run->journal,
+                             error));
     tw_status status = announce(run, error);
     if (status == TW_OK) {
-        status = twi_run_work(context, work, error);
+        status = twi_batch_run(context, batch, error);
     }
     if (status == TW_OK) {
         status = refuse_foreign(run, error);
@@ -162,19 +161,19 @@ static tw_status update_folder(twi_convert_run *run, const twi_work *work, tw_er
     return tidy(run, false, error);
 }
 
-static tw_status share_and_run(twi_convert_run *run, twi_work *work, tw_error *error) {
-    const twi_conversion *conversion = run->conversion;
-    for (size_t i = 0; i < conversion->file_count; i++) {
-        const twi_planned_file *file = &conversion->files[i];
-        work->items[i] =
-            (twi_work_item){i, file->bytes, file->bytes + file->source_bytes / 2 + COST_PER_FILE};
+static tw_status share_and_run(twi_convert_run *run, twi_batch *batch, tw_error *error) {
+    const twi_cache_plan *plan = run->plan;
+    for (size_t i = 0; i < plan->file_count; i++) {
+        const twi_planned_file *file = &plan->files[i];
+        batch->items[i] =
+            (twi_batch_item){i, file->bytes, file->bytes + file->source_bytes / 2 + COST_PER_FILE};
     }
-    TWI_TRY(twi_keep_part(twi_allocator(conversion->context), work, run->share,
-                          run->options.part_count, error));
-    for (size_t i = 0; i < work->count; i++) {
-        run->results[work->items[i].index].outcome = TWI_OUTCOME_PLANNED;
+    TWI_TRY(twi_batch_keep_part(twi_allocator(plan->context), batch, run->share,
+                                run->options.part_count, error));
+    for (size_t i = 0; i < batch->count; i++) {
+        run->results[batch->items[i].index].outcome = TWI_OUTCOME_PLANNED;
     }
-    return run->options.dry_run ? TW_OK : update_folder(run, work, error);
+    return run->options.dry_run ? TW_OK : update_folder(run, batch, error);
 }
 
 static size_t count_leftovers(const twi_convert_run *run) {
@@ -183,8 +182,7 @@ static size_t count_leftovers(const twi_convert_run *run) {
     for (size_t i = manifest->conversion_count; i < manifest->count;) {
         const twi_history history = twi_history_at(manifest, i);
         const char *name = history.records[0].name;
-        count +=
-            !twi_conversion_find(run->conversion, name) && !twi_is_absent_from(run->folder, name);
+        count += !twi_cache_plan_find(run->plan, name) && !twi_is_absent_from(run->folder, name);
         i += history.count;
     }
     return count;
@@ -192,18 +190,18 @@ static size_t count_leftovers(const twi_convert_run *run) {
 
 static tw_status convert(twi_convert_run *run, const tw_progress *progress,
                          tw_cache_report **report, tw_error *error) {
-    const tw_allocator *allocator = twi_allocator(run->conversion->context);
-    const size_t count = run->conversion->file_count;
-    twi_work work = {.items = twi_alloc(allocator, count, sizeof *work.items),
-                     .count = count,
-                     .threads = run->options.threads,
-                     .divisible = true,
-                     .run = twi_convert_file,
-                     .user = run,
-                     .progress = progress};
+    const tw_allocator *allocator = twi_allocator(run->plan->context);
+    const size_t count = run->plan->file_count;
+    twi_batch batch = {.items = twi_alloc(allocator, count, sizeof *batch.items),
+                       .count = count,
+                       .threads = run->options.threads,
+                       .divisible = true,
+                       .run = twi_update_file,
+                       .user = run,
+                       .progress = progress};
     run->results = twi_alloc(allocator, count, sizeof *run->results);
     tw_status status =
-        work.items && run->results ? share_and_run(run, &work, error) : twi_out_of_memory(error);
+        batch.items && run->results ? share_and_run(run, &batch, error) : twi_out_of_memory(error);
     run->leftovers = status == TW_OK ? count_leftovers(run) : 0;
     twi_journal_close(&run->journal);
     twi_manifest_free(&run->manifest);
@@ -211,7 +209,7 @@ static tw_status convert(twi_convert_run *run, const tw_progress *progress,
         status = twi_convert_report(run, report, error);
     }
     twi_free(allocator, run->results);
-    twi_free(allocator, work.items);
+    twi_free(allocator, batch.items);
     return status;
 }
 
@@ -228,12 +226,11 @@ tw_status tw_cache_convert(tw_context *context, const char *checkpoint, const ch
     run.share = run.options.part % run.options.part_count;
     tw_checkpoint *opened;
     TWI_TRY(tw_checkpoint_open(context, checkpoint, &opened, error));
-    tw_status status =
-        twi_conversion_from_options(context, opened, &run.options, &run.conversion, error);
+    tw_status status = twi_cache_plan_from_options(context, opened, &run.options, &run.plan, error);
     if (status == TW_OK) {
         status = convert(&run, progress, report, error);
     }
-    twi_conversion_free(run.conversion);
+    twi_cache_plan_free(run.plan);
     tw_checkpoint_free(opened);
     return status;
 }

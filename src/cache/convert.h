@@ -2,8 +2,8 @@
 #ifndef TWI_CACHE_CONVERT_H
 #define TWI_CACHE_CONVERT_H
 
-#include "cache/conversion.h"
-#include "cache/crew.h"
+#include "cache/batch.h"
+#include "cache/cache_plan.h"
 #include "cache/manifest.h"
 
 /* What became of a file. */
@@ -23,7 +23,7 @@ typedef enum twi_outcome {
 
 typedef struct twi_file_result {
     twi_outcome outcome;
-    bool is_settled;    /* The file is in place, and the manifest has its line. */
+    bool is_in_place;   /* The file is in place, and the manifest has its line. */
     uint64_t line_hash; /* Of that line. */
 } twi_file_result;
 
@@ -31,7 +31,7 @@ typedef struct twi_convert_run {
     tw_convert_options options;
     uint32_t share; /* The part, counted from 0. */
     const char *folder;
-    twi_conversion *conversion;
+    twi_cache_plan *plan;
     uint64_t id;
     twi_manifest manifest; /* As it was when the run began. */
     twi_journal journal;
@@ -39,8 +39,8 @@ typedef struct twi_convert_run {
     size_t leftovers;         /* Files of earlier conversions that are no part of this one. */
 } twi_convert_run;
 
-/* convert_file.c: a twi_work's `run`, whose `user` is the run. */
-tw_status twi_convert_file(void *user, twi_chore *chore, tw_error *error);
+/* update_file.c: a twi_batch's `run`, whose `user` is the run. */
+tw_status twi_update_file(void *user, twi_running_item *running, tw_error *error);
 /* convert_report.c */
 tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, tw_error *error);
 

@@ -45,8 +45,8 @@ static void put_file(tw_cache_report *report, const twi_planned_file *file, twi_
 static totals put_files(tw_cache_report *report, const twi_convert_run *run) {
     totals sum = {0};
     twi_json_begin_array(&report->json, "files");
-    for (size_t i = 0; i < run->conversion->file_count; i++) {
-        const twi_planned_file *file = &run->conversion->files[i];
+    for (size_t i = 0; i < run->plan->file_count; i++) {
+        const twi_planned_file *file = &run->plan->files[i];
         const twi_outcome outcome = run->results[i].outcome;
         if (outcome != TWI_OUTCOME_OTHER_PART) {
             put_file(report, file, outcome);
@@ -96,33 +96,33 @@ static void put_values(tw_cache_report *report, const twi_scope *scope, bool in_
     twi_text_put(&report->text, in_text ? "Values of the recipe:\n" : "");
     for (size_t i = 0; i < scope->count; i++) {
         /* These names are whole strings of the recipe. */
-        const char *name = scope->bindings[i].name.data;
+        const char *name = scope->bindings[i].name.start;
         const twi_value value = scope->bindings[i].value;
         if (value.is_number) {
             twi_json_int(&report->json, name, value.number);
         } else {
-            twi_json_string_n(&report->json, name, value.text.data, value.text.length);
+            twi_json_string_n(&report->json, name, value.text.start, value.text.length);
         }
         if (in_text && value.is_number) {
             twi_text_printf(&report->text, "  %s=%" PRId64 "\n", name, value.number);
         } else if (in_text) {
             twi_text_printf(&report->text, "  %s=", name);
-            twi_text_put_terminal(&report->text, value.text.data, value.text.length);
+            twi_text_put_terminal(&report->text, value.text.start, value.text.length);
             twi_text_put(&report->text, "\n");
         }
     }
     twi_json_end_object(&report->json);
 }
 
-static void put_tensors(tw_cache_report *report, const twi_conversion *conversion,
-                        twi_tensor_use use, const char *key, const char *heading) {
+static void put_tensors(tw_cache_report *report, const twi_cache_plan *plan, twi_tensor_use use,
+                        const char *key, const char *heading) {
     twi_json_begin_array(&report->json, key);
     bool is_first = true;
-    for (size_t i = 0; i < conversion->checkpoint->tensor_count; i++) {
-        if (conversion->uses[i] != use) {
+    for (size_t i = 0; i < plan->checkpoint->tensor_count; i++) {
+        if (plan->uses[i] != use) {
             continue;
         }
-        const char *name = conversion->checkpoint->tensors[i].name;
+        const char *name = plan->checkpoint->tensors[i].name;
         twi_json_string(&report->json, NULL, name);
         if (heading) {
             twi_text_printf(&report->text, "%s  ", is_first ? heading : "");
@@ -157,10 +157,10 @@ static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
     twi_json_begin_array(&report->json, "notes");
     /* One rank speaks for all. */
     if (run->share == 0) {
-        put_note(report, run->conversion->note.text);
-        put_note(report, run->conversion->warning);
+        put_note(report, run->plan->note.text);
+        put_note(report, run->plan->warning);
         put_leftovers(report, run->leftovers);
-        if (run->conversion->rounds_once) {
+        if (run->plan->rounds_once) {
             put_note(report, "Some block floats were rounded once, where the current TT-NN rounds "
                              "to bfloat16 first. For its bytes, add --via-bfloat16.");
         }
@@ -178,21 +178,21 @@ static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
 }
 
 tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, tw_error *error) {
-    const twi_conversion *conversion = run->conversion;
+    const twi_cache_plan *plan = run->plan;
     const tw_convert_options *options = &run->options;
-    tw_cache_report *report = twi_report_begin(conversion->context);
+    tw_cache_report *report = twi_report_begin(plan->context);
     if (report) {
         twi_json_string(&report->json, "folder", run->folder);
-        twi_json_string(&report->json, "recipe", conversion->recipe_name);
+        twi_json_string(&report->json, "recipe", plan->recipe_name);
         twi_json_bool(&report->json, "dry_run", options->dry_run);
         twi_json_uint(&report->json, "part", options->part);
         twi_json_uint(&report->json, "part_count", options->part_count);
-        put_values(report, &conversion->values, options->dry_run && options->recipe);
+        put_values(report, &plan->values, options->dry_run && options->recipe);
         const totals sum = put_files(report, run);
         put_totals(report, run, &sum);
-        put_tensors(report, conversion, TWI_TENSOR_SKIPPED, "skipped",
+        put_tensors(report, plan, TWI_TENSOR_SKIPPED, "skipped",
                     options->dry_run ? "Tensors that a rule skips:\n" : NULL);
-        put_tensors(report, conversion, TWI_TENSOR_UNMATCHED, "unmatched",
+        put_tensors(report, plan, TWI_TENSOR_UNMATCHED, "unmatched",
                     run->share == 0 ? "Tensors that no rule matched:\n" : NULL);
         put_notes(report, run);
     }

@@ -5,8 +5,8 @@
  * in some part. A run whose journal is taken notices, and writes its last lines again. */
 #include "cache/manifest.h"
 
-#include "cache/checksum.h"
-#include "cache/expression.h"
+#include "io/checksum.h"
+#include "recipe/expression.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -55,15 +55,15 @@ tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, ui
 }
 
 /* Without its newline. */
-static twi_string own_conversion_line(const twi_journal *journal) {
+static twi_slice own_conversion_line(const twi_journal *journal) {
     const char *line = strchr(journal->preamble.data, '\n') + 1;
-    return (twi_string){line, strlen(line) - 1};
+    return (twi_slice){line, strlen(line) - 1};
 }
 
 bool twi_journal_is_known(const twi_journal *journal, const twi_manifest *manifest) {
     const twi_record *known = twi_manifest_conversion(manifest, journal->conversion);
-    const twi_string line = own_conversion_line(journal);
-    return known && known->line_hash == twi_hash(line.data, line.length, 0);
+    const twi_slice line = own_conversion_line(journal);
+    return known && known->line_hash == twi_hash(line.start, line.length, 0);
 }
 
 void twi_journal_close(twi_journal *journal) {
@@ -164,18 +164,18 @@ static void prune_all(twi_manifest *manifest, void (*prune)(void *user, twi_hist
 }
 
 /* The stored copy of our own conversion may be damaged, so it gives way to the journal's. */
-static twi_string line_of(const twi_journal *journal, const twi_record *record) {
+static twi_slice line_of(const twi_journal *journal, const twi_record *record) {
     if (record->kind == TWI_RECORD_CONVERSION && record->conversion == journal->conversion) {
         return own_conversion_line(journal);
     }
-    return (twi_string){record->line, strlen(record->line)};
+    return (twi_slice){record->line, strlen(record->line)};
 }
 
 static uint64_t sum_of_lines(const twi_journal *journal, const twi_manifest *manifest) {
     uint64_t sum = 0;
     for (size_t i = 0; i < manifest->count; i++) {
-        const twi_string line = line_of(journal, &manifest->records[i]);
-        sum += manifest->records[i].obsolete ? 0 : twi_hash(line.data, line.length, 0);
+        const twi_slice line = line_of(journal, &manifest->records[i]);
+        sum += manifest->records[i].obsolete ? 0 : twi_hash(line.start, line.length, 0);
     }
     return sum;
 }
@@ -192,8 +192,8 @@ static tw_status write_records(const twi_journal *journal, const twi_manifest *m
             text.length = 0;
         }
         if (i < manifest->count && !manifest->records[i].obsolete) {
-            const twi_string line = line_of(journal, &manifest->records[i]);
-            twi_text_append(&text, line.data, line.length);
+            const twi_slice line = line_of(journal, &manifest->records[i]);
+            twi_text_append(&text, line.start, line.length);
             twi_text_put(&text, "\n");
         }
     }
@@ -218,7 +218,7 @@ static tw_status publish(const twi_journal *journal, const twi_manifest *manifes
 
 static tw_status merge_once(twi_journal *journal, void (*prune)(void *user, twi_history history),
                             void *user, tw_error *error) {
-    twi_names parts;
+    twi_string_list parts;
     TWI_TRY(twi_manifest_list(journal->allocator, journal->folder, &parts, error));
     twi_manifest merged = {.allocator = journal->allocator};
     tw_status status = TW_OK;
@@ -234,7 +234,7 @@ static tw_status merge_once(twi_journal *journal, void (*prune)(void *user, twi_
         unlink(parts.items[i]);
     }
     twi_manifest_free(&merged);
-    twi_names_free(journal->allocator, &parts);
+    twi_string_list_free(journal->allocator, &parts);
     return status;
 }
 

@@ -2,10 +2,10 @@
 #include "cache/manifest.h"
 
 #include "base/json_writer.h"
-#include "cache/checksum.h"
-#include "cache/expression.h"
-#include "cache/names.h"
-#include "formats/spec_json.h"
+#include "cache/file_name.h"
+#include "formats/spec_text/json.h"
+#include "io/checksum.h"
+#include "recipe/expression.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,9 +128,9 @@ static tw_status read_header(part *p, const json_t *line, json_int_t version, tw
     return TW_OK;
 }
 
-static tw_status add_record(part *p, const json_t *line, twi_string text, tw_error *error) {
+static tw_status add_record(part *p, const json_t *line, twi_slice text, tw_error *error) {
     twi_manifest *manifest = p->manifest;
-    twi_record record = {.line_hash = twi_hash(text.data, text.length, 0)};
+    twi_record record = {.line_hash = twi_hash(text.start, text.length, 0)};
     p->sum += record.line_hash;
     const char *name = read_record(line, &record);
     if (!name) {
@@ -144,18 +144,18 @@ static tw_status add_record(part *p, const json_t *line, twi_string text, tw_err
     const bool keep_line = p->keep_lines || record.kind == TWI_RECORD_CONVERSION;
     record.name = twi_duplicate_string(manifest->allocator, name, strlen(name));
     record.line =
-        keep_line ? twi_duplicate_string(manifest->allocator, text.data, text.length) : NULL;
+        keep_line ? twi_duplicate_string(manifest->allocator, text.start, text.length) : NULL;
     manifest->records[manifest->count++] = record;
     return record.name && (record.line || !keep_line) ? TW_OK : twi_out_of_memory(error);
 }
 
-static tw_status add_line(part *p, twi_string text, tw_error *error) {
-    text.length -= text.length > 0 && text.data[text.length - 1] == '\r';
+static tw_status add_line(part *p, twi_slice text, tw_error *error) {
+    text.length -= text.length > 0 && text.start[text.length - 1] == '\r';
     if (text.length == 0) {
         return TW_OK;
     }
     json_t *line;
-    tw_status status = twi_json_parse(p->manifest->allocator, text.data, text.length, &line, NULL);
+    tw_status status = twi_json_parse(p->manifest->allocator, text.start, text.length, &line, NULL);
     if (status == TW_OK) {
         const json_int_t version = json_integer_value(json_object_get(line, "tilewright_manifest"));
         status =
@@ -171,7 +171,7 @@ static tw_status add_lines(part *p, const char *text, size_t length, tw_error *e
     for (size_t at = 0; at < length;) {
         const char *newline = memchr(text + at, '\n', length - at);
         const size_t end = newline ? (size_t)(newline - text) : length;
-        TWI_TRY(add_line(p, (twi_string){text + at, end - at}, error));
+        TWI_TRY(add_line(p, (twi_slice){text + at, end - at}, error));
         at = end + 1;
     }
     return TW_OK;
@@ -257,8 +257,8 @@ static bool is_part_name(const char *name) {
             strcmp(name + stem + 16, ".jsonl") == 0);
 }
 
-tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder, twi_names *names,
-                            tw_error *error) {
+tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder,
+                            twi_string_list *names, tw_error *error) {
     TWI_TRY(twi_list_folder(allocator, folder, ".jsonl", names, error));
     size_t kept = 0;
     for (size_t i = 0; i < names->count; i++) {
@@ -272,7 +272,7 @@ tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder, t
     return TW_OK;
 }
 
-static tw_status add_files(twi_manifest *manifest, const char *folder, const twi_names *names,
+static tw_status add_files(twi_manifest *manifest, const char *folder, const twi_string_list *names,
                            tw_error *error) {
     for (size_t i = 0; i < names->count; i++) {
         char *path = twi_path_join(manifest->allocator, folder, names->items[i]);
@@ -291,10 +291,10 @@ tw_status twi_manifest_load(const tw_allocator *allocator, const char *folder,
     tw_status status = TW_ERROR_NOT_FOUND;
     for (int attempt = 0; status == TW_ERROR_NOT_FOUND && attempt < LOAD_ATTEMPTS; attempt++) {
         twi_manifest_free(manifest);
-        twi_names names;
+        twi_string_list names;
         TWI_TRY(twi_manifest_list(allocator, folder, &names, error));
         status = add_files(manifest, folder, &names, error);
-        twi_names_free(allocator, &names);
+        twi_string_list_free(allocator, &names);
     }
     if (status == TW_OK) {
         twi_manifest_sort(manifest);

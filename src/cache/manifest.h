@@ -5,9 +5,9 @@
 #define TWI_CACHE_MANIFEST_H
 
 #include "base/text.h"
-#include "cache/weight.h"
-#include "formats/folder.h"
-#include "formats/new_file.h"
+#include "io/folder.h"
+#include "io/new_file.h"
+#include "recipe/weight.h"
 
 #include <pthread.h>
 
@@ -51,8 +51,8 @@ tw_status twi_manifest_load(const tw_allocator *allocator, const char *folder,
                             twi_manifest *manifest, tw_error *error);
 void twi_manifest_free(twi_manifest *manifest);
 /* The steps of loading: name the parts, add the lines of each, and sort. */
-tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder, twi_names *names,
-                            tw_error *error);
+tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder,
+                            twi_string_list *names, tw_error *error);
 tw_status twi_manifest_add_file(twi_manifest *manifest, const char *path, bool keep_lines,
                                 tw_error *error);
 void twi_manifest_sort(twi_manifest *manifest);

@@ -42,7 +42,7 @@ static bool has_costly_rows(const tw_plan *plan) {
             return true;
         }
     }
-    return plan->transposing || plan->target.frame.padding[TWI_COLUMNS].logical_period < 256;
+    return plan->transposing || plan->target.geometry.padding[TWI_COLUMNS].logical_period < 256;
 }
 
 static bool is_plain_tilize(const tw_plan *plan) {

@@ -34,42 +34,43 @@ static void point_at_padding(twi_worker *worker, uintptr_t *rows, uint64_t count
     }
 }
 
-bool twi_view_source(twi_worker *worker, const twi_feed *feed, twi_rect rect, twi_sheet *sheet) {
-    twi_walk columns = twi_walk_rect(worker, feed->region, TWI_COLUMNS, rect);
+bool twi_point_at_rows(twi_worker *worker, const twi_box_input *box, twi_rect rect,
+                       twi_row_table *row_table) {
+    twi_walk columns = twi_walk_rect(worker, box->region, TWI_COLUMNS, rect);
     twi_span column;
-    if (!feed->loader->verbatim || !twi_walk_next(&columns, &column) || column.count < rect.width ||
-        (column.stride != feed->loader->unit && column.count > 1)) {
+    if (!box->loader->verbatim || !twi_walk_next(&columns, &column) || column.count < rect.width ||
+        (column.stride != box->loader->unit && column.count > 1)) {
         return false;
     }
-    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, rect);
+    twi_walk rows = twi_walk_rect(worker, box->region, TWI_ROWS, rect);
     uint64_t done = 0;
     uint64_t covered = 0;
     for (twi_span row; twi_walk_next(&rows, &row); covered += row.count) {
         const uint64_t first = row.position - rect.top;
-        point_at_padding(worker, sheet->rows + done, first - done);
-        uintptr_t address = (uintptr_t)(feed->data + (row.offset + column.offset));
+        point_at_padding(worker, row_table->rows + done, first - done);
+        uintptr_t address = (uintptr_t)(box->data + (row.offset + column.offset));
         for (done = first; done < first + row.count; done++, address += (uintptr_t)row.stride) {
-            sheet->rows[done] = address;
+            row_table->rows[done] = address;
         }
     }
-    point_at_padding(worker, sheet->rows + done, rect.height - done);
-    const twi_padding *padding = &rows.frame->padding[TWI_ROWS];
+    point_at_padding(worker, row_table->rows + done, rect.height - done);
+    const twi_padding *padding = &rows.geometry->padding[TWI_ROWS];
     return covered == rect.height ||
            covered == twi_logical_before(padding, rows.end) - twi_logical_before(padding, rect.top);
 }
 
-bool twi_view_columns(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
-                      uintptr_t *columns) {
-    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, rect);
+bool twi_point_at_columns(const twi_worker *worker, const twi_box_input *box, twi_rect rect,
+                          uintptr_t *columns) {
+    twi_walk rows = twi_walk_rect(worker, box->region, TWI_ROWS, rect);
     twi_span row;
-    if (!feed->loader->verbatim || !twi_walk_next(&rows, &row) || row.count < rect.height ||
-        row.stride != feed->loader->unit) {
+    if (!box->loader->verbatim || !twi_walk_next(&rows, &row) || row.count < rect.height ||
+        row.stride != box->loader->unit) {
         return false;
     }
-    twi_walk walk = twi_walk_rect(worker, feed->region, TWI_COLUMNS, rect);
+    twi_walk walk = twi_walk_rect(worker, box->region, TWI_COLUMNS, rect);
     uint64_t done = 0;
     for (twi_span column; twi_walk_next(&walk, &column);) {
-        uintptr_t address = (uintptr_t)(feed->data + (row.offset + column.offset));
+        uintptr_t address = (uintptr_t)(box->data + (row.offset + column.offset));
         for (uint64_t i = 0; i < column.count; i++, address += (uintptr_t)column.stride) {
             columns[done++] = address;
         }
@@ -77,12 +78,12 @@ bool twi_view_columns(const twi_worker *worker, const twi_feed *feed, twi_rect r
     return done == rect.width;
 }
 
-bool twi_find_in_tensor(const twi_worker *worker, const twi_feed *feed, twi_rect rect,
+bool twi_find_in_tensor(const twi_worker *worker, const twi_box_input *box, twi_rect rect,
                         twi_rect *from) {
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     const uint64_t width = spec->geometry.logical_2d_shape.width;
-    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, rect);
-    twi_walk columns = twi_walk_rect(worker, feed->region, TWI_COLUMNS, rect);
+    twi_walk rows = twi_walk_rect(worker, box->region, TWI_ROWS, rect);
+    twi_walk columns = twi_walk_rect(worker, box->region, TWI_COLUMNS, rect);
     twi_span row;
     twi_span column;
     if (!twi_walk_next(&columns, &column) || column.count < rect.width || column.stride != 1 ||
@@ -104,23 +105,23 @@ static twi_span shifted(twi_span span, int64_t offset) {
     return span;
 }
 
-static void read_lines(twi_worker *worker, const twi_feed *feed, twi_span starts, uint64_t length,
-                       uint8_t *out, size_t pitch) {
-    if (feed->loader->source.spec) {
-        twi_read_lines(worker, feed, starts, length, out, pitch);
+static void read_lines(twi_worker *worker, const twi_box_input *box, twi_span starts,
+                       uint64_t length, uint8_t *out, size_t pitch) {
+    if (box->loader->source.spec) {
+        twi_read_lines(worker, box, starts, length, out, pitch);
     } else {
-        twi_copy_rows(feed->data + starts.offset, starts.stride, out, (ptrdiff_t)pitch,
-                      length * feed->loader->element_bytes, starts.count);
+        twi_copy_rows(box->data + starts.offset, starts.stride, out, (ptrdiff_t)pitch,
+                      length * box->loader->element_bytes, starts.count);
     }
 }
 
 /* Tiles are read a group at a time, so close elements are best skimmed from a longer line. */
-static void pick_elements(twi_worker *worker, const twi_feed *feed, twi_span elements,
+static void pick_elements(twi_worker *worker, const twi_box_input *box, twi_span elements,
                           uint8_t *out) {
-    const size_t size = feed->loader->element_bytes;
-    if (!feed->loader->source.spec || elements.stride < 1 ||
+    const size_t size = box->loader->element_bytes;
+    if (!box->loader->source.spec || elements.stride < 1 ||
         elements.stride > LONGEST_SKIMMED_STRIDE) {
-        read_lines(worker, feed, elements, 1, out, size);
+        read_lines(worker, box, elements, 1, out, size);
         return;
     }
     const uint64_t stride = (uint64_t)elements.stride;
@@ -128,7 +129,7 @@ static void pick_elements(twi_worker *worker, const twi_feed *feed, twi_span ele
     for (uint64_t done = 0; done < elements.count; done += most) {
         const uint64_t count = twi_min(most, elements.count - done);
         const twi_span start = {.count = 1, .offset = elements.offset + (int64_t)(done * stride)};
-        read_lines(worker, feed, start, (count - 1) * stride + 1, worker->columns, 0);
+        read_lines(worker, box, start, (count - 1) * stride + 1, worker->columns, 0);
         twi_copy_rows(worker->columns, (ptrdiff_t)(stride * size), out + done * size,
                       (ptrdiff_t)size, size, count);
     }
@@ -149,14 +150,14 @@ static void transpose_lines(twi_worker *worker, line_set *set, twi_span row, con
     set->count = 0;
 }
 
-static void add_lines(twi_worker *worker, const twi_feed *feed, line_set *set, twi_span row,
+static void add_lines(twi_worker *worker, const twi_box_input *box, line_set *set, twi_span row,
                       twi_span column, const grid *to) {
-    uintptr_t address = (uintptr_t)feed->data + (uintptr_t)(row.offset + column.offset);
+    uintptr_t address = (uintptr_t)box->data + (uintptr_t)(row.offset + column.offset);
     uintptr_t stride = (uintptr_t)column.stride;
-    if (feed->loader->source.spec) {
+    if (box->loader->source.spec) {
         stride = row.count * to->element_bytes;
         uint8_t *lines = worker->columns + (column.position - to->step.left) * stride;
-        twi_read_lines(worker, feed, shifted(column, row.offset), row.count, lines, stride);
+        twi_read_lines(worker, box, shifted(column, row.offset), row.count, lines, stride);
         address = (uintptr_t)lines;
     }
     for (uint64_t done = 0; done < column.count;) {
@@ -175,21 +176,21 @@ static void add_lines(twi_worker *worker, const twi_feed *feed, line_set *set, t
 }
 
 /* Moves the elements of some rows as they are. */
-static void move_rows(twi_worker *worker, const twi_feed *feed, twi_span row, const grid *to) {
-    const int64_t unit = feed->loader->unit;
+static void move_rows(twi_worker *worker, const twi_box_input *box, twi_span row, const grid *to) {
+    const int64_t unit = box->loader->unit;
     const bool runs_down = row.stride == unit && row.count >= LEAST_TRANSPOSED_ROWS;
     line_set set;
     set.position = set.count = 0;
-    twi_walk columns = twi_walk_rect(worker, feed->region, TWI_COLUMNS, to->step);
+    twi_walk columns = twi_walk_rect(worker, box->region, TWI_COLUMNS, to->step);
     for (twi_span column; twi_walk_next(&columns, &column);) {
         uint8_t *corner = cell(to, row.position, column.position);
         if (column.count > 1 ? column.stride == unit : !runs_down) {
-            read_lines(worker, feed, shifted(row, column.offset), column.count, corner, to->pitch);
+            read_lines(worker, box, shifted(row, column.offset), column.count, corner, to->pitch);
         } else if (runs_down) {
-            add_lines(worker, feed, &set, row, column, to);
+            add_lines(worker, box, &set, row, column, to);
         } else {
             for (uint64_t i = 0; i < row.count; i++) {
-                pick_elements(worker, feed, shifted(column, row.offset + (int64_t)i * row.stride),
+                pick_elements(worker, box, shifted(column, row.offset + (int64_t)i * row.stride),
                               corner + i * to->pitch);
             }
         }
@@ -197,36 +198,36 @@ static void move_rows(twi_worker *worker, const twi_feed *feed, twi_span row, co
     transpose_lines(worker, &set, row, to);
 }
 
-static void convert_rows(twi_worker *worker, const twi_feed *feed, twi_span row, const grid *from,
-                         const grid *to) {
-    twi_walk columns = twi_walk_rect(worker, feed->region, TWI_COLUMNS, to->step);
+static void convert_rows(twi_worker *worker, const twi_box_input *box, twi_span row,
+                         const grid *from, const grid *to) {
+    twi_walk columns = twi_walk_rect(worker, box->region, TWI_COLUMNS, to->step);
     for (twi_span column; twi_walk_next(&columns, &column);) {
         const bool whole_rows = column.count == to->step.width;
         const uint64_t length = whole_rows ? row.count * column.count : column.count;
         for (uint64_t i = 0; i < (whole_rows ? 1 : row.count); i++) {
             uint8_t *values = cell(from, row.position + i, column.position);
-            if (feed->loader->source.big_endian) {
+            if (box->loader->source.big_endian) {
                 twi_swap_bytes(values, from->element_bytes, length);
             }
-            twi_convert(worker, &feed->loader->cast, values,
-                        cell(to, row.position + i, column.position), length);
+            twi_cast_checked(worker, &box->loader->cast, values,
+                             cell(to, row.position + i, column.position), length);
         }
     }
 }
 
-void twi_load(twi_worker *worker, const twi_feed *feed, twi_rect step) {
-    const twi_loader *loader = feed->loader;
+void twi_load(twi_worker *worker, const twi_box_input *box, twi_rect step) {
+    const twi_loader *loader = box->loader;
     const bool scaled = loader->source.scales.factors != NULL;
     const grid panel = grid_in(worker->panel, step, worker->plan->carrier_bytes);
     const grid raw = grid_in(worker->raw, step, loader->element_bytes);
-    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, step);
+    twi_walk rows = twi_walk_rect(worker, box->region, TWI_ROWS, step);
     for (twi_span row; twi_walk_next(&rows, &row);) {
-        move_rows(worker, feed, row, loader->verbatim ? &panel : &raw);
+        move_rows(worker, box, row, loader->verbatim ? &panel : &raw);
         if (!loader->verbatim && !scaled) {
-            convert_rows(worker, feed, row, &raw, &panel);
+            convert_rows(worker, box, row, &raw, &panel);
         }
     }
     if (scaled) {
-        twi_scale_step(worker, feed, step);
+        twi_scale_step(worker, box, step);
     }
 }

@@ -29,10 +29,10 @@ static void add_range(stream_list *list, uintptr_t start, uint64_t bytes) {
     list->end = twi_max(list->end, start + bytes);
 }
 
-static void add_array_lines(stream_list *list, const twi_feed *feed, twi_span starts,
+static void add_array_lines(stream_list *list, const twi_box_input *box, twi_span starts,
                             uint64_t length) {
-    const uintptr_t first = (uintptr_t)feed->data + (uintptr_t)starts.offset;
-    const uint64_t bytes = length * feed->loader->element_bytes;
+    const uintptr_t first = (uintptr_t)box->data + (uintptr_t)starts.offset;
+    const uint64_t bytes = length * box->loader->element_bytes;
     if ((uint64_t)starts.stride <= bytes + TWI_CACHE_LINE) {
         add_range(list, first, (starts.count - 1) * (uint64_t)starts.stride + bytes);
         return;
@@ -42,13 +42,13 @@ static void add_array_lines(stream_list *list, const twi_feed *feed, twi_span st
     }
 }
 
-static void add_tensor_lines(stream_list *list, const twi_feed *feed, twi_span starts,
+static void add_tensor_lines(stream_list *list, const twi_box_input *box, twi_span starts,
                              uint64_t length) {
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     const tw_geometry *geometry = &spec->geometry;
     const bool tiled = twi_is_tiled(spec);
     const tw_size2d tile = tiled ? geometry->page_shape : (tw_size2d){1, 1};
-    const uint64_t tile_bytes = tiled ? geometry->page_bytes : feed->loader->element_bytes;
+    const uint64_t tile_bytes = tiled ? geometry->page_bytes : box->loader->element_bytes;
     const uint64_t width = geometry->logical_2d_shape.width;
     const uint64_t row = (uint64_t)starts.offset / width;
     const uint64_t column = (uint64_t)starts.offset % width;
@@ -60,7 +60,7 @@ static void add_tensor_lines(stream_list *list, const twi_feed *feed, twi_span s
     const uint64_t last = twi_physical_position(&spec->rows, row + rows - 1) / tile.height;
     for (uint64_t strip = twi_physical_position(&spec->rows, row) / tile.height;
          strip <= last && list->count < TWI_MAX_STREAMS; strip++) {
-        add_range(list, (uintptr_t)feed->data + (strip * across + left) * tile_bytes,
+        add_range(list, (uintptr_t)box->data + (strip * across + left) * tile_bytes,
                   (right - left + 1) * tile_bytes);
     }
 }
@@ -78,20 +78,20 @@ static twi_span contiguous_run(twi_walk walk, int64_t unit) {
     return run;
 }
 
-void twi_look_ahead(twi_worker *worker, const twi_feed *feed, twi_rect block) {
+void twi_look_ahead(twi_worker *worker, const twi_box_input *box, twi_rect block) {
     const bool transposing = worker->plan->transposing;
     const twi_span run = contiguous_run(
-        twi_walk_rect(worker, feed->region, transposing ? TWI_ROWS : TWI_COLUMNS, block),
-        feed->loader->unit);
+        twi_walk_rect(worker, box->region, transposing ? TWI_ROWS : TWI_COLUMNS, block),
+        box->loader->unit);
     twi_walk lines =
-        twi_walk_rect(worker, feed->region, transposing ? TWI_COLUMNS : TWI_ROWS, block);
+        twi_walk_rect(worker, box->region, transposing ? TWI_COLUMNS : TWI_ROWS, block);
     stream_list list = {.streams = worker->streams};
-    for (twi_span starts; feed->data && run.count > 0 && twi_walk_next(&lines, &starts);) {
+    for (twi_span starts; box->data && run.count > 0 && twi_walk_next(&lines, &starts);) {
         starts.offset += run.offset;
-        if (feed->loader->source.spec) {
-            add_tensor_lines(&list, feed, starts, run.count);
+        if (box->loader->source.spec) {
+            add_tensor_lines(&list, box, starts, run.count);
         } else {
-            add_array_lines(&list, feed, starts, run.count);
+            add_array_lines(&list, box, starts, run.count);
         }
     }
     close_range(&list);

@@ -35,8 +35,9 @@ static void append_axis(twi_region *region, twi_region_dim *dim, twi_axis axis) 
     }
 }
 
-void twi_region_from_box(const twi_frame *frame, const twi_box *box, twi_region *region) {
-    const uint32_t rank = frame->whole_shape.rank;
+void twi_region_from_box(const twi_logical_geometry *geometry, const twi_box *box,
+                         twi_region *region) {
+    const uint32_t rank = geometry->whole_shape.rank;
     region->source = box->source;
     region->offset = box->offset;
     twi_region_dim *dim = NULL;
@@ -46,8 +47,8 @@ void twi_region_from_box(const twi_frame *frame, const twi_box *box, twi_region 
         for (; end < box->axis_count && box->axes[end].dim == d; end++) {
             extent *= box->axes[end].size;
         }
-        const uint64_t size = frame->piece_shape.dims[d];
-        if (dim && d + 1 < rank && extent == size && size == frame->whole_shape.dims[d]) {
+        const uint64_t size = geometry->piece_shape.dims[d];
+        if (dim && d + 1 < rank && extent == size && size == geometry->whole_shape.dims[d]) {
             dim->inner_size *= size;
             dim->size *= size;
             dim->origin *= size;
@@ -111,7 +112,7 @@ bool twi_walk_may_hit(const twi_walk *walk) {
         first = first * dim->size + (low - start);
         last = last * dim->size + (high - 1 - start);
     }
-    const twi_padding *padding = &walk->frame->padding[walk->side];
+    const twi_padding *padding = &walk->geometry->padding[walk->side];
     return first < twi_logical_before(padding, walk->end) &&
            last >= twi_logical_before(padding, walk->position);
 }
@@ -156,7 +157,7 @@ static bool locate(const twi_walk *walk, uint64_t logical, twi_span *span) {
 }
 
 bool twi_walk_next(twi_walk *walk, twi_span *span) {
-    const twi_padding *padding = &walk->frame->padding[walk->side];
+    const twi_padding *padding = &walk->geometry->padding[walk->side];
     while (walk->position < walk->end) {
         uint64_t period = walk->position;
         const uint64_t within = split_off(&period, padding->physical_period);

@@ -10,10 +10,10 @@
 typedef enum twi_side { TWI_ROWS, TWI_COLUMNS } twi_side;
 
 /* The destination's logical geometry. */
-typedef struct twi_frame {
+typedef struct twi_logical_geometry {
     tw_shape piece_shape, whole_shape;
     twi_padding padding[2];
-} twi_frame;
+} twi_logical_geometry;
 
 /* One or more of the destination's dims, merged where the box covers the inner ones whole. */
 typedef struct twi_region_dim {
@@ -41,7 +41,7 @@ typedef struct twi_span {
 
 /* A walk over the spans of one side of a region, between two physical positions of a piece. */
 typedef struct twi_walk {
-    const twi_frame *frame;
+    const twi_logical_geometry *geometry;
     const uint64_t *piece_origin;
     const twi_region *region;
     twi_side side;
@@ -49,7 +49,8 @@ typedef struct twi_walk {
 } twi_walk;
 
 bool twi_box_is_empty(const twi_box *box);
-void twi_region_from_box(const twi_frame *frame, const twi_box *box, twi_region *region);
+void twi_region_from_box(const twi_logical_geometry *geometry, const twi_box *box,
+                         twi_region *region);
 /* The stride between neighbours along a side; 0 if there are none, or they are gathered. */
 int64_t twi_region_stride(const twi_region *region, twi_side side);
 /* False only if the walk has no spans. Takes constant time. */

@@ -15,7 +15,7 @@ static twi_padding no_padding(uint64_t count) {
 static void set_plain_matrix(twi_target *target, const tw_shape *shape) {
     target->physical = (tw_size2d){twi_shape_product(shape, 0, shape->rank ? shape->rank - 1 : 0),
                                    twi_dim_from_end(shape, 1)};
-    target->frame = (twi_frame){
+    target->geometry = (twi_logical_geometry){
         *shape, *shape, {no_padding(target->physical.height), no_padding(target->physical.width)}};
 }
 
@@ -25,7 +25,7 @@ static void target_from_spec(const tw_spec *spec, twi_target *target) {
     *target = (twi_target){
         .spec = tw_spec_retain(spec),
         .dtype = spec->layout.dtype,
-        .frame = {geometry->shape, geometry->whole_shape, {spec->rows, spec->columns}},
+        .geometry = {geometry->shape, geometry->whole_shape, {spec->rows, spec->columns}},
         .physical = geometry->physical_shape,
         .tiled = tiled,
         .tile = tiled ? spec->layout.tile : (tw_tile){1, 1, false},
@@ -87,13 +87,13 @@ static void add_box(tw_plan *plan, const twi_job *job, const twi_box *given) {
         twi_axis *axis = &box->axes[i];
         axis->stride = axis->size > 1 || axis->indices ? axis->stride * scale : 0;
     }
-    twi_region_from_box(&plan->target.frame, box, &plan->regions[plan->region_count++]);
+    twi_region_from_box(&plan->target.geometry, box, &plan->regions[plan->region_count++]);
 }
 
 /* A dense array going to a dense array is one long row, however short its real rows are. */
 static void flatten_if_dense(tw_plan *plan) {
     twi_target *target = &plan->target;
-    const tw_shape flat = {1, {twi_shape_volume(&target->frame.whole_shape)}};
+    const tw_shape flat = {1, {twi_shape_volume(&target->geometry.whole_shape)}};
     if (target->tiled || !target->dense || plan->in_place || plan->region_count != 1 ||
         target->piece_count != 1 ||
         flat.dims[0] != target->physical.height * target->physical.width) {
@@ -114,7 +114,7 @@ static void flatten_if_dense(tw_plan *plan) {
         *box = twi_strided_box(box->source, &flat, &unit);
         box->offset = offset;
         set_plain_matrix(target, &flat);
-        twi_region_from_box(&target->frame, box, &plan->regions[0]);
+        twi_region_from_box(&target->geometry, box, &plan->regions[0]);
     }
 }
 
@@ -126,7 +126,7 @@ static tw_status fill_plan(tw_plan *plan, const twi_job *job, tw_error *error) {
     } else {
         TWI_TRY(target_from_array(job->array, target, &plan->output_bytes, error));
     }
-    TWI_TRY(twi_check_job(job, &target->frame.whole_shape, target->dtype, error));
+    TWI_TRY(twi_check_job(job, &target->geometry.whole_shape, target->dtype, error));
     for (size_t i = 0; i < job->source_count; i++) {
         plan->loaders[plan->loader_count++] = make_loader(&job->sources[i]);
     }

@@ -32,7 +32,7 @@ typedef struct twi_rect {
 typedef struct twi_target {
     tw_spec *spec; /* NULL for an array. */
     tw_dtype dtype;
-    twi_frame frame;
+    twi_logical_geometry geometry;
     tw_size2d physical;
     bool tiled;
     tw_tile tile;        /* 1x1 if not tiled. */

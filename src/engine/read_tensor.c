@@ -6,53 +6,54 @@
 
 enum { READ_AHEAD_BYTES = 256 << 10 };
 
-static const uint8_t *fill_window(twi_worker *worker, const twi_source *source, uint64_t start,
-                                  size_t bytes) {
+static const uint8_t *fill_read_ahead(twi_worker *worker, const twi_source *source, uint64_t start,
+                                      size_t bytes) {
     twi_buffers *buffers = worker->buffers;
     const twi_input *input = &worker->inputs[source->input];
-    if (start >= buffers->window_start && start <= buffers->window_end) {
+    if (start >= buffers->read_ahead_start && start <= buffers->read_ahead_end) {
         bytes = twi_min(twi_max(bytes, READ_AHEAD_BYTES), source->start + source->bytes - start);
     }
-    buffers->window_start = buffers->window_end = start;
-    buffers->window_input = source->input;
-    if (!twi_buffer_reserve(worker->plan, &buffers->window, bytes)) {
+    buffers->read_ahead_start = buffers->read_ahead_end = start;
+    buffers->read_ahead_input = source->input;
+    if (!twi_buffer_reserve(worker->plan, &buffers->read_ahead, bytes)) {
         worker->status = twi_out_of_memory(worker->error);
         return NULL;
     }
-    worker->status = input->read(input->user, start, buffers->window.data, bytes, worker->error);
+    worker->status =
+        input->read(input->user, start, buffers->read_ahead.data, bytes, worker->error);
     if (worker->status != TW_OK) {
         return NULL;
     }
-    buffers->window_end += bytes;
-    return buffers->window.data;
+    buffers->read_ahead_end += bytes;
+    return buffers->read_ahead.data;
 }
 
-const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_feed *feed, uint64_t offset,
+const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
                                 size_t bytes) {
-    if (feed->data) {
-        return feed->data + offset;
+    if (box->data) {
+        return box->data + offset;
     }
-    const twi_source *source = &feed->loader->source;
+    const twi_source *source = &box->loader->source;
     const twi_buffers *buffers = worker->buffers;
     const uint64_t start = source->start + offset;
-    if (buffers->window_input == source->input && start >= buffers->window_start &&
-        start + bytes <= buffers->window_end) {
-        return buffers->window.data + (start - buffers->window_start);
+    if (buffers->read_ahead_input == source->input && start >= buffers->read_ahead_start &&
+        start + bytes <= buffers->read_ahead_end) {
+        return buffers->read_ahead.data + (start - buffers->read_ahead_start);
     }
-    return worker->status == TW_OK ? fill_window(worker, source, start, bytes) : NULL;
+    return worker->status == TW_OK ? fill_read_ahead(worker, source, start, bytes) : NULL;
 }
 
 /* The run of tiles that holds some columns of a row. */
-static const uint8_t *tiles_under(twi_worker *worker, const twi_feed *feed, uint64_t row,
+static const uint8_t *tiles_under(twi_worker *worker, const twi_box_input *box, uint64_t row,
                                   uint64_t left, uint64_t width) {
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     const int height_shift = __builtin_ctz(spec->layout.tile.height);
     const int width_shift = __builtin_ctz(spec->layout.tile.width);
     const uint64_t first = left >> width_shift;
     const uint64_t count = ((left + width - 1) >> width_shift) - first + 1;
     const uint64_t index =
         (row >> height_shift) * (spec->geometry.physical_shape.width >> width_shift) + first;
-    return twi_tensor_bytes(worker, feed, index * spec->geometry.page_bytes,
+    return twi_tensor_bytes(worker, box, index * spec->geometry.page_bytes,
                             count * spec->geometry.page_bytes);
 }
 
@@ -84,10 +85,10 @@ static void prepare_table(twi_group_table *table, const tw_spec *spec, uint32_t 
 }
 
 /* Decodes the table's first `count` groups, moved on by `skipped` groups within their tiles. */
-static void decode_groups(twi_worker *worker, const twi_feed *feed, const uint8_t *tiles,
+static void decode_groups(twi_worker *worker, const twi_box_input *box, const uint8_t *tiles,
                           uint32_t skipped, size_t count, uint8_t *out) {
     const tw_plan *plan = worker->plan;
-    const tw_dtype dtype = feed->loader->source.spec->layout.dtype;
+    const tw_dtype dtype = box->loader->source.spec->layout.dtype;
     const twi_addresses data = {(uintptr_t)tiles + skipped * twi_group_bytes(dtype),
                                 worker->table.data};
     if (twi_is_block_float(dtype)) {
@@ -102,7 +103,7 @@ static void decode_groups(twi_worker *worker, const twi_feed *feed, const uint8_
             twi_unify_nans(out, count * TWI_GROUP);
         }
     } else {
-        TWI_KERNEL(plan->kernels, gather[twi_size_class(feed->loader->element_bytes)])
+        TWI_KERNEL(plan->kernels, gather[twi_size_class(box->loader->element_bytes)])
         (data, count, worker->table.groups, out, &worker->ahead);
     }
 }
@@ -112,17 +113,17 @@ static uint64_t run_length(uint64_t position, uint64_t end, uint64_t multiple) {
     return twi_min(multiple - (position & (multiple - 1)), end - position);
 }
 
-static uint32_t most_groups(const twi_feed *feed) {
+static uint32_t most_groups(const twi_box_input *box) {
     return (uint32_t)twi_min(TWI_BATCH_GROUPS,
-                             TWI_BATCH_BYTES / TWI_GROUP / feed->loader->element_bytes);
+                             TWI_BATCH_BYTES / TWI_GROUP / box->loader->element_bytes);
 }
 
 /* Some rows of one face, over no more groups than the table holds. */
-static void read_face_rows(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
-                           size_t pitch) {
-    const tw_spec *spec = feed->loader->source.spec;
+static void read_face_rows(twi_worker *worker, const twi_box_input *box, twi_rect rect,
+                           uint8_t *out, size_t pitch) {
+    const tw_spec *spec = box->loader->source.spec;
     const tw_tile tile = spec->layout.tile;
-    const size_t size = feed->loader->element_bytes;
+    const size_t size = box->loader->element_bytes;
     const uint32_t lead = rect.left % TWI_GROUP;
     const uint32_t groups = (uint32_t)twi_div_up(lead + rect.width, TWI_GROUP);
     const size_t decoded_pitch = (size_t)groups * TWI_GROUP * size;
@@ -130,8 +131,8 @@ static void read_face_rows(twi_worker *worker, const twi_feed *feed, twi_rect re
     /* Long rows are worth a call each, if that saves copying them. */
     const bool singly = whole_groups && pitch != decoded_pitch && groups >= TWI_GROUP;
     const bool in_place = whole_groups && (singly || pitch == decoded_pitch || rect.height == 1);
-    const uint32_t batch = singly ? 1 : (uint32_t)twi_min(most_groups(feed) / groups, rect.height);
-    const uint8_t *tiles = tiles_under(worker, feed, rect.top, rect.left, rect.width);
+    const uint32_t batch = singly ? 1 : (uint32_t)twi_min(most_groups(box) / groups, rect.height);
+    const uint8_t *tiles = tiles_under(worker, box, rect.top, rect.left, rect.width);
     if (!tiles) {
         return;
     }
@@ -141,7 +142,7 @@ static void read_face_rows(twi_worker *worker, const twi_feed *feed, twi_rect re
     for (uint32_t row = 0; row < rect.height; row += batch) {
         const size_t rows = twi_min(batch, rect.height - row);
         uint8_t *decoded = in_place ? out + row * pitch : worker->batch[0];
-        decode_groups(worker, feed, tiles, first + row, rows * groups, decoded);
+        decode_groups(worker, box, tiles, first + row, rows * groups, decoded);
         if (!in_place) {
             twi_copy_rows(decoded + lead * size, (ptrdiff_t)decoded_pitch, out + row * pitch,
                           (ptrdiff_t)pitch, rect.width * size, rows);
@@ -149,20 +150,20 @@ static void read_face_rows(twi_worker *worker, const twi_feed *feed, twi_rect re
     }
 }
 
-bool twi_stream_untiled(twi_worker *worker, const twi_feed *feed, twi_rect from, twi_rect to) {
-    const tw_spec *spec = feed->loader->source.spec;
+bool twi_stream_untiled(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect to) {
+    const tw_spec *spec = box->loader->source.spec;
     const tw_tile tile = spec->layout.tile;
     const uint32_t groups = (uint32_t)(from.width / TWI_GROUP);
-    if (worker->plan->target.tiled || !twi_is_tiled(spec) || tile.transposed || !feed->data ||
+    if (worker->plan->target.tiled || !twi_is_tiled(spec) || tile.transposed || !box->data ||
         twi_is_block_float(spec->layout.dtype) || (from.left | from.width) % TWI_GROUP != 0 ||
         groups > TWI_BATCH_GROUPS) {
         return false;
     }
-    const size_t size = feed->loader->element_bytes;
+    const size_t size = box->loader->element_bytes;
     const twi_stream_groups_kernel kernel =
         TWI_KERNEL(worker->plan->kernels, stream_groups[twi_size_class(size)]);
     /* Short rows that lie end to end in the output share a call. */
-    const bool joined = from.width * size == worker->canvas_pitch;
+    const bool joined = from.width * size == worker->out_pitch;
     const uint32_t batch =
         joined ? (uint32_t)twi_min(TWI_BATCH_GROUPS / groups, twi_face_height(tile)) : 1;
     prepare_table(&worker->table, spec, batch, groups,
@@ -170,26 +171,26 @@ bool twi_stream_untiled(twi_worker *worker, const twi_feed *feed, twi_rect from,
     for (uint64_t row = from.top, rows; row < from.top + from.height; row += rows) {
         rows = twi_min(run_length(row, from.top + from.height, twi_face_height(tile)), batch);
         const uint8_t *first =
-            tiles_under(worker, feed, row, from.left, from.width) +
+            tiles_under(worker, box, row, from.left, from.width) +
             twi_group_at(tile, (uint32_t)row & (tile.height - 1), 0) * TWI_GROUP * size;
         kernel((twi_addresses){(uintptr_t)first, worker->table.data}, rows * groups,
-               twi_canvas_at(worker, to.top + (row - from.top), to.left), &worker->ahead);
+               twi_out_at(worker, to.top + (row - from.top), to.left), &worker->ahead);
     }
     return true;
 }
 
 /* Part of one transposed tile. */
-static void read_transposed(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
-                            size_t pitch) {
-    const tw_spec *spec = feed->loader->source.spec;
+static void read_transposed(twi_worker *worker, const twi_box_input *box, twi_rect rect,
+                            uint8_t *out, size_t pitch) {
+    const tw_spec *spec = box->loader->source.spec;
     const tw_tile tile = spec->layout.tile;
-    const size_t size = feed->loader->element_bytes;
-    const uint8_t *bytes = tiles_under(worker, feed, rect.top, rect.left, 1);
+    const size_t size = box->loader->element_bytes;
+    const uint8_t *bytes = tiles_under(worker, box, rect.top, rect.left, 1);
     if (!bytes) {
         return;
     }
     prepare_table(&worker->table, spec, tile.width, tile.height / TWI_GROUP, 0);
-    decode_groups(worker, feed, bytes, 0, twi_tile_groups(tile), worker->batch[0]);
+    decode_groups(worker, box, bytes, 0, twi_tile_groups(tile), worker->batch[0]);
     uintptr_t lines[TWI_TILE_SIDE];
     for (uint64_t i = 0; i < rect.width; i++) {
         lines[i] = ((rect.left & (tile.width - 1)) + i) * tile.height * size;
@@ -199,14 +200,14 @@ static void read_transposed(twi_worker *worker, const twi_feed *feed, twi_rect r
     ((twi_addresses){first_row, lines}, rect.width, rect.height, out, pitch, &worker->ahead);
 }
 
-static void read_rows(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+static void read_rows(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
                       size_t pitch) {
-    const size_t size = feed->loader->element_bytes;
-    const uint64_t row_bytes = feed->loader->source.spec->geometry.physical_shape.width * size;
-    const uint64_t batch = feed->data ? rect.height : 1;
+    const size_t size = box->loader->element_bytes;
+    const uint64_t row_bytes = box->loader->source.spec->geometry.physical_shape.width * size;
+    const uint64_t batch = box->data ? rect.height : 1;
     for (uint64_t row = 0; row < rect.height; row += batch) {
         const uint8_t *bytes = twi_tensor_bytes(
-            worker, feed, (rect.top + row) * row_bytes + rect.left * size, rect.width * size);
+            worker, box, (rect.top + row) * row_bytes + rect.left * size, rect.width * size);
         if (bytes) {
             twi_copy_rows(bytes, (ptrdiff_t)row_bytes, out + row * pitch, (ptrdiff_t)pitch,
                           rect.width * size, batch);
@@ -214,11 +215,11 @@ static void read_rows(twi_worker *worker, const twi_feed *feed, twi_rect rect, u
     }
 }
 
-void twi_read_physical(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
                        size_t pitch) {
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     if (!twi_is_tiled(spec)) {
-        read_rows(worker, feed, rect, out, pitch);
+        read_rows(worker, box, rect, out, pitch);
         return;
     }
     const tw_tile tile = spec->layout.tile;
@@ -229,22 +230,22 @@ void twi_read_physical(twi_worker *worker, const twi_feed *feed, twi_rect rect, 
             run_length(part.top, bottom, tile.transposed ? tile.height : twi_face_height(tile));
         for (part.left = rect.left; part.left < right; part.left += part.width) {
             uint8_t *corner = out + (part.top - rect.top) * pitch +
-                              (part.left - rect.left) * feed->loader->element_bytes;
+                              (part.left - rect.left) * box->loader->element_bytes;
             if (tile.transposed) {
                 part.width = run_length(part.left, right, tile.width);
-                read_transposed(worker, feed, part, corner, pitch);
+                read_transposed(worker, box, part, corner, pitch);
             } else {
-                part.width = twi_min(most_groups(feed) * TWI_GROUP - part.left % TWI_GROUP,
+                part.width = twi_min(most_groups(box) * TWI_GROUP - part.left % TWI_GROUP,
                                      right - part.left);
-                read_face_rows(worker, feed, part, corner, pitch);
+                read_face_rows(worker, box, part, corner, pitch);
             }
         }
     }
 }
 
-static void read_logical(twi_worker *worker, const twi_feed *feed, twi_rect rect, uint8_t *out,
+static void read_logical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
                          size_t pitch) {
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     twi_rect part;
     for (uint64_t row = 0; row < rect.height; row += part.height) {
         part.top = twi_physical_position(&spec->rows, rect.top + row);
@@ -253,38 +254,38 @@ static void read_logical(twi_worker *worker, const twi_feed *feed, twi_rect rect
             part.left = twi_physical_position(&spec->columns, rect.left + column);
             part.width = twi_min(twi_unbroken_count(&spec->columns, rect.left + column),
                                  rect.width - column);
-            twi_read_physical(worker, feed, part,
-                              out + row * pitch + column * feed->loader->element_bytes, pitch);
+            twi_read_physical(worker, box, part,
+                              out + row * pitch + column * box->loader->element_bytes, pitch);
         }
     }
 }
 
 /* A line may run over several of the source's rows, as in a reshape. */
-static void read_line(twi_worker *worker, const twi_feed *feed, uint64_t offset, uint64_t length,
-                      uint8_t *out) {
-    const uint64_t width = feed->loader->source.spec->geometry.logical_2d_shape.width;
-    const size_t size = feed->loader->element_bytes;
+static void read_line(twi_worker *worker, const twi_box_input *box, uint64_t offset,
+                      uint64_t length, uint8_t *out) {
+    const uint64_t width = box->loader->source.spec->geometry.logical_2d_shape.width;
+    const size_t size = box->loader->element_bytes;
     while (length > 0) {
         twi_rect rect = {offset / width, offset % width, 1, 0};
         rect.width = twi_min(width - rect.left, length);
         rect.height = rect.width == width ? length / width : 1;
-        read_logical(worker, feed, rect, out, width * size);
+        read_logical(worker, box, rect, out, width * size);
         offset += rect.height * rect.width;
         length -= rect.height * rect.width;
         out += rect.height * rect.width * size;
     }
 }
 
-void twi_read_lines(twi_worker *worker, const twi_feed *feed, twi_span starts, uint64_t length,
+void twi_read_lines(twi_worker *worker, const twi_box_input *box, twi_span starts, uint64_t length,
                     uint8_t *out, size_t pitch) {
-    const uint64_t width = feed->loader->source.spec->geometry.logical_2d_shape.width;
+    const uint64_t width = box->loader->source.spec->geometry.logical_2d_shape.width;
     const uint64_t offset = (uint64_t)starts.offset;
     if (starts.stride == (int64_t)width && offset % width + length <= width) {
-        read_logical(worker, feed, (twi_rect){offset / width, offset % width, starts.count, length},
+        read_logical(worker, box, (twi_rect){offset / width, offset % width, starts.count, length},
                      out, pitch);
         return;
     }
     for (uint64_t i = 0; i < starts.count; i++) {
-        read_line(worker, feed, offset + i * (uint64_t)starts.stride, length, out + i * pitch);
+        read_line(worker, box, offset + i * (uint64_t)starts.stride, length, out + i * pitch);
     }
 }

@@ -31,13 +31,13 @@ static twi_rect task_rect(const run *job, uint64_t index) {
                       twi_min(job->task_size.width, whole.width - left)};
 }
 
-static tw_status write_canvas(const run *job, const twi_worker *worker, uint64_t offset,
-                              uint64_t pitch, uint64_t strips, tw_error *error) {
-    const bool contiguous = pitch == worker->canvas_pitch;
-    const size_t bytes = worker->canvas_pitch * (contiguous ? strips : 1);
+static tw_status write_out(const run *job, const twi_worker *worker, uint64_t offset,
+                           uint64_t pitch, uint64_t strips, tw_error *error) {
+    const bool contiguous = pitch == worker->out_pitch;
+    const size_t bytes = worker->out_pitch * (contiguous ? strips : 1);
     for (uint64_t strip = 0; strip < (contiguous ? 1 : strips); strip++) {
         TWI_TRY(job->output->write(job->output->user, offset + strip * pitch,
-                                   worker->canvas + strip * bytes, bytes, error));
+                                   worker->out + strip * bytes, bytes, error));
     }
     return TW_OK;
 }
@@ -84,18 +84,18 @@ static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error 
     if (writes && !twi_buffer_reserve(plan, &worker.buffers->output, strips * strip_bytes)) {
         return twi_out_of_memory(error);
     }
-    worker.canvas = writes ? worker.buffers->output.data : (uint8_t *)job->output->data + offset;
-    worker.canvas_pitch = writes ? strip_bytes : pitch;
+    worker.out = writes ? worker.buffers->output.data : (uint8_t *)job->output->data + offset;
+    worker.out_pitch = writes ? strip_bytes : pitch;
     worker.streaming = job->streaming;
 
     worker.streams_groups =
-        worker.streaming && plan->only_moves && ((uintptr_t)worker.canvas | pitch) % TWI_GROUP == 0;
+        worker.streaming && plan->only_moves && ((uintptr_t)worker.out | pitch) % TWI_GROUP == 0;
 
-    TWI_TRY(twi_stage_task(&worker, error));
+    TWI_TRY(twi_read_boxes(&worker, error));
     twi_run_task(&worker);
     TWI_TRY(worker.status);
     if (writes) {
-        TWI_TRY(write_canvas(job, &worker, offset, pitch, strips, error));
+        TWI_TRY(write_out(job, &worker, offset, pitch, strips, error));
     }
     return report_progress(job, thread, strips * strip_bytes, error);
 }
@@ -133,7 +133,7 @@ static bool should_stream(const tw_plan *plan, const twi_output *output) {
 static void free_buffers(const tw_allocator *allocator, twi_buffers *buffers, uint32_t count) {
     for (uint32_t i = 0; buffers && i < count; i++) {
         twi_free(allocator, buffers[i].staging.data);
-        twi_free(allocator, buffers[i].window.data);
+        twi_free(allocator, buffers[i].read_ahead.data);
         twi_free(allocator, buffers[i].output.data);
         twi_free(allocator, buffers[i].staged);
     }

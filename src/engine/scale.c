@@ -69,12 +69,12 @@ static void scale_rect(twi_worker *worker, const twi_loader *loader, twi_span ro
     }
 }
 
-void twi_scale_step(twi_worker *worker, const twi_feed *feed, twi_rect step) {
-    twi_walk rows = twi_walk_rect(worker, feed->unstaged, TWI_ROWS, step);
+void twi_scale_step(twi_worker *worker, const twi_box_input *box, twi_rect step) {
+    twi_walk rows = twi_walk_rect(worker, box->unstaged, TWI_ROWS, step);
     for (twi_span row; twi_walk_next(&rows, &row);) {
-        twi_walk columns = twi_walk_rect(worker, feed->unstaged, TWI_COLUMNS, step);
+        twi_walk columns = twi_walk_rect(worker, box->unstaged, TWI_COLUMNS, step);
         for (twi_span column; twi_walk_next(&columns, &column);) {
-            scale_rect(worker, feed->loader, row, column, step);
+            scale_rect(worker, box->loader, row, column, step);
         }
     }
 }

@@ -1,15 +1,15 @@
-/* The store stage: turning a sheet of values into finished pages. */
+/* The store stage: turning rows of values into finished pages. */
 #include "base/arith.h"
 #include "engine/tile.h"
 #include "engine/worker.h"
 
 #include <string.h>
 
-uint8_t *twi_canvas_at(const twi_worker *worker, uint64_t row, uint64_t column) {
+uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column) {
     const twi_target *target = &worker->plan->target;
     const uint64_t strip = (row - worker->task.top) >> __builtin_ctz(target->tile.height);
     const uint64_t tile = (column - worker->task.left) >> __builtin_ctz(target->tile.width);
-    return worker->canvas + strip * worker->canvas_pitch + tile * target->tile_bytes;
+    return worker->out + strip * worker->out_pitch + tile * target->tile_bytes;
 }
 
 static void release(twi_writer *writer) {
@@ -91,31 +91,31 @@ static void store_run(twi_worker *worker, uint64_t row, const uint8_t *values, s
         const size_t length = twi_min(count - done, TWI_TILE_ELEMENTS);
         uint8_t *to = out + done * cast->to_bytes;
         uint8_t *draft = draft_for(worker, to);
-        twi_convert(worker, cast, values + done * cast->from_bytes, draft, length);
+        twi_cast_checked(worker, cast, values + done * cast->from_bytes, draft, length);
         twi_emit(worker, row, to, draft, length * cast->to_bytes);
     }
 }
 
-static void store_rows(twi_worker *worker, const twi_sheet *sheet, twi_rect rect) {
+static void store_rows(twi_worker *worker, const twi_row_table *row_table, twi_rect rect) {
     const tw_plan *plan = worker->plan;
-    const bool joined = rect.width * plan->target.tile_bytes == worker->canvas_pitch;
+    const bool joined = rect.width * plan->target.tile_bytes == worker->out_pitch;
     const size_t row_bytes = rect.width * plan->carrier_bytes;
     for (uint64_t row = 0, end; row < rect.height; row = end) {
         for (end = row + 1; joined && end < rect.height; end++) {
-            if (sheet->rows[end] != sheet->rows[end - 1] + row_bytes) {
+            if (row_table->rows[end] != row_table->rows[end - 1] + row_bytes) {
                 break;
             }
         }
-        store_run(worker, rect.top + row, (const uint8_t *)sheet->rows[row],
-                  (end - row) * rect.width, twi_canvas_at(worker, rect.top + row, rect.left));
+        store_run(worker, rect.top + row, (const uint8_t *)row_table->rows[row],
+                  (end - row) * rect.width, twi_out_at(worker, rect.top + row, rect.left));
     }
 }
 
-/* For an array that is not dense, the canvas is its first element. */
-static void store_strided(twi_worker *worker, const twi_sheet *sheet, twi_rect rect) {
+/* For an array that is not dense, the task's output is its first element. */
+static void store_strided(twi_worker *worker, const twi_row_table *row_table, twi_rect rect) {
     const tw_plan *plan = worker->plan;
     const twi_target *target = &plan->target;
-    const tw_shape *shape = &target->frame.whole_shape;
+    const tw_shape *shape = &target->geometry.whole_shape;
     const int64_t stride = target->strides[shape->rank - 1];
     for (uint64_t row = 0; row < rect.height; row++) {
         int64_t offset = 0;
@@ -125,11 +125,11 @@ static void store_strided(twi_worker *worker, const twi_sheet *sheet, twi_rect r
         }
         for (uint64_t done = 0; done < rect.width; done += TWI_TILE_ELEMENTS) {
             const size_t length = twi_min(rect.width - done, TWI_TILE_ELEMENTS);
-            twi_convert(worker, &plan->finisher,
-                        (const uint8_t *)sheet->rows[row] + done * plan->carrier_bytes,
-                        worker->batch[0], length);
+            twi_cast_checked(worker, &plan->finisher,
+                             (const uint8_t *)row_table->rows[row] + done * plan->carrier_bytes,
+                             worker->batch[0], length);
             twi_copy_rows(worker->batch[0], (ptrdiff_t)target->tile_bytes,
-                          worker->canvas + (offset + (int64_t)(rect.left + done) * stride), stride,
+                          worker->out + (offset + (int64_t)(rect.left + done) * stride), stride,
                           target->tile_bytes, length);
         }
     }
@@ -199,10 +199,10 @@ static void encode_tiles(twi_worker *worker, twi_addresses groups, size_t tiles,
             offsets[i] = i * TWI_GROUP * cast->to_bytes;
         }
         uint8_t *converted = worker->raw + TWI_BATCH_BYTES;
-        twi_convert(worker, cast, gathered, converted, count * TWI_GROUP);
+        twi_cast_checked(worker, cast, gathered, converted, count * TWI_GROUP);
         quantise_tiles(worker, (twi_addresses){(uintptr_t)converted, offsets}, tiles, out);
     } else if (cast->first) {
-        twi_convert(worker, cast, gathered, out, count * TWI_GROUP);
+        twi_cast_checked(worker, cast, gathered, out, count * TWI_GROUP);
     }
 }
 
@@ -218,7 +218,7 @@ static void stream_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top
     for (uint32_t row = 0; row < tile.height; row += TWI_GROUP) {
         uintptr_t groups[TWI_TILE_GROUPS];
         list_groups(faces, rows + row, size, 1, groups);
-        uint8_t *out = twi_canvas_at(worker, top, rect.left) + row * tile.width * size;
+        uint8_t *out = twi_out_at(worker, top, rect.left) + row * tile.width * size;
         for (size_t left = 0; left < rect.width;
              left += tile.width, out += plan->target.tile_bytes) {
             kernel((twi_addresses){left * size, groups}, twi_tile_groups(faces), out,
@@ -243,7 +243,7 @@ static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top,
     uintptr_t groups[TWI_BATCH_GROUPS];
     list_groups(twi_stored_tile(tile), tile.transposed ? turned_rows : rows, size, batch, groups);
 
-    uint8_t *out = twi_canvas_at(worker, top, rect.left);
+    uint8_t *out = twi_out_at(worker, top, rect.left);
     for (size_t first = 0; first < tile_count; first += batch) {
         const size_t tiles = twi_min(batch, tile_count - first);
         uintptr_t shift = first * tile.width * size;
@@ -260,17 +260,18 @@ static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top,
     }
 }
 
-void twi_store(twi_worker *worker, const twi_sheet *sheet, twi_rect rect) {
+void twi_store(twi_worker *worker, const twi_row_table *row_table, twi_rect rect) {
     const twi_target *target = &worker->plan->target;
     if (target->tiled) {
         const bool direct =
             worker->streams_groups && target->tile.height >= TWI_GROUP && !target->tile.transposed;
         for (uint64_t row = 0; row < rect.height; row += target->tile.height) {
-            (direct ? stream_strip : store_strip)(worker, sheet->rows + row, rect.top + row, rect);
+            (direct ? stream_strip : store_strip)(worker, row_table->rows + row, rect.top + row,
+                                                  rect);
         }
     } else if (target->dense) {
-        store_rows(worker, sheet, rect);
+        store_rows(worker, row_table, rect);
     } else {
-        store_strided(worker, sheet, rect);
+        store_strided(worker, row_table, rect);
     }
 }

@@ -8,7 +8,7 @@
 /* The source of a smaller one is likely to be in the cache already. */
 enum { SMALLEST_PREFETCHED_OUTPUT = 512 << 10 };
 
-/* The feeds that may touch a block: those from `first` to `end`, thinned by a list if it fits. */
+/* The boxes that may touch a block: those from `first` to `end`, thinned by a list if it fits. */
 typedef struct candidates {
     size_t first, end, count;
     size_t list[TWI_MAX_CANDIDATES];
@@ -32,24 +32,24 @@ static twi_rect next_part(twi_rect outer, twi_rect part, tw_size2d size) {
     for (twi_rect part = part_of(outer, (outer).top, (outer).left, size); (part).height > 0;       \
          (part) = next_part(outer, part, size))
 
-static size_t feed_count(const twi_worker *worker) {
+static size_t box_count(const twi_worker *worker) {
     return worker->plan->streamed ? worker->staged_count : worker->plan->region_count;
 }
 
-static twi_feed feed_at(const twi_worker *worker, size_t index) {
+static twi_box_input box_input_at(const twi_worker *worker, size_t index) {
     const tw_plan *plan = worker->plan;
     const twi_staged *staged = plan->streamed ? &worker->buffers->staged[index] : NULL;
-    twi_feed feed = {.region = staged ? &staged->region : &plan->regions[index],
-                     .unstaged = staged ? &staged->unstaged : &plan->regions[index]};
-    feed.loader = &plan->loaders[feed.region->source];
-    const twi_source *source = &feed.loader->source;
+    twi_box_input box = {.region = staged ? &staged->region : &plan->regions[index],
+                         .unstaged = staged ? &staged->unstaged : &plan->regions[index]};
+    box.loader = &plan->loaders[box.region->source];
+    const twi_source *source = &box.loader->source;
     const twi_input *input = &worker->inputs[source->input];
     if (!input->read) {
-        feed.data = (const uint8_t *)input->data + source->start;
+        box.data = (const uint8_t *)input->data + source->start;
     } else if (!source->spec) {
-        feed.data = worker->buffers->staging.data;
+        box.data = worker->buffers->staging.data;
     }
-    return feed;
+    return box;
 }
 
 bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect rect) {
@@ -62,7 +62,7 @@ static void find_candidates(const twi_worker *worker, const candidates *among, t
                             candidates *found) {
     found->first = found->end = found->count = 0;
     for (size_t i = among->first; block.height > 0 && i < among->end; i++) {
-        if (twi_may_touch(worker, feed_at(worker, i).region, block)) {
+        if (twi_may_touch(worker, box_input_at(worker, i).region, block)) {
             found->first = found->count == 0 ? i : found->first;
             found->end = i + 1;
             found->list[found->count++ % TWI_MAX_CANDIDATES] = i;
@@ -73,14 +73,14 @@ static void find_candidates(const twi_worker *worker, const candidates *among, t
     }
 }
 
-static twi_feed candidate(const twi_worker *worker, const candidates *found, size_t index) {
-    return feed_at(worker,
-                   found->count > TWI_MAX_CANDIDATES ? found->first + index : found->list[index]);
+static twi_box_input candidate(const twi_worker *worker, const candidates *found, size_t index) {
+    return box_input_at(worker, found->count > TWI_MAX_CANDIDATES ? found->first + index
+                                                                  : found->list[index]);
 }
 
 static uint64_t logical_count(const twi_worker *worker, twi_side side, twi_rect rect) {
     const twi_walk walk = twi_walk_rect(worker, NULL, side, rect);
-    const twi_padding *padding = &walk.frame->padding[side];
+    const twi_padding *padding = &walk.geometry->padding[side];
     return twi_logical_before(padding, walk.end) - twi_logical_before(padding, walk.position);
 }
 
@@ -94,9 +94,9 @@ static uint64_t covered_count(const twi_worker *worker, const twi_region *region
     return count;
 }
 
-static uint64_t covered_area(const twi_worker *worker, const twi_feed *feed, twi_rect rect) {
-    const uint64_t rows = covered_count(worker, feed->region, TWI_ROWS, rect);
-    return rows ? rows * covered_count(worker, feed->region, TWI_COLUMNS, rect) : 0;
+static uint64_t covered_area(const twi_worker *worker, const twi_box_input *box, twi_rect rect) {
+    const uint64_t rows = covered_count(worker, box->region, TWI_ROWS, rect);
+    return rows ? rows * covered_count(worker, box->region, TWI_COLUMNS, rect) : 0;
 }
 
 /* Writes the fill value over the step's logical elements. */
@@ -139,66 +139,66 @@ static void load_destination(twi_worker *worker, twi_rect step) {
     const tw_dtype dtype = plan->keeps_groups ? TW_BFLOAT16 : plan->target.dtype;
     const twi_loader loader = {.source = {.spec = plan->target.spec, .dtype = dtype},
                                .element_bytes = tw_dtype_bytes(dtype)};
-    const twi_feed feed = {.loader = &loader, .data = worker->canvas};
+    const twi_box_input box = {.loader = &loader, .data = worker->out};
     const twi_rect in_task = {step.top - worker->task.top, step.left - worker->task.left,
                               step.height, step.width};
-    twi_read_physical(worker, &feed, in_task, worker->raw, step.width * loader.element_bytes);
+    twi_read_physical(worker, &box, in_task, worker->raw, step.width * loader.element_bytes);
     const twi_cast cast = twi_cast_select(plan->kernels, dtype, plan->carrier, TW_ROUNDING_HOST);
     twi_cast_run(&cast, worker->raw, worker->panel, step.height * step.width);
 }
 
 static void store_panel(twi_worker *worker, twi_rect step) {
-    twi_sheet sheet;
+    twi_row_table row_table;
     for (uint64_t row = 0; row < step.height; row++) {
-        sheet.rows[row] = (uintptr_t)worker->panel + row * step.width * worker->plan->carrier_bytes;
+        row_table.rows[row] =
+            (uintptr_t)worker->panel + row * step.width * worker->plan->carrier_bytes;
     }
-    twi_store(worker, &sheet, step);
+    twi_store(worker, &row_table, step);
 }
 
-static void store_keeping_groups(twi_worker *worker, const candidates *feeds, twi_rect step) {
+static void store_keeping_groups(twi_worker *worker, const candidates *boxes, twi_rect step) {
     const twi_target *target = &worker->plan->target;
     uint8_t *before = worker->columns;
     if (worker->plan->in_place) {
         const size_t strip_bytes = step.width / target->tile.width * target->tile_bytes;
-        twi_copy_rows(twi_canvas_at(worker, step.top, step.left), (ptrdiff_t)worker->canvas_pitch,
-                      before, (ptrdiff_t)strip_bytes, strip_bytes,
-                      step.height / target->tile.height);
+        twi_copy_rows(twi_out_at(worker, step.top, step.left), (ptrdiff_t)worker->out_pitch, before,
+                      (ptrdiff_t)strip_bytes, strip_bytes, step.height / target->tile.height);
     }
     store_panel(worker, step);
     if (worker->plan->in_place) {
         twi_keep_old_groups(worker, before, step);
     }
-    for (size_t i = 0; i < feeds->count; i++) {
-        const twi_feed feed = candidate(worker, feeds, i);
-        twi_keep_source_groups(worker, &feed, step);
+    for (size_t i = 0; i < boxes->count; i++) {
+        const twi_box_input box = candidate(worker, boxes, i);
+        twi_keep_source_groups(worker, &box, step);
     }
 }
 
-static bool store_tensor_rect(twi_worker *worker, const twi_feed *feed, twi_rect from,
+static bool store_tensor_rect(twi_worker *worker, const twi_box_input *box, twi_rect from,
                               twi_rect rect) {
     const tw_plan *plan = worker->plan;
-    if (twi_copy_tiles(worker, feed, from, rect)) {
+    if (twi_copy_tiles(worker, box, from, rect)) {
         return true;
     }
-    if (!feed->loader->verbatim || plan->keeps_groups) {
+    if (!box->loader->verbatim || plan->keeps_groups) {
         return false;
     }
-    if (worker->streams_groups && twi_stream_untiled(worker, feed, from, rect)) {
+    if (worker->streams_groups && twi_stream_untiled(worker, box, from, rect)) {
         return true;
     }
     FOR_EACH_PART(step, rect, plan->step) {
         const twi_rect part = {from.top + (step.top - rect.top),
                                from.left + (step.left - rect.left), step.height, step.width};
-        twi_read_physical(worker, feed, part, worker->panel, step.width * plan->carrier_bytes);
+        twi_read_physical(worker, box, part, worker->panel, step.width * plan->carrier_bytes);
         store_panel(worker, step);
     }
     return true;
 }
 
-static bool store_from_tensor(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+static bool store_from_tensor(twi_worker *worker, const twi_box_input *box, twi_rect rect) {
     for (twi_rect from; rect.height > 0; rect.top += from.height, rect.height -= from.height) {
-        if (!twi_find_in_tensor(worker, feed, rect, &from) ||
-            !store_tensor_rect(worker, feed, from,
+        if (!twi_find_in_tensor(worker, box, rect, &from) ||
+            !store_tensor_rect(worker, box, from,
                                (twi_rect){rect.top, rect.left, from.height, rect.width})) {
             return false;
         }
@@ -206,25 +206,25 @@ static bool store_from_tensor(twi_worker *worker, const twi_feed *feed, twi_rect
     return true;
 }
 
-static bool store_from_array(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
-    const tw_size2d sheet_size = {TWI_STEP_ROWS, rect.width};
-    FOR_EACH_PART(part, rect, sheet_size) {
-        twi_sheet sheet;
-        if (!twi_view_source(worker, feed, part, &sheet)) {
+static bool store_from_array(twi_worker *worker, const twi_box_input *box, twi_rect rect) {
+    const tw_size2d table_size = {TWI_STEP_ROWS, rect.width};
+    FOR_EACH_PART(part, rect, table_size) {
+        twi_row_table row_table;
+        if (!twi_point_at_rows(worker, box, part, &row_table)) {
             return false;
         }
-        twi_store(worker, &sheet, part);
+        twi_store(worker, &row_table, part);
     }
     return true;
 }
 
-static bool store_from_columns(twi_worker *worker, const twi_feed *feed, twi_rect rect) {
+static bool store_from_columns(twi_worker *worker, const twi_box_input *box, twi_rect rect) {
     const tw_plan *plan = worker->plan;
     const size_t size = plan->carrier_bytes;
     const twi_transpose_kernel transpose =
         TWI_KERNEL(plan->kernels, transpose[twi_size_class(size)]);
     uintptr_t columns[TWI_TRANSPOSED_BLOCK_COLUMNS];
-    if (!twi_view_columns(worker, feed, rect, columns)) {
+    if (!twi_point_at_columns(worker, box, rect, columns)) {
         return false;
     }
     FOR_EACH_PART(step, rect, plan->step) {
@@ -236,30 +236,30 @@ static bool store_from_columns(twi_worker *worker, const twi_feed *feed, twi_rec
     return true;
 }
 
-/* The short way, for a rectangle whose values all come from one feed as they are. The last feed
+/* The short way, for a rectangle whose values all come from one box as they are. The last box
  * wins, so the others do not matter then. After a false, the rectangle is still to be done. */
-static bool store_from_source(twi_worker *worker, const candidates *feeds, twi_rect rect) {
-    if (feeds->count == 0) {
+static bool store_from_source(twi_worker *worker, const candidates *boxes, twi_rect rect) {
+    if (boxes->count == 0) {
         return false;
     }
-    const twi_feed feed = candidate(worker, feeds, feeds->count - 1);
-    if (feed.loader->source.spec) {
-        return store_from_tensor(worker, &feed, rect);
+    const twi_box_input box = candidate(worker, boxes, boxes->count - 1);
+    if (box.loader->source.spec) {
+        return store_from_tensor(worker, &box, rect);
     }
     return !worker->plan->in_place &&
-           ((worker->plan->transposing && store_from_columns(worker, &feed, rect)) ||
-            store_from_array(worker, &feed, rect));
+           ((worker->plan->transposing && store_from_columns(worker, &box, rect)) ||
+            store_from_array(worker, &box, rect));
 }
 
-static void run_step(twi_worker *worker, const candidates *feeds, twi_rect step) {
+static void run_step(twi_worker *worker, const candidates *boxes, twi_rect step) {
     const tw_plan *plan = worker->plan;
-    if (store_from_source(worker, feeds, step)) {
+    if (store_from_source(worker, boxes, step)) {
         return;
     }
     uint64_t most_covered = 0;
-    for (size_t i = 0; i < feeds->count; i++) {
-        const twi_feed feed = candidate(worker, feeds, i);
-        most_covered = twi_max(most_covered, covered_area(worker, &feed, step));
+    for (size_t i = 0; i < boxes->count; i++) {
+        const twi_box_input box = candidate(worker, boxes, i);
+        most_covered = twi_max(most_covered, covered_area(worker, &box, step));
     }
     if (!plan->in_place) {
         load_constants(worker, step, most_covered);
@@ -268,32 +268,32 @@ static void run_step(twi_worker *worker, const candidates *feeds, twi_rect step)
     } else {
         return;
     }
-    for (size_t i = 0; i < feeds->count; i++) {
-        const twi_feed feed = candidate(worker, feeds, i);
-        twi_load(worker, &feed, step);
+    for (size_t i = 0; i < boxes->count; i++) {
+        const twi_box_input box = candidate(worker, boxes, i);
+        twi_load(worker, &box, step);
     }
     if (plan->keeps_groups) {
-        store_keeping_groups(worker, feeds, step);
+        store_keeping_groups(worker, boxes, step);
     } else {
         store_panel(worker, step);
     }
 }
 
 /* Padding on the right keeps only the last steps of a block from the short way. */
-static void run_block(twi_worker *worker, const candidates *feeds, twi_rect block) {
+static void run_block(twi_worker *worker, const candidates *boxes, twi_rect block) {
     const tw_size2d size = worker->plan->step;
     twi_rect inner = block;
     inner.width = logical_count(worker, TWI_COLUMNS, block);
     if (inner.width < block.width) {
         inner.width = twi_round_down(inner.width, size.width);
     }
-    if (inner.width > 0 && store_from_source(worker, feeds, inner)) {
+    if (inner.width > 0 && store_from_source(worker, boxes, inner)) {
         block.left += inner.width;
         block.width -= inner.width;
     }
     if (block.width > 0) {
         FOR_EACH_PART(step, block, size) {
-            run_step(worker, feeds, step);
+            run_step(worker, boxes, step);
         }
     }
 }
@@ -313,15 +313,15 @@ void twi_run_task(twi_worker *worker) {
                              !(plan->reads_long_rows && worker->streams_groups);
     candidates in_task;
     candidates found[2];
-    find_candidates(worker, &(candidates){.end = feed_count(worker)}, worker->task, &in_task);
+    find_candidates(worker, &(candidates){.end = box_count(worker)}, worker->task, &in_task);
     twi_rect block = part_of(worker->task, worker->task.top, worker->task.left, plan->block);
     find_candidates(worker, &in_task, block, &found[0]);
     for (int turn = 0; block.height > 0 && worker->status == TW_OK; turn ^= 1) {
         const twi_rect next = next_part(worker->task, block, plan->block);
         find_candidates(worker, &in_task, next, &found[!turn]);
         if (found[!turn].count > 0 && looks_ahead) {
-            const twi_feed feed = candidate(worker, &found[!turn], found[!turn].count - 1);
-            twi_look_ahead(worker, &feed, next);
+            const twi_box_input box = candidate(worker, &found[!turn], found[!turn].count - 1);
+            twi_look_ahead(worker, &box, next);
         }
         if (found[turn].count > 0 || !plan->in_place) {
             run_block(worker, &found[turn], block);
@@ -331,8 +331,8 @@ void twi_run_task(twi_worker *worker) {
     twi_finish_stores(worker);
 }
 
-void twi_convert(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
-                 size_t count) {
+void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
+                      size_t count) {
     uint64_t value;
     if (worker->plan->check_range && worker->status == TW_OK && twi_cast_can_wrap(cast) &&
         twi_cast_wraps(cast, in, count, &value)) {

@@ -8,9 +8,9 @@
 
 #include <string.h>
 
-bool twi_copy_tiles(twi_worker *worker, const twi_feed *feed, twi_rect from, twi_rect step) {
+bool twi_copy_tiles(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect step) {
     const twi_target *target = &worker->plan->target;
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     const tw_tile tile = spec->layout.tile;
     if (!target->tiled || !twi_is_tiled(spec) || spec->layout.dtype != target->dtype ||
         tile.height != target->tile.height || tile.width != target->tile.width ||
@@ -22,9 +22,9 @@ bool twi_copy_tiles(twi_worker *worker, const twi_feed *feed, twi_rect from, twi
     const size_t bytes = step.width / tile.width * target->tile_bytes;
     for (uint64_t i = 0; i < step.height; i += tile.height) {
         const uint64_t first = (from.top + i) / tile.height * tiles_across + from.left / tile.width;
-        const uint8_t *tiles = twi_tensor_bytes(worker, feed, first * target->tile_bytes, bytes);
+        const uint8_t *tiles = twi_tensor_bytes(worker, box, first * target->tile_bytes, bytes);
         if (tiles) {
-            twi_emit(worker, step.top + i, twi_canvas_at(worker, step.top + i, step.left), tiles,
+            twi_emit(worker, step.top + i, twi_out_at(worker, step.top + i, step.left), tiles,
                      bytes);
         }
     }
@@ -75,7 +75,7 @@ static void offer_group(twi_worker *worker, const uint8_t *other_tile, group_pla
                         twi_rect step, uint64_t row, uint64_t column) {
     const twi_target *target = &worker->plan->target;
     const size_t code_bytes = twi_group_bytes(target->dtype);
-    uint8_t *tile = twi_canvas_at(worker, row, column);
+    uint8_t *tile = twi_out_at(worker, row, column);
     group_place own;
     find_group(target->spec, row, column, &own);
     const bool same = tile[own.exponent] == other_tile[other.exponent] &&
@@ -106,9 +106,9 @@ void twi_keep_old_groups(twi_worker *worker, const uint8_t *before, twi_rect ste
     }
 }
 
-static void offer_source_group(twi_worker *worker, const twi_feed *feed, uint64_t offset,
+static void offer_source_group(twi_worker *worker, const twi_box_input *box, uint64_t offset,
                                twi_rect step, uint64_t row, uint64_t column) {
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     const tw_geometry *geometry = &spec->geometry;
     const uint64_t width = geometry->logical_2d_shape.width;
     const uint64_t top = twi_physical_position(&spec->rows, offset / width);
@@ -119,30 +119,30 @@ static void offer_source_group(twi_worker *worker, const twi_feed *feed, uint64_
         const uint64_t index = (strip * geometry->physical_shape.width + left) >>
                                __builtin_ctz(spec->layout.tile.width);
         const uint8_t *tile =
-            twi_tensor_bytes(worker, feed, index * geometry->page_bytes, geometry->page_bytes);
+            twi_tensor_bytes(worker, box, index * geometry->page_bytes, geometry->page_bytes);
         if (tile) {
             offer_group(worker, tile, place, step, row, column);
         }
     }
 }
 
-void twi_keep_source_groups(twi_worker *worker, const twi_feed *feed, twi_rect step) {
+void twi_keep_source_groups(twi_worker *worker, const twi_box_input *box, twi_rect step) {
     const twi_target *target = &worker->plan->target;
-    const tw_spec *spec = feed->loader->source.spec;
+    const tw_spec *spec = box->loader->source.spec;
     if (!spec || spec->layout.dtype != target->dtype) {
         return;
     }
     const tw_size2d group = group_shape(target);
-    twi_walk rows = twi_walk_rect(worker, feed->region, TWI_ROWS, step);
+    twi_walk rows = twi_walk_rect(worker, box->region, TWI_ROWS, step);
     for (twi_span row; twi_walk_next(&rows, &row);) {
-        twi_walk columns = twi_walk_rect(worker, feed->region, TWI_COLUMNS, step);
+        twi_walk columns = twi_walk_rect(worker, box->region, TWI_COLUMNS, step);
         for (twi_span column; twi_walk_next(&columns, &column);) {
             for (uint64_t i = -row.position % group.height; i < row.count; i += group.height) {
                 for (uint64_t j = -column.position % group.width; j < column.count;
                      j += group.width) {
                     const int64_t offset = row.offset + (int64_t)i * row.stride + column.offset +
                                            (int64_t)j * column.stride;
-                    offer_source_group(worker, feed, (uint64_t)offset, step, row.position + i,
+                    offer_source_group(worker, box, (uint64_t)offset, step, row.position + i,
                                        column.position + j);
                 }
             }

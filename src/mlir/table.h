@@ -3,25 +3,9 @@
 #define TWI_MLIR_TABLE_H
 
 #include "base/memory.h"
+#include "base/slice.h"
 
 #include <string.h>
-
-typedef struct twi_slice {
-    const char *start;
-    size_t length;
-} twi_slice;
-
-static inline twi_slice twi_slice_between(const char *start, const char *end) {
-    return (twi_slice){start, (size_t)(end - start)};
-}
-
-static inline bool twi_slice_starts(twi_slice slice, const char *prefix) {
-    return slice.length >= strlen(prefix) && memcmp(slice.start, prefix, strlen(prefix)) == 0;
-}
-
-static inline bool twi_slice_is(twi_slice slice, const char *word) {
-    return slice.length == strlen(word) && twi_slice_starts(slice, word);
-}
 
 /* Equal texts in different scopes are different keys, so leaving a scope costs nothing. */
 typedef struct twi_table_key {

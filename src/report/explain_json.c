@@ -1,6 +1,6 @@
 /* An explanation as JSON. docs/layouts.md lists the keys. */
 #include "base/dtype.h"
-#include "formats/spec_json.h"
+#include "formats/spec_text/json.h"
 #include "report/explain.h"
 
 static void put_shape(twi_json *json, const char *key, const tw_shape *shape) {

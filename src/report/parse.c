@@ -2,8 +2,8 @@
 #include "report/parse.h"
 
 #include "base/dtype.h"
+#include "formats/spec_text/pasted.h"
 #include "report/mlir_explain.h"
-#include "report/pasted.h"
 
 #include <string.h>
 

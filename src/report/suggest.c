@@ -1,5 +1,5 @@
 /* Listing and ranking the shardings of a shape on a chip. */
-#include "formats/spec_json.h"
+#include "formats/spec_text/json.h"
 #include "report/explain.h"
 #include "spec/chip.h"
 

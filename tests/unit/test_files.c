@@ -1,8 +1,8 @@
 /* The file calls of the C API: round trips, cancellation, changing inputs and failed allocations.
  */
 #include "base/error.h"
-#include "formats/folder.h"
-#include "formats/new_file.h"
+#include "io/folder.h"
+#include "io/new_file.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 #include "tilewright/files.h"

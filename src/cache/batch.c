@@ -1,0 +1,175 @@
+#include "cache/batch.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/pool.h"
+#include "tilewright/cache.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Each has up to 24 MiB of scratch, and so many already outrun any disk. */
+enum { DEFAULT_MOST_THREADS = 8 };
+
+typedef struct twi_batch_state {
+    const twi_batch *batch;
+    const twi_batch_item *items; /* Those that run side by side. */
+    uint64_t bytes;
+    atomic_uint_fast64_t bytes_done;
+    atomic_bool cancelled, failed;
+} twi_batch_state;
+
+tw_status twi_item_progress(twi_running_item *running, uint64_t bytes_done, tw_error *error) {
+    twi_batch_state *state = running->state;
+    const uint64_t counted = twi_max(running->bytes_counted, twi_min(bytes_done, running->bytes));
+    state->bytes_done += counted - running->bytes_counted;
+    running->bytes_counted = counted;
+    const tw_progress *progress = state->batch->progress;
+    if (running->is_caller && progress && progress->report && !state->cancelled &&
+        !progress->report(progress->user, state->bytes_done, state->bytes)) {
+        state->cancelled = true;
+    }
+    return state->cancelled || state->failed ? twi_fail(error, TW_ERROR_CANCELLED, "cancelled")
+                                             : TW_OK;
+}
+
+static tw_status run_item(twi_batch_state *state, const twi_batch_item *item, uint32_t threads,
+                          bool is_caller, tw_error *error) {
+    twi_running_item running = {item->index, threads, state, is_caller, item->bytes, 0};
+    tw_status status = twi_item_progress(&running, 0, error);
+    if (status == TW_OK) {
+        status = state->batch->run(state->batch->user, &running, error);
+    }
+    if (status == TW_OK) {
+        state->bytes_done += running.bytes - running.bytes_counted;
+    } else if (status != TW_ERROR_CANCELLED) {
+        state->failed = true;
+    }
+    /* Stopping because another item failed must not hide that failure. */
+    return status == TW_ERROR_CANCELLED && !state->cancelled ? TW_OK : status;
+}
+
+static tw_status run_task(void *user, uint64_t index, uint32_t worker, tw_error *error) {
+    twi_batch_state *state = user;
+    return run_item(state, &state->items[index], 1, worker == 0, error);
+}
+
+static int costliest_first(const void *left, const void *right) {
+    const twi_batch_item *a = left;
+    const twi_batch_item *b = right;
+    if (a->cost != b->cost) {
+        return a->cost > b->cost ? -1 : 1;
+    }
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+static void sort_items(const twi_batch *batch) {
+    if (batch->count > 1) {
+        qsort(batch->items, batch->count, sizeof *batch->items, costliest_first);
+    }
+}
+
+tw_status twi_batch_run(tw_context *context, const twi_batch *batch, tw_error *error) {
+    const uint32_t threads = (uint32_t)twi_min(
+        tw_context_threads(context), batch->threads ? batch->threads : DEFAULT_MOST_THREADS);
+    twi_batch_state state = {.batch = batch, .items = batch->items};
+    uint64_t cost_left = 0;
+    sort_items(batch);
+    for (size_t i = 0; i < batch->count; i++) {
+        state.bytes = twi_add(state.bytes, batch->items[i].bytes);
+        cost_left = twi_add(cost_left, batch->items[i].cost);
+    }
+    /* Writers of one file wait for each other, so threads share a file only if it would otherwise
+     * keep one of them busy long after the rest have finished. */
+    size_t left = batch->count;
+    for (; batch->divisible && left > 0 && state.items->cost > cost_left / threads / 4 * 5;
+         left--) {
+        cost_left -= state.items->cost;
+        TWI_TRY(run_item(&state, state.items++, threads, true, error));
+    }
+    TWI_TRY(twi_parallel_for(context, left, threads, run_task, &state, error));
+    twi_running_item last = {.state = &state, .is_caller = true};
+    return twi_item_progress(&last, 0, error);
+}
+
+/* The load of each part, in a heap with the lightest on top. */
+typedef struct load {
+    uint64_t cost;
+    uint32_t part;
+} load;
+
+static bool is_lighter(load a, load b) {
+    return a.cost != b.cost ? a.cost < b.cost : a.part < b.part;
+}
+
+static void sink_top(load *heap, size_t count) {
+    const load top = heap[0];
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && is_lighter(heap[child + 1], heap[child]);
+        if (!is_lighter(heap[child], top)) {
+            break;
+        }
+        heap[at] = heap[child];
+    }
+    heap[at] = top;
+}
+
+tw_status twi_batch_keep_part(const tw_allocator *allocator, twi_batch *batch, uint32_t part,
+                              uint32_t part_count, tw_error *error) {
+    const size_t busy_parts = twi_min(part_count, batch->count);
+    load *heap = twi_alloc(allocator, busy_parts, sizeof *heap);
+    if (!heap) {
+        return twi_out_of_memory(error);
+    }
+    for (size_t i = 0; i < busy_parts; i++) {
+        heap[i].part = (uint32_t)i;
+    }
+    sort_items(batch);
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const twi_batch_item item = batch->items[i];
+        if (heap[0].part == part) {
+            batch->items[kept++] = item;
+        }
+        heap[0].cost = twi_add(heap[0].cost, item.cost);
+        sink_top(heap, busy_parts);
+    }
+    batch->count = kept;
+    twi_free(allocator, heap);
+    return TW_OK;
+}
+
+static bool read_count(const char *text, uint32_t *count) {
+    char *end;
+    const unsigned long long number = strtoull(text, &end, 10);
+    *count = (uint32_t)number;
+    return *text >= '0' && *text <= '9' && !*end && number <= UINT32_MAX;
+}
+
+tw_status tw_cache_part_from_launcher(uint32_t *part, uint32_t *part_count, tw_error *error) {
+    /* MPI's come first, since mpirun inside a Slurm job inherits Slurm's. */
+    static const char *const variables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                               {"PMI_RANK", "PMI_SIZE"},
+                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+                                               {"SLURM_PROCID", "SLURM_NTASKS"}};
+    for (size_t i = 0; i < TWI_COUNT(variables); i++) {
+        const char *rank = getenv(variables[i][0]);
+        const char *size = getenv(variables[i][1]);
+        if (!rank || !size) {
+            continue;
+        }
+        uint32_t index, count;
+        if (!read_count(rank, &index) || !read_count(size, &count) || index >= count) {
+            return twi_invalid(error, "%s=%s and %s=%s are not a rank and a number of ranks",
+                               variables[i][0], rank, variables[i][1], size);
+        }
+        *part = index;
+        *part_count = count;
+        return TW_OK;
+    }
+    return twi_fail(error, TW_ERROR_NOT_FOUND,
+                    "this process was not started by mpirun or srun: none of OMPI_COMM_WORLD_RANK, "
+                    "PMI_RANK and SLURM_PROCID is set with its number of ranks");
+}

@@ -1,0 +1,351 @@
+/* Running a recipe's rules over a checkpoint, to list the files. */
+#include "cache/cache_plan.h"
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "formats/tensorbin/tensorbin.h"
+#include "io/checksum.h"
+#include "recipe/recipe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Work and output may grow with the checkpoint, and no faster. A lone byte takes a 4 KiB tile. */
+#define BASE_BUDGET (UINT64_C(1) << 26)
+#define BASE_OUTPUT_BYTES (UINT64_C(1) << 30)
+enum { BUDGET_PER_TENSOR = 1 << 14, MOST_GROWTH = 4096 };
+
+typedef struct planner {
+    twi_cache_plan *plan;
+    size_t *taken_by; /* For each tensor, the number from 1 of the rule that took it, or 0. */
+    uint64_t bytes_left;
+    tw_error *error;
+} planner;
+
+static const json_t *rule_at(const twi_cache_plan *plan, size_t index) {
+    return json_array_get(twi_json_get(plan->recipe, "rules"), index);
+}
+
+/* Begins a file's scope with what its rule's pattern binds, if that matches. */
+static tw_status begin_scope(const twi_cache_plan *plan, const twi_planned_file *file,
+                             uint64_t *budget, twi_scope *scope, bool *matches, tw_error *error) {
+    twi_scope_begin(scope, &plan->values, budget);
+    *matches = true;
+    if (!file->matched) {
+        return TW_OK;
+    }
+    scope->shape = &file->matched->shape;
+    const json_t *pattern = json_object_get(rule_at(plan, file->rule), "match");
+    return twi_match_pattern(scope, json_string_value(pattern), file->matched->name, matches,
+                             error);
+}
+
+static tw_status bind_repetition(twi_scope *scope, const json_t *rule, uint64_t repetition,
+                                 tw_error *error) {
+    const char *name = json_object_iter_key(json_object_iter(twi_json_get(rule, "for_each")));
+    return name ? twi_scope_bind(scope, twi_slice_of(name), twi_number_value((int64_t)repetition),
+                                 error)
+                : TW_OK;
+}
+
+/* Rounding means nothing between integers, so it is not held against them. */
+static tw_status choose_rounding(twi_weight *weight, tw_rounding rounding, tw_error *error) {
+    const tw_dtype to = weight->spec->layout.dtype;
+    for (size_t i = 0; i < weight->ingredient_count; i++) {
+        const tw_dtype from = twi_ingredient_dtype(&weight->ingredients[i]);
+        if (twi_is_float(from) || twi_is_float(to)) {
+            weight->rounding = rounding;
+            TWI_TRY(twi_check_rounding(rounding, from, to, error));
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status choose_route(const twi_cache_plan *plan, const twi_scope *scope,
+                              twi_weight *weight, tw_error *error) {
+    const twi_value *value = twi_scope_find(scope, twi_slice_of("via_bfloat16"));
+    if (plan->via_bfloat16 || !value || value->is_number) {
+        weight->via_bfloat16 = plan->via_bfloat16 || (value && value->number != 0);
+        return TW_OK;
+    }
+    if (!twi_slice_equal(value->text, twi_slice_of("as_ttnn"))) {
+        return twi_invalid(error, "the value via_bfloat16 is true, false or 'as_ttnn', not '%.*s'",
+                           TWI_SLICE(value->text));
+    }
+    weight->via_bfloat16 = weight->rounding == TW_ROUNDING_HOST && twi_ttnn_rounds_twice(weight);
+    return TW_OK;
+}
+
+static tw_status make_weight(const twi_cache_plan *plan, const twi_planned_file *file,
+                             twi_scope *scope, twi_weight *weight, twi_filled *stem,
+                             tw_error *error) {
+    TWI_TRY(twi_apply_rule(plan->context, scope, rule_at(plan, file->rule), file->matched, weight,
+                           stem, error));
+    TWI_TRY(choose_rounding(weight, plan->rounding, error));
+    return choose_route(plan, scope, weight, error);
+}
+
+tw_status twi_cache_plan_weight(const twi_cache_plan *plan, const twi_planned_file *file,
+                                twi_weight *weight, tw_error *error) {
+    *weight = twi_weight_begin(twi_allocator(plan->context), plan->checkpoint);
+    uint64_t budget = UINT64_MAX; /* The same work fitted the budget once. */
+    twi_scope scope;
+    bool matches;
+    TWI_TRY(begin_scope(plan, file, &budget, &scope, &matches, error));
+    TWI_TRY(bind_repetition(&scope, rule_at(plan, file->rule), file->repetition, error));
+    twi_filled stem;
+    return make_weight(plan, file, &scope, weight, &stem, error);
+}
+
+static void use_tensor(const planner *p, const twi_stored_tensor *tensor, size_t rule,
+                       twi_tensor_use use) {
+    const size_t index = (size_t)(tensor - p->plan->checkpoint->tensors);
+    if (use > p->plan->uses[index]) {
+        p->plan->uses[index] = (uint8_t)use;
+    }
+    if (!p->taken_by[index] && !json_is_true(twi_json_get(rule_at(p->plan, rule), "keep"))) {
+        p->taken_by[index] = rule + 1;
+    }
+}
+
+static uint64_t hash_boxes(const twi_view *view, uint64_t hash) {
+    for (size_t i = 0; i < view->count; i++) {
+        const twi_box *box = &view->boxes[i];
+        hash = twi_hash(box->origin, view->shape.rank * sizeof box->origin[0],
+                        hash + (uint64_t)box->offset);
+        for (uint32_t axis = 0; axis < box->axis_count; axis++) {
+            const uint64_t step[] = {box->axes[axis].size, (uint64_t)box->axes[axis].stride};
+            hash = twi_hash(step, sizeof step, hash);
+        }
+    }
+    return hash;
+}
+
+static tw_status measure(planner *p, const twi_weight *weight, twi_planned_file *file) {
+    twi_cache_plan *plan = p->plan;
+    const tw_allocator *allocator = twi_allocator(plan->context);
+    twi_tensorbin_header header;
+    TWI_TRY(twi_tensorbin_header_create(allocator, weight->spec, &header, p->error));
+    file->bytes = header.file_bytes;
+    plan->digest = twi_hash(header.bytes, header.data_start, plan->digest);
+    plan->digest = hash_boxes(&weight->view, plan->digest);
+    twi_tensorbin_header_free(allocator, &header);
+    if (file->bytes > p->bytes_left) {
+        return twi_fail(p->error, TW_ERROR_UNSUPPORTED,
+                        "with this file of %s, the cache would pass the limit of %d times the "
+                        "size of the checkpoint",
+                        twi_bytes_label(file->bytes).text, MOST_GROWTH);
+    }
+    p->bytes_left -= file->bytes;
+    file->dtype = weight->spec->layout.dtype;
+    file->shape = weight->view.shape;
+    plan->rounds_once |= weight->rounding == TW_ROUNDING_HOST && !weight->via_bfloat16 &&
+                         twi_ttnn_rounds_twice(weight);
+    if (!plan->warning) {
+        plan->warning = tw_tensorbin_warning(weight->spec);
+    }
+    file->source_bytes = twi_shape_volume(&weight->view.shape) *
+                         tw_dtype_bytes(weight->ingredients[0].tensor->source.dtype);
+    return TW_OK;
+}
+
+static tw_status add_file(planner *p, twi_planned_file file, twi_scope *scope, twi_weight *weight) {
+    twi_cache_plan *plan = p->plan;
+    const tw_allocator *allocator = twi_allocator(plan->context);
+    twi_filled stem;
+    twi_file_name name;
+    TWI_TRY(make_weight(plan, &file, scope, weight, &stem, p->error));
+    TWI_TRY(twi_cache_file_name(stem.text, weight->spec, &name, p->error));
+    TWI_TRY(measure(p, weight, &file));
+    plan->digest = twi_hash(name.text, strlen(name.text), plan->digest);
+    for (size_t i = 0; i < weight->ingredient_count; i++) {
+        use_tensor(p, weight->ingredients[i].tensor, file.rule, TWI_TENSOR_CONVERTED);
+    }
+    if (!twi_reserve(allocator, &plan->files, &plan->file_capacity, plan->file_count + 1,
+                     sizeof file)) {
+        return twi_out_of_memory(p->error);
+    }
+    file.name = twi_duplicate_string(allocator, name.text, strlen(name.text));
+    if (!file.name) {
+        return twi_out_of_memory(p->error);
+    }
+    plan->files[plan->file_count++] = file;
+    return TW_OK;
+}
+
+static tw_status plan_repetition(planner *p, const twi_planned_file *file, twi_scope *scope) {
+    const twi_cache_plan *plan = p->plan;
+    const json_t *rule = rule_at(plan, file->rule);
+    bool wanted;
+    TWI_TRY(bind_repetition(scope, rule, file->repetition, p->error));
+    TWI_TRY(twi_evaluate_condition(scope, twi_json_get(rule, "when"), "when", &wanted, p->error));
+    if (!wanted) {
+        return TW_OK;
+    }
+    if (json_is_true(twi_json_get(rule, "skip"))) {
+        use_tensor(p, file->matched, file->rule, TWI_TENSOR_SKIPPED);
+        return TW_OK;
+    }
+    twi_weight weight = twi_weight_begin(twi_allocator(plan->context), plan->checkpoint);
+    const tw_status status = add_file(p, *file, scope, &weight);
+    twi_weight_free(&weight);
+    return status;
+}
+
+static tw_status plan_match(planner *p, size_t rule, const twi_stored_tensor *tensor) {
+    twi_cache_plan *plan = p->plan;
+    twi_planned_file file = {.rule = rule, .matched = tensor};
+    twi_scope scope;
+    bool matches;
+    TWI_TRY(begin_scope(plan, &file, &plan->budget, &scope, &matches, p->error));
+    if (!matches) {
+        return TW_OK;
+    }
+    uint64_t count = 1;
+    json_t *for_each = twi_json_get(rule_at(plan, rule), "for_each");
+    TWI_TRY(twi_evaluate_size(&scope, json_object_iter_value(json_object_iter(for_each)),
+                              "for_each", &count, p->error));
+    const size_t bound_by_pattern = scope.count;
+    for (; file.repetition < count; file.repetition++) {
+        scope.count = bound_by_pattern;
+        scope.shape = tensor ? &tensor->shape : NULL;
+        TWI_TRY(plan_repetition(p, &file, &scope));
+    }
+    return TW_OK;
+}
+
+static tw_status plan_rule(planner *p, size_t rule) {
+    const tw_checkpoint *checkpoint = p->plan->checkpoint;
+    if (!twi_json_get(rule_at(p->plan, rule), "match")) {
+        return plan_match(p, rule, NULL);
+    }
+    TWI_TRY(twi_scope_charge(&p->plan->values, checkpoint->tensor_count / 8, p->error));
+    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+        const bool offered = !p->taken_by[i] || p->taken_by[i] == rule + 1;
+        const tw_status status = offered ? plan_match(p, rule, &checkpoint->tensors[i]) : TW_OK;
+        if (status != TW_OK) {
+            twi_error_prepend(p->error, "tensor %.300s: ", checkpoint->tensors[i].name);
+            return status;
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status plan_rules(planner *p) {
+    const twi_cache_plan *plan = p->plan;
+    const tw_checkpoint *checkpoint = plan->checkpoint;
+    /* FP8 factors go wherever their tensor goes, and are not offered to rules. */
+    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+        const twi_stored_tensor *scale = twi_find_scale(checkpoint, &checkpoint->tensors[i]);
+        if (scale) {
+            p->taken_by[scale - checkpoint->tensors] = SIZE_MAX;
+            plan->uses[scale - checkpoint->tensors] = TWI_TENSOR_CONVERTED;
+        }
+    }
+    for (size_t rule = 0; rule_at(plan, rule); rule++) {
+        const tw_status status = plan_rule(p, rule);
+        if (status != TW_OK && plan->recipe_name) {
+            twi_name_rule(p->error, rule_at(plan, rule), rule);
+        }
+        TWI_TRY(status);
+    }
+    return TW_OK;
+}
+
+static int compare_files(const void *a, const void *b) {
+    return strcmp(((const twi_planned_file *)a)->name, ((const twi_planned_file *)b)->name);
+}
+
+static tw_status sort_files(twi_cache_plan *plan, tw_error *error) {
+    const tw_checkpoint *checkpoint = plan->checkpoint;
+    if (checkpoint->tensor_count == 0) {
+        return twi_invalid(error, "%s holds no tensors", checkpoint->path);
+    }
+    if (plan->file_count == 0) {
+        return twi_invalid(error, "no rule makes a file from %s, whose first tensor is %s",
+                           checkpoint->path, checkpoint->tensors[0].name);
+    }
+    qsort(plan->files, plan->file_count, sizeof *plan->files, compare_files);
+    for (size_t i = 1; i < plan->file_count; i++) {
+        const twi_planned_file *a = &plan->files[i - 1];
+        const twi_planned_file *b = &plan->files[i];
+        if (compare_files(a, b) != 0) {
+            continue;
+        }
+        if (!plan->recipe_name && a->matched && b->matched) {
+            return twi_invalid(error, "the tensors %s and %s would both be written to %s",
+                               a->matched->name, b->matched->name, a->name);
+        }
+        return twi_invalid(error, "name: rule %zu (%s) and rule %zu (%s) would both write %s",
+                           a->rule + 1, a->matched ? a->matched->name : "by name", b->rule + 1,
+                           b->matched ? b->matched->name : "by name", a->name);
+    }
+    return TW_OK;
+}
+
+static tw_status fill_plan(twi_cache_plan *plan, tw_error *error) {
+    const tw_allocator *allocator = twi_allocator(plan->context);
+    const tw_checkpoint *checkpoint = plan->checkpoint;
+    plan->budget = BASE_BUDGET + BUDGET_PER_TENSOR * (uint64_t)checkpoint->tensor_count;
+    TWI_TRY(twi_request_read(plan, error));
+    planner p = {.plan = plan, .bytes_left = BASE_OUTPUT_BYTES, .error = error};
+    for (size_t i = 0; i < checkpoint->file_count; i++) {
+        p.bytes_left = twi_add(p.bytes_left, twi_mul(checkpoint->files[i].bytes, MOST_GROWTH));
+    }
+    plan->uses = twi_alloc(allocator, checkpoint->tensor_count, 1);
+    p.taken_by = twi_alloc(allocator, checkpoint->tensor_count, sizeof *p.taken_by);
+    const tw_status status = plan->uses && p.taken_by ? plan_rules(&p) : twi_out_of_memory(error);
+    twi_free(allocator, p.taken_by);
+    return status == TW_OK ? sort_files(plan, error) : status;
+}
+
+tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkpoint,
+                                json_t *request, twi_cache_plan **plan, tw_error *error) {
+    twi_cache_plan *made = twi_alloc(twi_allocator(context), 1, sizeof *made);
+    if (!made) {
+        return twi_out_of_memory(error);
+    }
+    made->context = context;
+    made->checkpoint = checkpoint;
+    made->request = json_incref(request);
+    const tw_status status = fill_plan(made, error);
+    if (status != TW_OK) {
+        if (made->recipe_name) {
+            twi_error_prepend(error, "recipe %s: ", made->recipe_name);
+        }
+        twi_cache_plan_free(made);
+        return status;
+    }
+    *plan = made;
+    return TW_OK;
+}
+
+tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *checkpoint,
+                                      const tw_convert_options *options, twi_cache_plan **plan,
+                                      tw_error *error) {
+    json_t *request;
+    TWI_TRY(twi_request_create(context, checkpoint, options, &request, error));
+    const tw_status status = twi_cache_plan_create(context, checkpoint, request, plan, error);
+    json_decref(request);
+    return status;
+}
+
+void twi_cache_plan_free(twi_cache_plan *plan) {
+    if (!plan) {
+        return;
+    }
+    const tw_allocator *allocator = twi_allocator(plan->context);
+    for (size_t i = 0; i < plan->file_count; i++) {
+        twi_free(allocator, plan->files[i].name);
+    }
+    twi_free(allocator, plan->files);
+    twi_free(allocator, plan->uses);
+    json_decref(plan->config);
+    json_decref(plan->request);
+    twi_free(allocator, plan);
+}
+
+const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name) {
+    const twi_planned_file key = {.name = (char *)name};
+    return bsearch(&key, plan->files, plan->file_count, sizeof key, compare_files);
+}

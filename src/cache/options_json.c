@@ -1,0 +1,212 @@
+/* A caller's options as JSON. The manifest stores it, so that verify can repeat the conversion. */
+#include "cache/cache_plan.h"
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "base/json_writer.h"
+#include "io/checksum.h"
+#include "io/folder.h"
+#include "io/new_file.h"
+#include "recipe/recipe.h"
+#include "spec/chip.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const rounding_words[] = {"host", "device", NULL};
+
+/* The last part of a path, without the slashes after it. */
+static twi_slice last_part(const char *path, size_t length) {
+    while (length > 0 && path[length - 1] == '/') {
+        length--;
+    }
+    size_t begin = length;
+    while (begin > 0 && path[begin - 1] != '/') {
+        begin--;
+    }
+    return (twi_slice){path + begin, length - begin};
+}
+
+static twi_slice part_before(const char *path, twi_slice part) {
+    return last_part(path, (size_t)(part.start - path));
+}
+
+/* The folder's name, or NAME for Hugging Face's models--OWNER--NAME/snapshots/REVISION. */
+static twi_slice model_name(const char *folder, char resolved[TWI_PATH_BYTES]) {
+    const twi_slice given = last_part(folder, strlen(folder));
+    if (!realpath(folder, resolved)) {
+        return given;
+    }
+    twi_slice name = last_part(resolved, strlen(resolved));
+    if (!twi_slice_equal(part_before(resolved, name), twi_slice_of("snapshots"))) {
+        return strspn(given.start, ".") >= given.length ? name : given;
+    }
+    name = part_before(resolved, part_before(resolved, name));
+    const char *end = name.start + name.length;
+    for (const char *at = name.start; (at = strstr(at, "--")) && at < end; at += 2) {
+        name = (twi_slice){at + 2, (size_t)(end - at - 2)};
+    }
+    return name;
+}
+
+static tw_status check_options(const tw_convert_options *options, tw_error *error) {
+    const tw_dtype *dtype = options->dtype;
+    if (dtype && !(twi_is_dtype(*dtype) && twi_dtypes[*dtype].ttnn_name)) {
+        return twi_invalid(error, "TT-NN has no dtype %s",
+                           twi_is_dtype(*dtype) ? tw_dtype_name(*dtype) : "with that number");
+    }
+    const tw_size2d mesh = options->mesh;
+    if (!mesh.height != !mesh.width || twi_mul(mesh.height, mesh.width) > TWI_MAX_MESH_DEVICES) {
+        return twi_invalid(error, "the mesh %" PRIu64 "x%" PRIu64 " must hold from 1 to %d devices",
+                           mesh.height, mesh.width, TWI_MAX_MESH_DEVICES);
+    }
+    return twi_check_rounding(options->rounding, TW_BFLOAT16, TW_BFLOAT16, error);
+}
+
+static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
+                          const tw_convert_options *options, const tw_chip *chip) {
+    twi_json_begin_object(json, NULL);
+    twi_json_string(json, "recipe_name", options->recipe ? twi_base_name(options->recipe) : NULL);
+    twi_json_string(json, "settings", options->settings);
+    twi_json_string(json, "dtype", options->dtype ? tw_dtype_name(*options->dtype) : NULL);
+    twi_json_string(json, "rounding", rounding_words[options->rounding]);
+    twi_json_bool(json, "via_bfloat16", options->via_bfloat16);
+    twi_json_uint(json, "mesh_rows", twi_max(options->mesh.height, 1));
+    twi_json_uint(json, "mesh_columns", twi_max(options->mesh.width, 1));
+    twi_json_string(json, "chip", chip->name);
+    twi_json_string(json, "architecture",
+                    chip->architecture == TW_ARCHITECTURE_WORMHOLE ? "wormhole" : "blackhole");
+    twi_json_uint(json, "dram_banks", chip->dram_banks);
+    char resolved[TWI_PATH_BYTES];
+    const twi_slice name =
+        options->recipe ? model_name(checkpoint->folder, resolved) : twi_slice_of("");
+    twi_json_string_n(json, "checkpoint_name", name.start, name.length);
+    twi_json_end_object(json);
+}
+
+tw_status twi_request_create(tw_context *context, const tw_checkpoint *checkpoint,
+                             const tw_convert_options *options, json_t **request, tw_error *error) {
+    const tw_allocator *allocator = twi_allocator(context);
+    tw_chip chip;
+    TWI_TRY(twi_read_chip(&chip, options->chip, error));
+    TWI_TRY(check_options(options, error));
+    json_t *recipe;
+    TWI_TRY(twi_recipe_load(allocator, options->recipe, &recipe, error));
+    tw_text text = twi_text_begin(allocator);
+    write_request(&(twi_json){.text = &text}, checkpoint, options, &chip);
+    tw_status status = text.failed
+                           ? twi_out_of_memory(error)
+                           : twi_json_parse(allocator, text.data, text.length, request, error);
+    twi_text_discard(&text);
+    if (status == TW_OK && json_object_set(*request, "recipe", recipe) != 0) {
+        json_decref(*request);
+        status = twi_out_of_memory(error);
+    }
+    json_decref(recipe);
+    return status;
+}
+
+static tw_status bind_built_in(twi_scope *scope, const json_t *request, tw_error *error) {
+    static const char *const texts[] = {"chip", "architecture", "checkpoint_name"};
+    static const char *const counts[] = {"mesh_rows", "mesh_columns", "dram_banks"};
+    for (size_t i = 0; i < TWI_COUNT(texts); i++) {
+        const char *text;
+        TWI_TRY(twi_json_read_string(twi_json_get(request, texts[i]), texts[i], &text, error));
+        TWI_TRY(twi_scope_bind(scope, twi_slice_of(texts[i]), twi_text_value(twi_slice_of(text)),
+                               error));
+    }
+    int64_t numbers[TWI_COUNT(counts)];
+    for (size_t i = 0; i < TWI_COUNT(counts); i++) {
+        TWI_TRY(twi_json_read_int(twi_json_get(request, counts[i]), counts[i], 1,
+                                  TWI_MAX_MESH_DEVICES, &numbers[i], error));
+        TWI_TRY(
+            twi_scope_bind(scope, twi_slice_of(counts[i]), twi_number_value(numbers[i]), error));
+    }
+    return twi_scope_bind(scope, twi_slice_of("devices"), twi_number_value(numbers[0] * numbers[1]),
+                          error);
+}
+
+/* With no recipe only FP8 needs config.json, so a broken one stops nothing else. */
+static tw_status load_config(twi_cache_plan *plan, tw_error *error) {
+    const tw_checkpoint *checkpoint = plan->checkpoint;
+    bool needed = plan->recipe_name != NULL;
+    for (size_t i = 0; i < checkpoint->tensor_count && !needed; i++) {
+        needed = twi_is_fp8(&checkpoint->tensors[i]);
+    }
+    if (!needed) {
+        return TW_OK;
+    }
+    const tw_allocator *allocator = twi_allocator(plan->context);
+    char *path = twi_path_join(allocator, checkpoint->folder, "config.json");
+    if (!path) {
+        return twi_out_of_memory(error);
+    }
+    struct stat found;
+    const tw_status status = lstat(path, &found) != 0 && errno == ENOENT
+                                 ? TW_OK
+                                 : twi_json_load(allocator, path, &plan->config, error);
+    twi_free(allocator, path);
+    return status;
+}
+
+tw_status twi_request_read(twi_cache_plan *plan, tw_error *error) {
+    const json_t *request = plan->request;
+    plan->recipe = twi_json_get(request, "recipe");
+    plan->recipe_name = json_string_value(twi_json_get(request, "recipe_name"));
+    int rounding;
+    TWI_TRY(twi_json_read_choice(twi_json_get(request, "rounding"), "rounding", rounding_words,
+                                 &rounding, error));
+    plan->rounding = (tw_rounding)rounding;
+    plan->via_bfloat16 = json_is_true(twi_json_get(request, "via_bfloat16"));
+    TWI_TRY(twi_recipe_check(plan->recipe, error));
+    TWI_TRY(load_config(plan, error));
+    plan->built_in.checkpoint = plan->checkpoint;
+    plan->built_in.config = plan->config;
+    TWI_TRY(bind_built_in(&plan->built_in, request, error));
+    twi_scope_begin(&plan->values, &plan->built_in, &plan->budget);
+    TWI_TRY(twi_recipe_bind(&plan->values, plan->recipe,
+                            json_string_value(twi_json_get(request, "settings")),
+                            json_string_value(twi_json_get(request, "dtype")), error));
+    const json_t *note = twi_json_get(plan->recipe, "note");
+    return note ? twi_fill_template(&plan->values, note, "note", &plan->note, error) : TW_OK;
+}
+
+static int hash_text(const char *text, size_t length, void *user) {
+    uint64_t *hash = user;
+    /* A byte at a time, since how Jansson cuts its output into calls may vary. */
+    for (size_t i = 0; i < length; i++) {
+        *hash = twi_hash(&text[i], 1, *hash);
+    }
+    return 0;
+}
+
+/* Reading all of a checkpoint would defeat --part, and two versions of a model differ nearly
+ * everywhere. Whether a file is current never rests on this. */
+static tw_status hash_samples(const tw_checkpoint *checkpoint, uint64_t *hash, tw_error *error) {
+    enum { MOST_SAMPLES = 256, SAMPLE_BYTES = 256 };
+    const uint64_t samples = twi_min(checkpoint->tensor_count, MOST_SAMPLES);
+    for (uint64_t i = 0; i < samples; i++) {
+        const twi_source *source =
+            &checkpoint->tensors[i * checkpoint->tensor_count / samples].source;
+        uint8_t sample[SAMPLE_BYTES];
+        const size_t bytes = twi_min(source->bytes, sizeof sample);
+        TWI_TRY(twi_file_read(&checkpoint->files[source->input],
+                              source->start + (source->bytes - bytes) / 2, sample, bytes, error));
+        *hash = twi_hash(sample, bytes, *hash);
+    }
+    return TW_OK;
+}
+
+tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t *id, tw_error *error) {
+    *id = plan->digest;
+    const char *key;
+    const json_t *value;
+    json_object_foreach(plan->request, key, value) {
+        /* Each machine may keep its copy of the checkpoint under another name. */
+        if (strcmp(key, "checkpoint_name") != 0 &&
+            json_dump_callback(value, hash_text, id, JSON_ENCODE_ANY | JSON_COMPACT) != 0) {
+            return twi_out_of_memory(error);
+        }
+    }
+    return hash_samples(plan->checkpoint, id, error);
+}

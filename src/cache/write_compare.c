@@ -1,0 +1,127 @@
+#include "cache/write_compare.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "formats/tensorbin/tensorbin.h"
+#include "io/checksum.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+typedef struct sink {
+    twi_running_item *running;
+    /* For writing: */
+    twi_new_file *file;
+    twi_checksum *checksum;
+    /* For comparing: */
+    const tw_tensorbin *existing;
+    atomic_bool differs;
+} sink;
+
+static bool report(void *user, uint64_t bytes_done) {
+    return twi_item_progress(((sink *)user)->running, bytes_done, NULL) == TW_OK;
+}
+
+static tw_status write_block(void *user, uint64_t offset, const void *data, size_t bytes,
+                             tw_error *error) {
+    const sink *out = user;
+    twi_checksum_offer(out->checksum, offset, data, bytes);
+    return twi_new_file_write(out->file, offset, data, bytes, error);
+}
+
+static tw_status write_all(tw_context *context, const twi_weight *weight,
+                           const twi_tensorbin_header *header, sink *out, uint64_t *checksum,
+                           tw_error *error) {
+    const twi_job job = twi_weight_job(weight, out->running->threads);
+    tw_plan *plan;
+    TWI_TRY(twi_plan_create(context, &job, &plan, error));
+    const twi_output output = {.write = write_block, .user = out, .progress = report};
+    const tw_status status =
+        twi_tensorbin_stream(context, header, plan, weight->checkpoint->inputs, &output, error);
+    tw_plan_free(plan);
+    TWI_TRY(status);
+    TWI_TRY(twi_weight_check_unchanged(weight, error));
+    return twi_checksum_finish(out->checksum, &out->file->file, out->running, checksum, error);
+}
+
+tw_status twi_weight_write(tw_context *context, const twi_weight *weight, const char *path,
+                           twi_running_item *running, twi_new_file *file, uint64_t *checksum,
+                           tw_error *error) {
+    const tw_allocator *allocator = twi_allocator(context);
+    twi_tensorbin_header header;
+    TWI_TRY(twi_tensorbin_header_create(allocator, weight->spec, &header, error));
+    sink out = {.running = running, .file = file, .checksum = twi_checksum_create(allocator)};
+    tw_status status = out.checksum ? twi_new_file_create(path, header.file_bytes, file, error)
+                                    : twi_out_of_memory(error);
+    if (status == TW_OK) {
+        status = write_all(context, weight, &header, &out, checksum, error);
+        if (status != TW_OK) {
+            twi_new_file_discard(file);
+        }
+    }
+    twi_checksum_free(allocator, out.checksum);
+    twi_tensorbin_header_free(allocator, &header);
+    return status;
+}
+
+/* Stops the run at the first difference. */
+static tw_status compare_block(void *user, uint64_t offset, const void *data, size_t bytes,
+                               tw_error *error) {
+    sink *out = user;
+    const uint64_t piece_bytes = out->existing->spec->geometry.bytes;
+    uint8_t stored[32 << 10];
+    for (size_t done = 0, count; done < bytes; done += count) {
+        const uint64_t within = (offset + done) % piece_bytes;
+        const uint64_t start = out->existing->piece_starts[(offset + done) / piece_bytes];
+        count = twi_min(twi_min(bytes - done, sizeof stored), piece_bytes - within);
+        TWI_TRY(twi_file_read((void *)&out->existing->file, start + within, stored, count, error));
+        if (memcmp(stored, (const uint8_t *)data + done, count) != 0) {
+            out->differs = true;
+            return twi_fail(error, TW_ERROR_CANCELLED, "the file differs");
+        }
+    }
+    return TW_OK;
+}
+
+/* Specs that differ only in what a header cannot say are the same to TT-NN. */
+static tw_status compare_specs(const tw_allocator *allocator, const tw_spec *a, const tw_spec *b,
+                               bool *same, tw_error *error) {
+    *same = tw_spec_equal(a, b);
+    if (*same) {
+        return TW_OK;
+    }
+    twi_tensorbin_header headers[2] = {0};
+    tw_status status = twi_tensorbin_header_create(allocator, a, &headers[0], error);
+    if (status == TW_OK) {
+        status = twi_tensorbin_header_create(allocator, b, &headers[1], error);
+    }
+    *same = status == TW_OK && headers[0].data_start == headers[1].data_start &&
+            memcmp(headers[0].bytes, headers[1].bytes, headers[0].data_start) == 0;
+    twi_tensorbin_header_free(allocator, &headers[0]);
+    twi_tensorbin_header_free(allocator, &headers[1]);
+    return status;
+}
+
+tw_status twi_weight_compare(tw_context *context, const twi_weight *weight,
+                             const tw_tensorbin *file, twi_running_item *running, bool *same,
+                             tw_error *error) {
+    tw_status status = compare_specs(twi_allocator(context), weight->spec, file->spec, same, error);
+    if (status == TW_OK && *same) {
+        status = twi_tensorbin_check_replicas(file, error);
+    }
+    if (status != TW_OK || !*same) {
+        *same = false;
+        return twi_blames_file(status) ? TW_OK : status;
+    }
+    const twi_job job = twi_weight_job(weight, running->threads);
+    tw_plan *plan;
+    TWI_TRY(twi_plan_create(context, &job, &plan, error));
+    sink out = {.running = running, .existing = file};
+    const twi_output output = {.write = compare_block, .user = &out, .progress = report};
+    status = twi_plan_run(context, plan, weight->checkpoint->inputs, &output, error);
+    tw_plan_free(plan);
+    *same = !out.differs;
+    TWI_TRY(out.differs ? TW_OK : status);
+    return twi_weight_check_unchanged(weight, error);
+}

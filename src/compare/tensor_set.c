@@ -1,0 +1,107 @@
+#include "compare/tensor_set.h"
+
+#include "base/arith.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int twi_compare_stems(const twi_set_entry *a, const twi_set_entry *b) {
+    const int order = memcmp(a->name, b->name, twi_min(a->stem_length, b->stem_length));
+    return order ? order : (a->stem_length > b->stem_length) - (a->stem_length < b->stem_length);
+}
+
+static int compare_entries(const void *a, const void *b) {
+    const int order = twi_compare_stems(a, b);
+    return order ? order
+                 : strcmp(((const twi_set_entry *)a)->name, ((const twi_set_entry *)b)->name);
+}
+
+/* A checkpoint is read as convert reads it with no recipe, so FP8 comes with its factors. */
+static tw_status open_checkpoint(twi_tensor_set *set, tw_error *error) {
+    TWI_TRY(tw_checkpoint_open(set->context, set->path, &set->checkpoint, error));
+    const tw_convert_options options = {.size = sizeof options};
+    TWI_TRY(
+        twi_cache_plan_from_options(set->context, set->checkpoint, &options, &set->plan, error));
+    set->count = set->plan->file_count;
+    return TW_OK;
+}
+
+static twi_set_entry entry_at(const twi_tensor_set *set, size_t index) {
+    twi_set_entry entry = {0};
+    if (set->plan) {
+        entry.planned = &set->plan->files[index];
+        entry.name = entry.planned->name;
+        entry.bytes = entry.planned->source_bytes;
+    } else if (set->file_names.count > 0) {
+        entry.name = set->file_names.items[index];
+        entry.bytes = twi_size_in_folder(set->path, entry.name);
+    } else {
+        entry.name = twi_base_name(set->path);
+        entry.bytes = twi_size_in_folder(NULL, set->path);
+    }
+    entry.stem_length = twi_stem_length(entry.name);
+    return entry;
+}
+
+tw_status twi_tensor_set_open(tw_context *context, const char *path, twi_tensor_set *set,
+                              tw_error *error) {
+    const tw_allocator *allocator = twi_allocator(context);
+    *set = (twi_tensor_set){.context = context, .path = path};
+    struct stat found;
+    if (stat(path, &found) != 0) {
+        return twi_system_error(error, errno, "open", path);
+    }
+    const bool is_folder = S_ISDIR(found.st_mode);
+    if (is_folder) {
+        TWI_TRY(twi_list_folder(allocator, path, ".tensorbin", &set->file_names, error));
+    }
+    set->count = is_folder ? set->file_names.count : twi_ends_with(path, ".tensorbin");
+    if (set->count == 0) {
+        TWI_TRY(open_checkpoint(set, error));
+    }
+    set->is_one_tensor = !is_folder && set->count == 1;
+    set->entries = twi_alloc(allocator, set->count, sizeof(twi_set_entry));
+    if (!set->entries) {
+        return twi_out_of_memory(error);
+    }
+    for (size_t i = 0; i < set->count; i++) {
+        set->entries[i] = entry_at(set, i);
+    }
+    qsort(set->entries, set->count, sizeof(twi_set_entry), compare_entries);
+    return TW_OK;
+}
+
+void twi_tensor_set_free(twi_tensor_set *set) {
+    const tw_allocator *allocator = twi_allocator(set->context);
+    twi_free(allocator, set->entries);
+    twi_string_list_free(allocator, &set->file_names);
+    twi_cache_plan_free(set->plan);
+    tw_checkpoint_free(set->checkpoint);
+}
+
+tw_status twi_entry_open(const twi_tensor_set *set, const twi_set_entry *entry,
+                         twi_open_entry *open, tw_error *error) {
+    tw_context *context = set->context;
+    *open = (twi_open_entry){0};
+    if (entry->planned) {
+        TWI_TRY(twi_cache_plan_weight(set->plan, entry->planned, &open->weight, error));
+        TWI_TRY(twi_weight_load(context, &open->weight, error));
+        open->reader = twi_weight_reader(&open->weight);
+        return TW_OK;
+    }
+    if (set->file_names.count > 0) {
+        TWI_TRY(twi_open_in_folder(context, set->path, entry->name, &open->file, error));
+    } else {
+        TWI_TRY(tw_tensorbin_open(context, set->path, &open->file, error));
+    }
+    return twi_tensorbin_reader(open->file, &open->reader, error);
+}
+
+void twi_entry_close(twi_open_entry *open) {
+    if (open->file) {
+        twi_tensorbin_reader_free(&open->reader);
+        tw_tensorbin_free(open->file);
+    } else if (open->weight.checkpoint) {
+        twi_weight_free(&open->weight);
+    }
+}

@@ -1,0 +1,35 @@
+/* The two formats of plain arrays. A reader adds the tensors of the checkpoint's last file; a
+ * writer gives the bytes that precede one array's dense, little-endian data. */
+#ifndef TWI_FORMATS_CHECKPOINT_CONTAINERS_H
+#define TWI_FORMATS_CHECKPOINT_CONTAINERS_H
+
+#include "base/text.h"
+#include "formats/checkpoint/checkpoint.h"
+
+/* Both go by the file's first bytes. */
+bool twi_is_npy(const twi_file *file);
+bool twi_is_safetensors(const twi_file *file);
+
+tw_status twi_npy_read(tw_checkpoint *checkpoint, twi_file *file, tw_error *error);
+void twi_npy_header(tw_text *text, tw_dtype dtype, const tw_shape *shape);
+
+tw_status twi_safetensors_read(tw_checkpoint *checkpoint, twi_file *file, tw_error *error);
+void twi_safetensors_header(tw_text *text, const char *name, tw_dtype dtype, const tw_shape *shape);
+
+/* checkpoint.c: opens and reads a file of either format. `folder` may be NULL. */
+tw_status twi_checkpoint_add_file(tw_checkpoint *checkpoint, const char *folder, const char *name,
+                                  tw_error *error);
+/* Sorts the tensors, and refuses a name that is there twice. */
+tw_status twi_checkpoint_sort(tw_checkpoint *checkpoint, tw_error *error);
+
+/* checkpoint_folder.c: sets the folder, and adds and sorts the tensors of all that a path means. */
+tw_status twi_checkpoint_gather(tw_checkpoint *checkpoint, tw_error *error);
+
+static inline tw_status twi_cut_off(const twi_file *file, uint64_t needed, tw_error *error) {
+    return twi_fail(error, TW_ERROR_FORMAT,
+                    "the file is cut off: its header needs %" PRIu64 " bytes, but it has %" PRIu64
+                    "; if a download or a copy did not finish, get it again",
+                    needed, file->bytes);
+}
+
+#endif
