@@ -24,10 +24,15 @@ typedef struct tw_pack_options {
     /* Refuse an integer that an integer output cannot hold, instead of keeping its low bits. The
      * output may then be partly written. */
     bool check_range;
-    /* Round to bfloat16 on the way to a block float, instead of rounding once. Recent TT-NN does so
-     * for some sources; see docs/compatibility.md. */
+    /* Round to bfloat16 on the way to a block float, instead of rounding once. For TT-NN's bytes,
+     * set it to what tw_ttnn_via_bfloat16 says. */
     bool via_bfloat16;
 } tw_pack_options;
+
+/* Whether the current TT-NN's from_torch rounds values of the dtype `source` to bfloat16 on the way
+ * to this spec's block float. False if that step could change nothing: the spec's dtype is no block
+ * float, or bfloat16 holds every value of the source. docs/compatibility.md has the table. */
+TW_API bool tw_ttnn_via_bfloat16(tw_dtype source, const tw_spec *spec);
 
 /* Writes the spec's total_bytes to `packed`, which must not overlap the values. Both lengths are
  * checked before anything is written. */

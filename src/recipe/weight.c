@@ -146,11 +146,7 @@ tw_dtype twi_ingredient_dtype(const twi_ingredient *ingredient) {
 }
 
 bool twi_ttnn_rounds_twice(const twi_weight *weight) {
-    const tw_dtype from = twi_ingredient_dtype(&weight->ingredients[0]);
-    const bool fits_bfloat16 = from == TW_BFLOAT16 || tw_dtype_bytes(from) == 1;
-    return twi_is_block_float(weight->spec->layout.dtype) && !fits_bfloat16 &&
-           (weight->spec->memory.layout != TW_INTERLEAVED || from == TW_FLOAT16 ||
-            from == TW_FLOAT64 || from == TW_INT16 || from == TW_INT64);
+    return tw_ttnn_via_bfloat16(twi_ingredient_dtype(&weight->ingredients[0]), weight->spec);
 }
 
 static tw_status load_factors(tw_context *context, const twi_weight *weight,
