@@ -26,7 +26,9 @@ typedef struct tw_chip {
 
 /* Takes "n150", "n300", "p100" or "p150" in any case, and then changes, each after a comma:
  * "p150,grid=11x10,l1=1400KiB,banks=7". The grid is x by y. With changes alone, an N150 is changed.
- * "wormhole" is an N150, "blackhole" a P150 and "t3k" an N300. Set `chip->size` first. */
+ * "wormhole" is an N150, "blackhole" a P150 and "t3k" an N300. Set `chip->size` first.
+ * The chip's `name` is static text. TW_ERROR_INVALID, with `chip` unchanged, for an unknown name or
+ * change, a figure out of range, or an unset size. */
 TW_API tw_status tw_chip_from_name(const char *name, tw_chip *chip, tw_error *error);
 
 TW_END_DECLS

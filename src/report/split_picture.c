@@ -1,6 +1,7 @@
 /* Each method's matrix of tiles, divided among its cores. All are stretched to one size. */
+#include "report/split_picture.h"
+
 #include "base/arith.h"
-#include "report/split_report.h"
 
 #include <string.h>
 

@@ -1,8 +1,7 @@
 /* The methods of splitting work, compared in words and in JSON. */
-#include "report/split_report.h"
-
 #include "base/arith.h"
 #include "base/json_writer.h"
+#include "report/split_picture.h"
 #include "spec/spec.h"
 
 typedef struct block_group {
@@ -14,22 +13,6 @@ static const char *const kind_keys[] = {"full",   "cliff_row", "cliff_column",
                                         "corner", "last_band", "last_band_corner"};
 static const char *const kind_words[] = {"full",   "cliff-row", "cliff-column",
                                          "corner", "last-band", "last-band corner"};
-
-const char *twi_split_method_name(size_t method) {
-    static const char *const names[] = {"rows", "columns", "blocks", "balanced"};
-    return names[method];
-}
-
-twi_block_kind twi_kind_of_block(const twi_blocks *blocks, tw_tile_block block) {
-    if (block.row >= blocks->upper_rows) {
-        return block.width < blocks->lower_width ? TWI_BLOCK_LAST_BAND_CORNER : TWI_BLOCK_LAST_BAND;
-    }
-    const bool is_narrow = block.width < blocks->block.width;
-    if (block.height < blocks->block.height) {
-        return is_narrow ? TWI_BLOCK_CORNER : TWI_BLOCK_CLIFF_COLUMN;
-    }
-    return is_narrow ? TWI_BLOCK_CLIFF_ROW : TWI_BLOCK_FULL;
-}
 
 static void group_blocks(const twi_blocks *blocks, block_group groups[TWI_BLOCK_KIND_COUNT]) {
     const uint64_t count = twi_block_count(blocks);

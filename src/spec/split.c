@@ -103,6 +103,11 @@ static twi_split by_blocks(const twi_workload *work) {
     return !row_fits(work) || (is_wide && uses_more) ? blocks : rows;
 }
 
+const char *twi_split_method_name(size_t method) {
+    static const char *const names[] = {"rows", "columns", "blocks", "balanced"};
+    return names[method];
+}
+
 twi_split twi_split_by(const twi_workload *workload, tw_split_method method) {
     if (workload->batch * workload->tiles.height * workload->tiles.width == 0) {
         return whole_rows(workload);

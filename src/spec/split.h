@@ -22,6 +22,23 @@ uint64_t twi_block_count(const twi_blocks *blocks);
 tw_tile_block twi_block_at(const twi_blocks *blocks, uint64_t index);
 uint64_t twi_largest_block(const twi_blocks *blocks);
 
+/* A cliff is a block that the matrix's edge cuts short. TT-NN's "cliff row" ends a row. */
+typedef enum twi_block_kind {
+    TWI_BLOCK_FULL,
+    TWI_BLOCK_CLIFF_ROW,
+    TWI_BLOCK_CLIFF_COLUMN,
+    TWI_BLOCK_CORNER,
+    TWI_BLOCK_LAST_BAND,
+    TWI_BLOCK_LAST_BAND_CORNER,
+    TWI_BLOCK_KIND_COUNT
+} twi_block_kind;
+
+twi_block_kind twi_kind_of_block(const twi_blocks *blocks, tw_tile_block block);
+
+enum { TWI_SPLIT_METHOD_COUNT = TW_SPLIT_BALANCED + 1 };
+
+const char *twi_split_method_name(size_t method);
+
 /* What all methods start from. */
 typedef struct twi_workload {
     tw_size2d tiles; /* Of one matrix. */

@@ -44,6 +44,17 @@ uint64_t twi_largest_block(const twi_blocks *blocks) {
                    lower_rows(blocks) * twi_min(blocks->lower_width, width));
 }
 
+twi_block_kind twi_kind_of_block(const twi_blocks *blocks, tw_tile_block block) {
+    if (block.row >= blocks->upper_rows) {
+        return block.width < blocks->lower_width ? TWI_BLOCK_LAST_BAND_CORNER : TWI_BLOCK_LAST_BAND;
+    }
+    const bool is_narrow = block.width < blocks->block.width;
+    if (block.height < blocks->block.height) {
+        return is_narrow ? TWI_BLOCK_CORNER : TWI_BLOCK_CLIFF_COLUMN;
+    }
+    return is_narrow ? TWI_BLOCK_CLIFF_ROW : TWI_BLOCK_FULL;
+}
+
 static void keep_if_better(twi_blocks *best, twi_blocks trial, uint64_t height, uint64_t bands) {
     trial.block.height = height;
     trial.upper_rows = twi_min(height * bands, trial.tiles.height);
