@@ -5,8 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-static void put_quoted(tw_text *text, const char *string, size_t length) {
-    twi_text_put(text, "\"");
+void twi_text_put_json(tw_text *text, const char *string, size_t length) {
     for (size_t at = 0; at < length;) {
         uint32_t code_point;
         const size_t count = twi_utf8_decode(string + at, length - at, &code_point);
@@ -21,6 +20,11 @@ static void put_quoted(tw_text *text, const char *string, size_t length) {
         }
         at += count ? count : 1;
     }
+}
+
+static void put_quoted(tw_text *text, const char *string, size_t length) {
+    twi_text_put(text, "\"");
+    twi_text_put_json(text, string, length);
     twi_text_put(text, "\"");
 }
 

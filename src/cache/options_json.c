@@ -144,7 +144,7 @@ static tw_status load_config(twi_cache_plan *plan, tw_error *error) {
     struct stat found;
     const tw_status status = lstat(path, &found) != 0 && errno == ENOENT
                                  ? TW_OK
-                                 : twi_json_load(allocator, path, &plan->config, error);
+                                 : twi_json_load_config(allocator, path, &plan->config, error);
     twi_free(allocator, path);
     return status;
 }

@@ -1,134 +1,13 @@
 #include "io/json_reader.h"
 
 #include "base/arith.h"
-#include "base/text.h"
-#include "io/file.h"
-#include "io/json_tree.h"
-#include "io/wrong_format.h"
+#include "base/error.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static bool starts_with(const char *text, size_t length, const char *prefix) {
-    return length >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* Where the string that opens at `at` closes. */
-static size_t end_of_string(const char *text, size_t length, size_t at) {
-    for (at++; at < length && text[at] != '"'; at++) {
-        at += text[at] == '\\';
-    }
-    return at;
-}
-
-/* An upper bound: the longest stretch with no separator outside a string. */
-static size_t longest_token(const char *text, size_t length) {
-    size_t longest = 0, start = 0;
-    for (size_t at = 0; at < length; at++) {
-        if (text[at] == '"') {
-            at = end_of_string(text, length, at);
-        } else if (text[at] == ',' || text[at] == ' ') {
-            start = at;
-        }
-        longest = twi_max(longest, at - start + 1);
-    }
-    return longest;
-}
-
-/* If a word that only Python writes begins at `at`, copies the text through it, mended. */
-static size_t mend_word(const char *text, size_t length, size_t at, size_t copied, tw_text *out) {
-    static const char *const words[][2] = {
-        {"NaN", "\"nan\""}, {"Infinity", "\"inf\""}, {"-Infinity", "\"-inf\""}};
-    for (size_t i = 0; at >= copied && i < TWI_COUNT(words); i++) {
-        if (starts_with(text + at, length - at, words[i][0])) {
-            twi_text_append(out, text + copied, at - copied);
-            twi_text_put(out, words[i][1]);
-            return at + strlen(words[i][0]);
-        }
-    }
-    return copied;
-}
-
-/* Applies our limits before Jansson builds a tree. `mended` stays empty if nothing needs it. */
-static tw_status survey(const char *text, size_t length, tw_text *mended, tw_error *error) {
-    size_t values = 0, depth = 0, copied = 0;
-    for (size_t at = 0; at < length; at++) {
-        const char c = text[at];
-        if (c == '"') {
-            at = end_of_string(text, length, at);
-        } else if (c == 'N' || c == 'I' || c == '-') {
-            copied = mend_word(text, length, at, copied, mended);
-        }
-        values += c == ',' || c == '[' || c == '{';
-        depth += c == '[' || c == '{';
-        depth -= (c == ']' || c == '}') && depth > 0;
-        if (depth > TWI_MAX_JSON_DEPTH) {
-            return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                            "the JSON is nested deeper than the limit of %d", TWI_MAX_JSON_DEPTH);
-        }
-    }
-    if (values > TWI_MAX_JSON_VALUES || length > TWI_MAX_JSON_BYTES) {
-        return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                        "the JSON has %zu values in %zu bytes; the limits are %d and %d", values,
-                        length, TWI_MAX_JSON_VALUES, TWI_MAX_JSON_BYTES);
-    }
-    if (copied > 0) {
-        twi_text_append(mended, text + copied, length - copied);
-    }
-    return mended->failed ? twi_out_of_memory(error) : TW_OK;
-}
-
-static tw_status build_object(const char *text, size_t length, json_t **root, tw_error *error) {
-    json_t *tree;
-    TWI_TRY(twi_json_build_tree(text, length, longest_token(text, length), &tree, error));
-    if (!json_is_object(tree)) {
-        twi_json_set_mismatch(tree, "the JSON", "an object in braces", error);
-        json_decref(tree);
-        return TW_ERROR_FORMAT;
-    }
-    *root = tree;
-    return TW_OK;
-}
-
-tw_status twi_json_parse(const tw_allocator *allocator, const char *text, size_t length,
-                         json_t **root, tw_error *error) {
-    if (starts_with(text, length, "\xFF\xFE") || starts_with(text, length, "\xFE\xFF")) {
-        return twi_fail(error, TW_ERROR_FORMAT, "the text is in UTF-16; save it as UTF-8");
-    }
-    if (starts_with(text, length, "\xEF\xBB\xBF")) {
-        text += 3;
-        length -= 3;
-    }
-    if (length == 0) {
-        return twi_fail(error, TW_ERROR_FORMAT, "the text is empty; it must be a JSON object");
-    }
-    tw_text mended = twi_text_begin(allocator);
-    tw_status status = survey(text, length, &mended, error);
-    if (status == TW_OK) {
-        status = mended.length ? build_object(mended.data, mended.length, root, error)
-                               : build_object(text, length, root, error);
-    }
-    twi_text_discard(&mended);
-    return status;
-}
-
-tw_status twi_json_load(const tw_allocator *allocator, const char *path, json_t **root,
-                        tw_error *error) {
-    char *text;
-    size_t length;
-    TWI_TRY(twi_load_file(allocator, path, TWI_MAX_JSON_BYTES, &text, &length, error));
-    const tw_status status = twi_json_parse(allocator, text, length, root, error);
-    if (status == TW_ERROR_FORMAT) {
-        twi_name_wrong_format(text, length, error);
-    }
-    if (status != TW_OK) {
-        twi_error_prepend(error, "%s: ", path);
-    }
-    twi_free(allocator, text);
-    return status;
-}
 
 json_t *twi_json_get(const json_t *object, const char *key) {
     json_t *value = json_object_get(object, key);
@@ -171,15 +50,17 @@ void twi_json_set_mismatch(const json_t *value, const char *name, const char *ex
         return;
     }
     char shown[SHOWN_BYTES] = {0};
-    const size_t length =
-        json_dumpb(value, shown, sizeof shown - 1, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    const char *literal = twi_json_literal(value);
+    const size_t length = literal ? (size_t)snprintf(shown, sizeof shown, "%s", literal)
+                                  : json_dumpb(value, shown, sizeof shown - 1,
+                                               JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     twi_error_set(error, TW_ERROR_FORMAT, "%s must be %s, not %s%s", name, expected, shown,
                   length < sizeof shown ? "" : "...");
 }
 
 tw_status twi_json_read_string(const json_t *value, const char *name, const char **out,
                                tw_error *error) {
-    if (!json_is_string(value)) {
+    if (!json_is_string(value) || twi_json_literal(value)) {
         return twi_json_mismatch(value, name, "a string", error);
     }
     *out = json_string_value(value);
@@ -235,6 +116,10 @@ tw_status twi_json_read_double(const json_t *value, const char *name, double *ou
                     {"-infinity", -INFINITY}, {"-inf", -INFINITY}, {"nan", NAN}};
     if (json_is_number(value)) {
         *out = json_number_value(value);
+        return TW_OK;
+    }
+    if (twi_json_literal(value)) {
+        *out = strtod(twi_json_literal(value), NULL);
         return TW_OK;
     }
     for (size_t i = 0; json_is_string(value) && i < TWI_COUNT(specials); i++) {

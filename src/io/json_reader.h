@@ -1,22 +1,11 @@
-/* Reading JSON with Jansson. The getters take a value and the `name` to call it by in an error,
- * such as "memory.grid". They refuse a missing (NULL) value: use twi_json_get to skip one. */
+/* Reading the values of parsed JSON. The getters take a value and the `name` to call it by in an
+ * error, such as "memory.grid". They refuse a missing (NULL) value: use twi_json_get to skip one.
+ */
 #ifndef TWI_IO_JSON_READER_H
 #define TWI_IO_JSON_READER_H
 
+#include "io/json_parse.h"
 #include "tilewright/spec.h"
-
-#include <jansson.h>
-
-enum { TWI_MAX_JSON_BYTES = 100000000, TWI_MAX_JSON_VALUES = 4000000, TWI_MAX_JSON_DEPTH = 64 };
-
-/* Parses an object, to be released with json_decref. Takes a byte-order mark and CRLF, and refuses
- * repeated keys. Python's bare NaN, Infinity and -Infinity become "nan", "inf" and "-inf". An error
- * gives the line and the column. */
-tw_status twi_json_parse(const tw_allocator *allocator, const char *text, size_t length,
-                         json_t **root, tw_error *error);
-/* The same from a file, which an error names. */
-tw_status twi_json_load(const tw_allocator *allocator, const char *path, json_t **root,
-                        tw_error *error);
 
 /* A member, or NULL if it is missing or null. */
 json_t *twi_json_get(const json_t *object, const char *key);
@@ -42,7 +31,7 @@ tw_status twi_json_read_uint(const json_t *value, const char *name, uint64_t max
                              tw_error *error);
 tw_status twi_json_read_int(const json_t *value, const char *name, int64_t min, int64_t max,
                             int64_t *out, tw_error *error);
-/* A number, or "inf", "-inf" or "nan". */
+/* A number, a config's literal, or "inf", "-inf" or "nan". */
 tw_status twi_json_read_double(const json_t *value, const char *name, double *out, tw_error *error);
 tw_status twi_json_read_shape(const json_t *value, const char *name, tw_shape *out,
                               tw_error *error);

@@ -49,10 +49,6 @@ typedef struct twi_line_counter {
 twi_line_counter twi_line_counter_begin(const twi_reader *reader);
 twi_position twi_position_of(twi_line_counter *counter, const char *at);
 
-static inline bool twi_is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 static inline bool twi_is_word_character(char c) {
     return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || twi_is_digit(c) || c == '_' || c == '.' ||
            c == '$';

@@ -99,13 +99,17 @@ static tw_status parse_config_path(parser *p, twi_value *value) {
         p->at += length;
     }
     *value = (twi_value){.text = {path, (size_t)(p->at - path)}};
-    if (json_is_string(found)) {
+    const char *literal = twi_json_literal(found);
+    if (literal && twi_json_non_finite_word(literal)) {
+        *value = twi_text_value(twi_slice_of(twi_json_non_finite_word(literal)));
+    } else if (json_is_string(found) && !literal) {
         *value = twi_text_value((twi_slice){json_string_value(found), json_string_length(found)});
     } else if (json_is_integer(found) || json_is_boolean(found)) {
         *value = twi_number_value(json_is_true(found) ? 1 : json_integer_value(found));
     } else if (found && !json_is_null(found) && !p->skipping) {
-        return twi_invalid(p->error, "\"%.*s\" in config.json is no whole number, boolean or text",
-                           TWI_SLICE(value->text));
+        return twi_invalid(p->error,
+                           "\"%.*s\" in config.json is no whole number%s, boolean or text",
+                           TWI_SLICE(value->text), literal ? " of 64 bits" : "");
     }
     return TW_OK;
 }

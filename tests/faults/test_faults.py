@@ -80,7 +80,6 @@ def inputs(tilewright, write_checkpoint, write_safetensors):
         np.save(folder / "small.npy", small)
         tensors = {"model.embed_tokens.weight": small, "ids": np.arange(5)}
         write_checkpoint(folder / "model", tensors, config={"hidden_size": 40}, files=2)
-        # Jansson's token buffer doubles in the middle of one name, and at the end of the other.
         write_safetensors(folder / "names.safetensors", {"a" * 20: small, "b" * 30: small})
         (folder / "spec.json").write_text(json.dumps(SPEC))
         (folder / "recipe.json").write_text(json.dumps(RECIPE))
