@@ -83,6 +83,8 @@ int cli_choice(const cli_call *call, const char *name);
 int cli_number(const cli_call *call, const char *name, uint64_t min, uint64_t max, uint64_t *out);
 int cli_shape(const cli_call *call, const char *name, tw_shape *out);
 int cli_dtype(const cli_call *call, const char *name, tw_dtype *out);
+/* Reads decimal digits, and steps past them. False if there are none, or too many. */
+bool cli_scan_number(const char **text, uint64_t *number);
 /* "8x197x768", "0,5,17" or "[8, 197, 768]". "[]" has rank 0. Prints nothing. */
 bool cli_parse_shape(const char *text, tw_shape *shape);
 

@@ -139,8 +139,7 @@ int cli_choice(const cli_call *call, const char *name) {
     return find_word(call->command->options[index].value, call->values[index]);
 }
 
-/* Reads decimal digits, and steps past them. */
-static bool scan_number(const char **text, uint64_t *number) {
+bool cli_scan_number(const char **text, uint64_t *number) {
     const char *start = *text;
     for (*number = 0; isdigit((unsigned char)**text); ++*text) {
         if (__builtin_mul_overflow(*number, 10, number) ||
@@ -158,7 +157,7 @@ int cli_number(const cli_call *call, const char *name, uint64_t min, uint64_t ma
     }
     const char *end = value;
     uint64_t number;
-    if (!scan_number(&end, &number) || *end || number < min || number > max) {
+    if (!cli_scan_number(&end, &number) || *end || number < min || number > max) {
         return cli_usage(call, "--%s takes a number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
                          name, min, max, value);
     }
@@ -190,7 +189,7 @@ bool cli_parse_shape(const char *text, tw_shape *shape) {
     text = skip_spaces(text + (closer != '\0'));
     tw_shape parsed = {0};
     while (*text != closer) {
-        if (parsed.rank == TW_MAX_RANK || !scan_number(&text, &parsed.dims[parsed.rank++])) {
+        if (parsed.rank == TW_MAX_RANK || !cli_scan_number(&text, &parsed.dims[parsed.rank++])) {
             return false;
         }
         text = skip_spaces(text);

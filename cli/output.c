@@ -2,7 +2,6 @@
 #include "cli.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,38 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The bytes of a well-formed character that a terminal only shows; 0 for anything else. */
-static size_t harmless_length(const unsigned char *text) {
-    if (*text < 0xC2 || *text > 0xF4) {
-        return *text >= 0x20 && *text < 0x7F;
-    }
-    const size_t length = *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : 2;
-    uint32_t code = *text & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    const bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    return code < 0xA0 || reorders ? 0 : length;
-}
-
 __attribute__((format(printf, 3, 0))) static void
 print_escaped(FILE *stream, const char *prefix, const char *format, va_list arguments) {
-    char line[8192];
+    char line[8192], safe[4 * sizeof line];
     vsnprintf(line, sizeof line, format, arguments);
-    fputs(prefix, stream);
-    for (const unsigned char *at = (const unsigned char *)line; *at;) {
-        const size_t length = harmless_length(at);
-        if (length) {
-            fwrite(at, 1, length, stream);
-            at += length;
-        } else {
-            fprintf(stream, "\\x%02x", *at++);
-        }
-    }
-    fputc('\n', stream);
+    tw_escape_controls(safe, sizeof safe, line, strlen(line));
+    fprintf(stream, "%s%s\n", prefix, safe);
 }
 
 #define PRINT_ESCAPED(stream, prefix, format)                                                      \
@@ -184,11 +157,6 @@ uint32_t cli_terminal_columns(FILE *stream) {
 
 cli_label cli_bytes(uint64_t bytes) {
     cli_label label;
-    snprintf(label.text, sizeof label.text, "%" PRIu64 " B", bytes);
-    double scaled = (double)bytes;
-    for (const char *unit = "KMGTPE"; scaled >= 1024; unit++) {
-        scaled /= 1024;
-        snprintf(label.text, sizeof label.text, "%.1f %ciB", scaled, *unit);
-    }
+    tw_format_bytes(label.text, sizeof label.text, bytes);
     return label;
 }

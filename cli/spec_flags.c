@@ -1,6 +1,5 @@
 #include "spec_flags.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -8,7 +7,7 @@
 
 enum { MAX_RANGES = 256 };
 
-/* These describe the memory config and the mesh, which a text has already settled. */
+/* These describe the memory config and the mesh, which a text already gives. */
 static const char *const placement_flags[] = {"buffer",   "shard", "shard-shape", "orientation",
                                               "strategy", "mode",  "mesh",        "mesh-dims"};
 
@@ -67,16 +66,14 @@ static size_t parse_ranges(const char *text, tw_core_range ranges[MAX_RANGES]) {
     uint32_t corners[4];
     size_t count = 0;
     while (*(text += strspn(text, " ,-+;()[]"))) {
-        char *end;
-        const unsigned long long number = strtoull(text, &end, 10);
-        if (!isdigit((unsigned char)*text) || number > UINT32_MAX || count == 4 * MAX_RANGES) {
+        uint64_t number;
+        if (!cli_scan_number(&text, &number) || number > UINT32_MAX || count == 4 * MAX_RANGES) {
             return 0;
         }
         corners[count++ % 4] = (uint32_t)number;
         if (count % 4 == 0) {
             ranges[count / 4 - 1] = (tw_core_range){corners[0], corners[1], corners[2], corners[3]};
         }
-        text = end;
     }
     return count % 4 ? 0 : count / 4;
 }
@@ -134,15 +131,14 @@ static uint32_t parse_placements(const char *text, tw_mesh_placement *placements
     const char *closer = *text == '(' ? ")" : *text == '[' ? "]" : "";
     text += strlen(closer);
     for (uint32_t count = 0; count < TW_MAX_MESH_RANK; text++) {
-        char *end;
-        const long dim = strtol(text, &end, 10);
         text += strspn(text, " ");
-        const bool split = strncasecmp(text, "none", 4) != 0;
-        if (split && (end <= text || dim < -TW_MAX_RANK || dim > TW_MAX_RANK)) {
+        const bool split = strncasecmp(text, "none", 4) != 0, negative = *text == '-';
+        text += !split ? 4 : negative || *text == '+';
+        uint64_t dim = 0;
+        if (split && (!cli_scan_number(&text, &dim) || dim > TW_MAX_RANK)) {
             return 0;
         }
-        placements[count++] = (tw_mesh_placement){split, (int32_t)dim};
-        text = split ? end : text + 4;
+        placements[count++] = (tw_mesh_placement){split, negative ? -(int32_t)dim : (int32_t)dim};
         if (*text != ',') {
             return strcmp(text, closer) == 0 ? count : 0;
         }
@@ -168,20 +164,6 @@ static int read_mesh(const cli_call *call, tw_mesh *mesh) {
     return CLI_OK;
 }
 
-/* Turns the data's dtype into one of TT-NN's, as a SPEC that names none does. */
-static int take_nearest_dtype(const cli_call *call, tw_dtype *dtype) {
-    const tw_tensor_layout data = {.size = sizeof data, .dtype = *dtype};
-    const tw_spec_parse_options scalar = {sizeof scalar, &(tw_shape){0}, &data, NULL};
-    tw_spec *spec;
-    tw_error error;
-    if (tw_spec_parse(call->context, "{}", 2, &scalar, &spec, NULL, &error) != TW_OK) {
-        return cli_fail(&error);
-    }
-    *dtype = tw_spec_layout(spec)->dtype;
-    tw_spec_free(spec);
-    return CLI_OK;
-}
-
 static int spec_from_flags(const cli_call *call, const cli_spec_source *source, tw_spec **spec) {
     tw_core_range ranges[MAX_RANGES];
     tw_memory_config memory;
@@ -191,7 +173,7 @@ static int spec_from_flags(const cli_call *call, const cli_spec_source *source, 
 
     tw_tensor_layout layout = source->defaults;
     if (!cli_flag(call, "dtype")) {
-        CLI_TRY(take_nearest_dtype(call, &layout.dtype));
+        layout.dtype = tw_dtype_nearest(layout.dtype);
     }
     tw_error error;
     layout.memory = &memory;

@@ -4,11 +4,10 @@
 #include <string.h>
 
 static bool scan_count(const char **text, char end, uint32_t *count) {
-    char *rest;
-    const unsigned long long number = strtoull(*text, &rest, 10);
-    const bool is_count = **text >= '0' && **text <= '9' && *rest == end && number <= UINT32_MAX;
+    uint64_t number;
+    const bool is_count = cli_scan_number(text, &number) && **text == end && number <= UINT32_MAX;
     *count = (uint32_t)number;
-    *text = rest + 1;
+    ++*text;
     return is_count;
 }
 

@@ -66,5 +66,15 @@ TW_API const char *tw_text_data(const tw_text *text);
 TW_API size_t tw_text_length(const tw_text *text);
 TW_API void tw_text_free(tw_text *text);
 
+/* Two helpers for a program that prints messages of its own beside the library's. Both write at
+ * most `capacity` bytes, the last of them a NUL, and cannot fail. */
+
+/* Copies text so that a terminal only shows it: each byte of a control character, of one that
+ * reorders text, or of malformed UTF-8 becomes \xNN. Returns the length written. A capacity of
+ * 4 * length + 1 always holds the whole. */
+TW_API size_t tw_escape_controls(char *out, size_t capacity, const char *text, size_t length);
+/* Writes a size such as "512 B" or "1.5 GiB", and returns `out`. A capacity of 16 is enough. */
+TW_API const char *tw_format_bytes(char *out, size_t capacity, uint64_t bytes);
+
 TW_END_DECLS
 #endif

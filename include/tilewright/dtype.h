@@ -40,6 +40,10 @@ TW_API const char *tw_dtype_name(tw_dtype dtype);
 TW_API tw_status tw_dtype_from_name(const char *name, tw_dtype *dtype, tw_error *error);
 /* The bytes of one element; 0 for a block float, which is sized by the tile. */
 TW_API uint32_t tw_dtype_bytes(tw_dtype dtype);
+/* The dtype of TT-NN's that holds an array's values: its own, if TT-NN has it; bfloat16 for float16
+ * and FP8; float32 for float64; uint8 for bool; int32 for int16 and int64; uint32 for uint64. A
+ * value that is no dtype comes back as it is. */
+TW_API tw_dtype tw_dtype_nearest(tw_dtype dtype);
 
 TW_END_DECLS
 #endif

@@ -1,28 +1,12 @@
-/* Layouts for people: reading a spec from any text, explaining it, drawing it, and suggesting
+/* Layouts for people: explaining a spec, drawing it, and suggesting
  * shardings. Unless page lists are asked for, no cost depends on the size of the tensor. */
 #ifndef TILEWRIGHT_EXPLAIN_H
 #define TILEWRIGHT_EXPLAIN_H
 
 #include "tilewright/chip.h"
-#include "tilewright/spec.h"
+#include "tilewright/spec_json.h"
 
 TW_BEGIN_DECLS
-
-typedef struct tw_spec_parse_options {
-    size_t size;
-    /* The data's whole shape. The text need then give none, and must agree if it does. */
-    const tw_shape *shape;
-    /* The dtype, layout and tile, where the text gives none, as a MemoryConfig does not. The dtype
-     * may be the data's: one that TT-NN lacks stands for the nearest that it has. */
-    const tw_tensor_layout *defaults;
-    const tw_chip *chip; /* Older MLIR leaves the choice of cores to the chip. */
-} tw_spec_parse_options;
-
-/* Reads SPEC JSON, a MemoryConfig or TensorSpec as TT-NN prints it, or an MLIR tensor type.
- * `pad_value` may be NULL; it gets 0 if the text has none. */
-TW_API tw_status tw_spec_parse(tw_context *context, const char *text, size_t length,
-                               const tw_spec_parse_options *options, tw_spec **spec,
-                               double *pad_value, tw_error *error);
 
 typedef struct tw_explain_options {
     size_t size;

@@ -1,7 +1,9 @@
-/* A spec as the JSON object that docs/files.md calls SPEC. Not in a core-only build. */
+/* A spec as text: the JSON object that docs/files.md calls SPEC, and what TT-NN and tt-mlir print.
+ * Not in a core-only build. */
 #ifndef TILEWRIGHT_SPEC_JSON_H
 #define TILEWRIGHT_SPEC_JSON_H
 
+#include "tilewright/chip.h"
 #include "tilewright/pack.h"
 
 TW_BEGIN_DECLS
@@ -15,6 +17,22 @@ TW_API tw_status tw_spec_from_json(tw_context *context, const char *text, size_t
 /* One line that reads back as an equal spec. */
 TW_API tw_status tw_spec_to_json(tw_context *context, const tw_spec *spec, tw_text **json,
                                  tw_error *error);
+
+typedef struct tw_spec_parse_options {
+    size_t size;
+    /* The data's whole shape. The text need then give none, and must agree if it does. */
+    const tw_shape *shape;
+    /* The dtype, layout and tile, where the text gives none, as a MemoryConfig does not. The dtype
+     * may be the data's: one that TT-NN lacks stands for the nearest that it has. */
+    const tw_tensor_layout *defaults;
+    const tw_chip *chip; /* Older MLIR leaves the choice of cores to the chip. */
+} tw_spec_parse_options;
+
+/* Reads SPEC JSON, a MemoryConfig or TensorSpec as TT-NN prints it, or an MLIR tensor type.
+ * `pad_value` may be NULL; it gets 0 if the text has none. */
+TW_API tw_status tw_spec_parse(tw_context *context, const char *text, size_t length,
+                               const tw_spec_parse_options *options, tw_spec **spec,
+                               double *pad_value, tw_error *error);
 
 TW_END_DECLS
 #endif

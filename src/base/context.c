@@ -1,18 +1,13 @@
+#include "base/context.h"
+
 #include "base/arith.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/pool.h"
+#include "base/sized.h"
 
 #include <stdlib.h>
 #include <strings.h>
-
-struct tw_context {
-    tw_allocator allocator;
-    uint32_t threads;
-    tw_isa isa;
-    twi_pool *pool;
-};
 
 static void *system_allocate(void *user, size_t bytes) {
     (void)user;
@@ -111,8 +106,4 @@ tw_isa tw_context_isa(const tw_context *context) {
 
 const tw_allocator *twi_allocator(const tw_context *context) {
     return context ? &context->allocator : &system_allocator;
-}
-
-twi_pool *twi_context_pool(const tw_context *context) {
-    return context->pool;
 }

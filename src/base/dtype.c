@@ -36,6 +36,20 @@ uint32_t tw_dtype_bytes(tw_dtype dtype) {
     return twi_is_dtype(dtype) && !twi_is_block_float(dtype) ? twi_dtypes[dtype].bits / 8 : 0;
 }
 
+tw_dtype tw_dtype_nearest(tw_dtype dtype) {
+    switch (dtype) {
+    case TW_FLOAT16:
+    case TW_FLOAT8_E4M3:
+    case TW_FLOAT8_E5M2: return TW_BFLOAT16;
+    case TW_FLOAT64: return TW_FLOAT32;
+    case TW_BOOL: return TW_UINT8;
+    case TW_INT16:
+    case TW_INT64: return TW_INT32;
+    case TW_UINT64: return TW_UINT32;
+    default: return dtype;
+    }
+}
+
 static bool is_named(const twi_dtype_info *info, const char *name) {
     for (size_t i = 0; i < TWI_COUNT(info->aliases) && info->aliases[i]; i++) {
         if (strcasecmp(name, info->aliases[i]) == 0) {

@@ -6,20 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MESSAGE_BYTES = sizeof((tw_error *)0)->message, DRAFT_BYTES = 8 * MESSAGE_BYTES };
+enum { MESSAGE_BYTES = sizeof((tw_error *)0)->message, RAW_BYTES = 8 * MESSAGE_BYTES };
 
 /* A message that is too long loses its middle: its ends name the file and the rule. */
-static void store_message(tw_error *error, const char *draft) {
+static void store_message(tw_error *error, const char *raw) {
     static const char gap[] = " ... ";
     /* Only the ends are escaped, as escapes could make the whole too long for `safe`. */
-    char safe[DRAFT_BYTES];
+    char safe[RAW_BYTES];
     const size_t end_bytes = MESSAGE_BYTES - 1;
-    const size_t draft_bytes = strlen(draft);
-    const size_t first = draft_bytes > 2 * end_bytes ? end_bytes : 0;
-    const size_t last = first ? end_bytes : draft_bytes;
-    size_t length = twi_escape_controls(safe, sizeof safe, draft, first);
-    length +=
-        twi_escape_controls(safe + length, sizeof safe - length, draft + draft_bytes - last, last);
+    const size_t raw_bytes = strlen(raw);
+    const size_t first = raw_bytes > 2 * end_bytes ? end_bytes : 0;
+    const size_t last = first ? end_bytes : raw_bytes;
+    size_t length = tw_escape_controls(safe, sizeof safe, raw, first);
+    length += tw_escape_controls(safe + length, sizeof safe - length, raw + raw_bytes - last, last);
     if (length < MESSAGE_BYTES) {
         memcpy(error->message, safe, length + 1);
         return;
@@ -40,11 +39,11 @@ static void store_message(tw_error *error, const char *draft) {
 __attribute__((format(printf, 3, 0))) static void compose(tw_error *error, const char *before,
                                                           const char *format, va_list arguments,
                                                           const char *after) {
-    char middle[DRAFT_BYTES - 2 * MESSAGE_BYTES];
-    char draft[DRAFT_BYTES];
+    char middle[RAW_BYTES - 2 * MESSAGE_BYTES];
+    char raw[RAW_BYTES];
     vsnprintf(middle, sizeof middle, format, arguments);
-    snprintf(draft, sizeof draft, "%.1023s%s%.1023s", before, middle, after);
-    store_message(error, draft);
+    snprintf(raw, sizeof raw, "%.1023s%s%.1023s", before, middle, after);
+    store_message(error, raw);
 }
 
 void twi_error_set(tw_error *error, tw_status status, const char *format, ...) {
@@ -73,29 +72,4 @@ void twi_error_append(tw_error *error, const char *format, ...) {
         compose(error, error->message, format, arguments, "");
         va_end(arguments);
     }
-}
-
-tw_status twi_read_sized(void *out, size_t out_size, const void *given, const char *type_name,
-                         tw_error *error) {
-    enum { LARGEST_PLAUSIBLE_SIZE = 1 << 16 };
-    memset(out, 0, out_size);
-    if (given) {
-        const unsigned char *bytes = given;
-        size_t size;
-        memcpy(&size, given, sizeof size);
-        if (size < sizeof size || size > LARGEST_PLAUSIBLE_SIZE) {
-            return twi_invalid(error, "%s.size is %zu; set it to sizeof(%s)", type_name, size,
-                               type_name);
-        }
-        for (size_t i = out_size; i < size; i++) {
-            if (bytes[i]) {
-                return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                                "%s sets a field at byte %zu, which Tilewright %s does not have",
-                                type_name, i, tw_version());
-            }
-        }
-        memcpy(out, given, size < out_size ? size : out_size);
-    }
-    memcpy(out, &out_size, sizeof out_size);
-    return TW_OK;
 }

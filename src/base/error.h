@@ -30,9 +30,4 @@ void twi_error_append(tw_error *error, const char *format, ...) TWI_PRINTF(2);
 #define twi_invalid(error, ...) twi_fail(error, TW_ERROR_INVALID, __VA_ARGS__)
 #define twi_out_of_memory(error) twi_fail(error, TW_ERROR_MEMORY, "out of memory")
 
-/* Copies a caller's size-prefixed struct into one of today's size. NULL, and fields that the
- * caller's release lacks, give zeros. A newer caller's extra fields must be zero. */
-tw_status twi_read_sized(void *out, size_t out_size, const void *given, const char *type_name,
-                         tw_error *error);
-
 #endif

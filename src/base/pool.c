@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include "base/arith.h"
+#include "base/context.h"
 #include "base/memory.h"
 
 #include <pthread.h>
@@ -157,16 +158,16 @@ tw_status twi_parallel_for(tw_context *context, uint64_t count, uint32_t threads
                            void *user, tw_error *error) {
     tw_error unread;
     error = error ? error : &unread;
-    const uint32_t available = tw_context_threads(context);
+    const uint32_t available = context ? context->threads : 1;
     threads = (uint32_t)twi_min(threads ? twi_min(threads, available) : available, count);
-    if (threads > 1 && try_acquire(twi_context_pool(context))) {
+    if (context && threads > 1 && try_acquire(context->pool)) {
         job work = {.task = task,
                     .user = user,
                     .count = count,
                     .threads = threads,
                     .joined = 1,
                     .error = error};
-        return run_shared(twi_context_pool(context), &work);
+        return run_shared(context->pool, &work);
     }
     tw_status status = TW_OK;
     for (uint64_t index = 0; index < count && status == TW_OK; index++) {

@@ -18,6 +18,5 @@ typedef struct twi_pool twi_pool;
 
 twi_pool *twi_pool_create(const tw_allocator *allocator);
 void twi_pool_free(const tw_allocator *allocator, twi_pool *pool);
-twi_pool *twi_context_pool(const tw_context *context);
 
 #endif

@@ -1,25 +1,15 @@
-/* Filling a size-prefixed struct for a caller; twi_read_sized is the other direction. */
+/* Structs that begin with their size, and so may be of an older or a newer release than ours. */
 #ifndef TWI_BASE_SIZED_H
 #define TWI_BASE_SIZED_H
 
 #include "base/error.h"
 
-#include <string.h>
-
+/* Copies a caller's struct into one of today's size. NULL, and fields that the caller's release
+ * lacks, give zeros. A newer caller's extra fields must be zero. */
+tw_status twi_read_sized(void *out, size_t out_size, const void *given, const char *type_name,
+                         tw_error *error);
 /* Writes as much of `result` as the caller's release has, and zeroes a newer caller's rest. */
-static inline tw_status twi_write_sized(void *out, const void *result, size_t result_size,
-                                        const char *type_name, tw_error *error) {
-    enum { LARGEST_PLAUSIBLE_SIZE = 1 << 16 };
-    size_t size;
-    memcpy(&size, out, sizeof size);
-    if (size < sizeof size || size > LARGEST_PLAUSIBLE_SIZE) {
-        return twi_invalid(error, "%s.size is %zu; set it to sizeof(%s)", type_name, size,
-                           type_name);
-    }
-    memset(out, 0, size);
-    memcpy(out, result, size < result_size ? size : result_size);
-    memcpy(out, &size, sizeof size);
-    return TW_OK;
-}
+tw_status twi_write_sized(void *out, const void *result, size_t result_size, const char *type_name,
+                          tw_error *error);
 
 #endif

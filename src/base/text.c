@@ -104,7 +104,7 @@ static void put_escaped(tw_text *text, const char *string, size_t length, bool x
         const size_t count = twi_max(twi_utf8_decode(string + at, length - at, &code_point), 1);
         const char *entity = xml ? xml_entity(code_point) : NULL;
         char safe[20];
-        twi_escape_controls(safe, sizeof safe, string + at, count);
+        tw_escape_controls(safe, sizeof safe, string + at, count);
         twi_text_put(text, entity ? entity : safe);
         at += count;
     }
@@ -145,16 +145,20 @@ twi_label twi_double_label(double value) {
     return with_point(label);
 }
 
-twi_label twi_bytes_label(uint64_t bytes) {
+const char *tw_format_bytes(char *out, size_t capacity, uint64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double value = (double)bytes;
     size_t unit = 0;
     for (; value >= 1023.95; unit++) { /* From there it would print as 1024.0. */
         value /= 1024;
     }
+    snprintf(out, capacity, "%.8s %s", twi_decimal_label(value, unit > 0).text, units[unit]);
+    return out;
+}
+
+twi_label twi_bytes_label(uint64_t bytes) {
     twi_label label;
-    snprintf(label.text, sizeof label.text, "%.8s %s", twi_decimal_label(value, unit > 0).text,
-             units[unit]);
+    tw_format_bytes(label.text, sizeof label.text, bytes);
     return label;
 }
 

@@ -35,7 +35,7 @@ bool twi_is_control(uint32_t code_point) {
            (code_point >= 0x2066 && code_point <= 0x2069);
 }
 
-size_t twi_escape_controls(char *out, size_t capacity, const char *text, size_t length) {
+size_t tw_escape_controls(char *out, size_t capacity, const char *text, size_t length) {
     enum { ESCAPE_BYTES = 4 };
     size_t written = 0;
     for (size_t at = 0; at < length;) {
@@ -54,6 +54,8 @@ size_t twi_escape_controls(char *out, size_t capacity, const char *text, size_t 
             written += ESCAPE_BYTES;
         }
     }
-    out[written] = '\0';
+    if (capacity > 0) {
+        out[written] = '\0';
+    }
     return written;
 }

@@ -2,9 +2,7 @@
 #ifndef TWI_BASE_UTF8_H
 #define TWI_BASE_UTF8_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "tilewright/common.h"
 
 static inline bool twi_utf8_is_continuation(char byte) {
     return ((unsigned char)byte & 0xC0) == 0x80;
@@ -15,9 +13,5 @@ size_t twi_utf8_decode(const char *text, size_t length, uint32_t *code_point);
 
 /* Whether a terminal would act on this character, or reorder the text around it. */
 bool twi_is_control(uint32_t code_point);
-
-/* Copies as much as fits, with each byte of a control or malformed character written as \xNN.
- * Terminates `out`, and returns its length. */
-size_t twi_escape_controls(char *out, size_t capacity, const char *text, size_t length);
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "formats/tensorbin/tensorbin.h"
 #include "io/checksum.h"
+#include "recipe/pattern.h"
 #include "recipe/recipe.h"
 
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include "cache/cache_plan.h"
 #include "compare/chunks.h"
 #include "compare/statistics.h"
+#include "spec/tile.h"
 
 #include <stdlib.h>
 #include <string.h>

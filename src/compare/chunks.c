@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "spec/mesh.h"
 
 enum { TILE_SIDE = 32, WIDEST_CHUNK = 1024 };
 

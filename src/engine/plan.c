@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "spec/mesh.h"
 
 /* A smaller output is likely to be read again from the cache, so it is left there. */
 #define SMALLEST_UNCACHED_OUTPUT (UINT64_C(8) << 20)

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "engine/worker.h"
+#include "spec/mesh.h"
 
 /* Waking a thread costs as much as this much work saves. */
 #define LEAST_BYTES_PER_THREAD (UINT64_C(512) << 10)

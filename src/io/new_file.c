@@ -247,9 +247,3 @@ tw_status twi_follow_link(const char *path, char target[TWI_PATH_BYTES], tw_erro
     }
     return TW_OK;
 }
-
-tw_status tw_text_save(const tw_text *text, const char *path, tw_error *error) {
-    char target[TWI_PATH_BYTES];
-    TWI_TRY(twi_follow_link(path, target, error));
-    return twi_save_file(target, tw_text_data(text), tw_text_length(text), error);
-}

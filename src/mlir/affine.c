@@ -119,7 +119,7 @@ twi_affine_map twi_affine_collapse(const tw_shape *shape, const tw_mlir_interval
 }
 
 typedef struct parser {
-    twi_reader *reader;
+    twi_lexer *lexer;
     builder builder;
     twi_slice dims[TW_MAX_RANK];
     unsigned depth;
@@ -129,46 +129,46 @@ static uint8_t read_sum(parser *p);
 
 static void check_size(parser *p) {
     if (p->builder.full) {
-        twi_reader_fail(p->reader, TW_ERROR_UNSUPPORTED, "the map is past the limit of %d terms",
-                        TWI_AFFINE_MAX_NODES);
+        twi_lexer_fail(p->lexer, TW_ERROR_UNSUPPORTED, "the map is past the limit of %d terms",
+                       TWI_AFFINE_MAX_NODES);
     }
 }
 
 static uint8_t read_dim(parser *p) {
-    const twi_slice word = twi_peek_word(p->reader);
+    const twi_slice word = twi_peek_word(p->lexer);
     for (uint32_t i = 0; i < p->builder.map.dim_count; i++) {
         if (word.length == p->dims[i].length &&
             !memcmp(word.start, p->dims[i].start, word.length)) {
-            p->reader->at += word.length;
+            p->lexer->at += word.length;
             return dim(&p->builder, i);
         }
     }
-    twi_expected(p->reader, "one of the map's dims, a number or '('");
+    twi_expected(p->lexer, "one of the map's dims, a number or '('");
     return 0;
 }
 
 static uint8_t read_parenthesised(parser *p) {
     if (++p->depth > TWI_MLIR_MAX_NESTING) {
-        twi_reader_fail(p->reader, TW_ERROR_UNSUPPORTED,
-                        "parentheses nest past the limit of %d levels", TWI_MLIR_MAX_NESTING);
+        twi_lexer_fail(p->lexer, TW_ERROR_UNSUPPORTED,
+                       "parentheses nest past the limit of %d levels", TWI_MLIR_MAX_NESTING);
         return 0;
     }
     const uint8_t sum = read_sum(p);
-    twi_expect(p->reader, ")");
+    twi_expect(p->lexer, ")");
     p->depth--;
     return sum;
 }
 
 static uint8_t read_factor(parser *p) {
     bool negative = false;
-    while (twi_accept(p->reader, "-")) {
+    while (twi_accept(p->lexer, "-")) {
         negative = !negative;
     }
     uint8_t factor;
-    if (twi_accept(p->reader, "(")) {
+    if (twi_accept(p->lexer, "(")) {
         factor = read_parenthesised(p);
-    } else if (twi_is_digit(twi_peek(p->reader))) {
-        factor = constant(&p->builder, (int64_t)twi_read_number(p->reader, INT64_MAX));
+    } else if (twi_is_digit(twi_peek(p->lexer))) {
+        factor = constant(&p->builder, (int64_t)twi_read_number(p->lexer, INT64_MAX));
     } else {
         factor = read_dim(p);
     }
@@ -182,7 +182,7 @@ static uint8_t read_chain(parser *p, uint8_t (*read_operand)(parser *), twi_affi
     uint8_t chain = read_operand(p);
     for (twi_affine_operation operation = first; operation <= last;) {
         const char *spelling = spellings[operation];
-        if (spelling[1] ? twi_accept_word(p->reader, spelling) : twi_accept(p->reader, spelling)) {
+        if (spelling[1] ? twi_accept_word(p->lexer, spelling) : twi_accept(p->lexer, spelling)) {
             chain = combine(&p->builder, operation, chain, read_operand(p));
             operation = first;
         } else {
@@ -201,48 +201,48 @@ static uint8_t read_sum(parser *p) {
 }
 
 /* Steps through "(a, b)": whether another item follows the `count` that were read. */
-static bool list_continues(twi_reader *reader, uint32_t count) {
+static bool list_continues(twi_lexer *lexer, uint32_t count) {
     if (count == 0) {
-        twi_expect(reader, "(");
+        twi_expect(lexer, "(");
     }
-    if (twi_accept(reader, ")")) {
+    if (twi_accept(lexer, ")")) {
         return false;
     }
-    if (count > 0 && !twi_accept(reader, ",")) {
-        twi_expected(reader, "',' or ')'");
+    if (count > 0 && !twi_accept(lexer, ",")) {
+        twi_expected(lexer, "',' or ')'");
     }
     if (count == TW_MAX_RANK) {
-        twi_reader_fail(reader, TW_ERROR_UNSUPPORTED, "the map's rank is past the limit of %d",
-                        TW_MAX_RANK);
+        twi_lexer_fail(lexer, TW_ERROR_UNSUPPORTED, "the map's rank is past the limit of %d",
+                       TW_MAX_RANK);
     }
-    return reader->status == TW_OK;
+    return lexer->status == TW_OK;
 }
 
-twi_affine_map twi_affine_read(twi_reader *reader, twi_affine_storage *storage) {
-    parser p = {.reader = reader, .builder = begin_map(storage)};
+twi_affine_map twi_affine_read(twi_lexer *lexer, twi_affine_storage *storage) {
+    parser p = {.lexer = lexer, .builder = begin_map(storage)};
     twi_affine_map *map = &p.builder.map;
-    const twi_visit visit = twi_enter_alias(reader);
-    const bool wrapped = twi_accept_word(reader, "affine_map") && twi_accept(reader, "<");
-    if (twi_peek(reader) != '(') {
-        twi_expected(reader, "a map, such as (d0, d1) -> (d0, d1)");
+    const twi_visit visit = twi_enter_alias(lexer);
+    const bool wrapped = twi_accept_word(lexer, "affine_map") && twi_accept(lexer, "<");
+    if (twi_peek(lexer) != '(') {
+        twi_expected(lexer, "a map, such as (d0, d1) -> (d0, d1)");
     }
-    while (list_continues(reader, map->dim_count)) {
-        const twi_slice name = p.dims[map->dim_count++] = twi_peek_word(reader);
-        reader->at += name.length;
+    while (list_continues(lexer, map->dim_count)) {
+        const twi_slice name = p.dims[map->dim_count++] = twi_peek_word(lexer);
+        lexer->at += name.length;
         if (name.length == 0 || twi_is_digit(*name.start)) {
-            reader->at = name.start;
-            twi_expected(reader, "the name of a dim");
+            lexer->at = name.start;
+            twi_expected(lexer, "the name of a dim");
         }
     }
-    twi_expect(reader, "->");
-    while (list_continues(reader, map->result_count)) {
+    twi_expect(lexer, "->");
+    while (list_continues(lexer, map->result_count)) {
         map->results[map->result_count++] = read_sum(&p);
     }
     check_size(&p);
     if (wrapped) {
-        twi_expect(reader, ">");
+        twi_expect(lexer, ">");
     }
-    twi_leave_alias(reader, visit);
+    twi_leave_alias(lexer, visit);
     return *map;
 }
 

@@ -3,7 +3,7 @@
 #define TWI_MLIR_AFFINE_H
 
 #include "base/text.h"
-#include "mlir/reader.h"
+#include "mlir/lexer.h"
 
 enum { TWI_AFFINE_MAX_NODES = 128 };
 
@@ -38,7 +38,7 @@ typedef struct twi_affine_storage {
 } twi_affine_storage;
 
 /* Folds constants and drops "* 1", as MLIR does. */
-twi_affine_map twi_affine_read(twi_reader *reader, twi_affine_storage *storage);
+twi_affine_map twi_affine_read(twi_lexer *lexer, twi_affine_storage *storage);
 void twi_affine_print(tw_text *text, const twi_affine_map *map);
 
 /* Result i folds the dims of spans[i] into one, in row-major order; an empty span gives 0. The

@@ -1,6 +1,9 @@
 /* Finding the distinct types of a dump. Most are spelled as one before, and are not read again. */
+#include "mlir/catalog.h"
+
 #include "base/arith.h"
-#include "mlir/dump.h"
+#include "mlir/parse.h"
+#include "mlir/print.h"
 
 enum { LONGEST_REMEMBERED_SPELLING = 4096 };
 
@@ -45,12 +48,12 @@ static bool add_entry(twi_mlir_catalog *catalog, const twi_mlir_parts *parts,
                          dump->entry_count - 1);
 }
 
-static bool read_new_spelling(twi_mlir_catalog *catalog, twi_reader *reader,
-                              twi_line_counter *lines, size_t *index) {
-    const char *start = reader->at;
+static bool read_new_spelling(twi_mlir_catalog *catalog, twi_lexer *lexer, twi_line_counter *lines,
+                              size_t *index) {
+    const char *start = lexer->at;
     twi_mlir_parts parts;
     twi_mlir_storage storage;
-    if (!twi_mlir_read(reader, &parts, &storage)) {
+    if (!twi_mlir_read(lexer, &parts, &storage)) {
         return false;
     }
     twi_era_narrow(&catalog->dump->era, parts.era);
@@ -63,27 +66,27 @@ static bool read_new_spelling(twi_mlir_catalog *catalog, twi_reader *reader,
     }
     *index = catalog->dump->entry_count;
     if (*index == TWI_MLIR_MAX_ENTRIES) {
-        twi_reader_fail(reader, TW_ERROR_UNSUPPORTED,
-                        "the file is past the limit of %d distinct types", TWI_MLIR_MAX_ENTRIES);
+        twi_lexer_fail(lexer, TW_ERROR_UNSUPPORTED,
+                       "the file is past the limit of %d distinct types", TWI_MLIR_MAX_ENTRIES);
     } else if (text->failed || !add_entry(catalog, &parts, twi_position_of(lines, start))) {
-        twi_reader_out_of_memory(reader);
+        twi_lexer_out_of_memory(lexer);
     }
-    return reader->status == TW_OK;
+    return lexer->status == TW_OK;
 }
 
-twi_mlir_entry *twi_catalog_read(twi_mlir_catalog *catalog, twi_reader *reader,
+twi_mlir_entry *twi_catalog_read(twi_mlir_catalog *catalog, twi_lexer *lexer,
                                  twi_line_counter *lines) {
-    const twi_slice alias = twi_peek_alias(reader);
-    const twi_table_key key = {alias.length ? alias : plain_spelling(reader->at, reader->end),
+    const twi_slice alias = twi_peek_alias(lexer);
+    const twi_table_key key = {alias.length ? alias : plain_spelling(lexer->at, lexer->end),
                                catalog->spelling_scope};
     const char *end = key.text.start + key.text.length;
     size_t index;
     if (twi_table_get(&catalog->by_spelling, key, &index)) {
-        reader->at = end;
-    } else if (!read_new_spelling(catalog, reader, lines, &index)) {
+        lexer->at = end;
+    } else if (!read_new_spelling(catalog, lexer, lines, &index)) {
         return NULL;
-    } else if (reader->at == end && !twi_table_set(&catalog->by_spelling, key, index)) {
-        twi_reader_out_of_memory(reader);
+    } else if (lexer->at == end && !twi_table_set(&catalog->by_spelling, key, index)) {
+        twi_lexer_out_of_memory(lexer);
     }
     return &catalog->dump->entries[index];
 }
@@ -107,8 +110,8 @@ void twi_catalog_end(twi_mlir_catalog *catalog) {
 tw_status twi_mlir_entry_parts(const twi_mlir_entry *entry, twi_mlir_parts *parts,
                                twi_mlir_storage *storage, tw_error *error) {
     /* The text has no aliases, so nothing is allocated. */
-    twi_reader reader = twi_reader_begin(twi_allocator(NULL), entry->text, strlen(entry->text));
-    twi_mlir_read(&reader, parts, storage);
+    twi_lexer lexer = twi_lexer_begin(twi_allocator(NULL), entry->text, strlen(entry->text));
+    twi_mlir_read(&lexer, parts, storage);
     parts->era = entry->era;
-    return twi_reader_finish(&reader, error);
+    return twi_lexer_finish(&lexer, error);
 }

@@ -2,6 +2,9 @@
 #include "mlir/check.h"
 
 #include "base/arith.h"
+#include "mlir/cores.h"
+#include "mlir/derive.h"
+#include "mlir/to_spec.h"
 #include "spec/spec.h"
 #include "tilewright/placement.h"
 
@@ -33,7 +36,7 @@ static void check_buffer(const checker *c) {
     if (c->date >= TWI_SINCE_RULE_V2 && on_host && has_layout) {
         find(c, "V2", "system_memory takes no memory layout, but this has %s", memory);
     } else if (c->date >= TWI_SINCE_RULE_V2 && !on_host && !has_layout) {
-        find(c, "V2", "%s needs a memory layout", twi_mlir_buffer_words[parts->buffer]);
+        find(c, "V2", "%s needs a memory layout", twi_buffer_words[parts->buffer]);
     }
     if (parts->buffer == TW_BUFFER_DRAM && parts->memory == TWI_MLIR_BLOCK_SHARDED) {
         find(c, "V3", "dram cannot be block_sharded");
@@ -49,7 +52,7 @@ static void check_grid(const checker *c) {
     if (c->date >= TWI_SINCE_RULE_V1 && twi_shape_volume(&parts->grid) != 1 &&
         !twi_mlir_in_l1(parts) && !(parts->buffer == TW_BUFFER_DRAM && sharded)) {
         find(c, "V1", "the grid must be 1x1 outside L1 and sharded DRAM, but it is %s in %s",
-             twi_dims_label(&parts->grid).text, twi_mlir_buffer_words[parts->buffer]);
+             twi_dims_label(&parts->grid).text, twi_buffer_words[parts->buffer]);
     }
     if (c->date >= TWI_SINCE_G6 && sharded && !parts->cores.count &&
         !parts->ignore_physical_layout) {
@@ -88,7 +91,7 @@ static void check_shard_specs(const checker *c) {
         !twi_mlir_is_sharded(parts)) {
         find(c, "shard-spec",
              "a shard spec needs l1 or dram and a height, width or block layout, not %s and %s",
-             twi_mlir_buffer_words[parts->buffer], twi_mlir_memory_words[parts->memory]);
+             twi_buffer_words[parts->buffer], twi_mlir_memory_words[parts->memory]);
     }
     if (parts->nd_shard_spec.cores.ranges) {
         find(c, "shard-spec", "a memory config cannot hold both a shard spec and an ND shard spec");
@@ -174,7 +177,7 @@ static void check_in_era(checker c, twi_era era) {
 }
 
 static void check_against_compiler(const checker *c, const twi_mlir_target *target) {
-    const twi_era own = twi_era_settled(c->parts->era);
+    const twi_era own = twi_era_widened(c->parts->era);
     twi_era era = own;
     twi_era_narrow(&era, target->era);
     check_in_era(*c, twi_era_is_empty(era) ? own : era);
@@ -203,7 +206,7 @@ static tw_status measure(tw_context *context, const twi_mlir_parts *parts, const
                          twi_mlir_cost *cost, tw_error *no_spec) {
     *cost = (twi_mlir_cost){.attribute_bytes = twi_mlir_shard_bytes(parts)};
     tw_spec *spec;
-    TWI_TRY(twi_mlir_to_spec(context, parts, &(twi_mlir_conversion){.chip = chip}, &spec, no_spec));
+    TWI_TRY(twi_mlir_to_spec(context, parts, &(twi_to_spec_options){.chip = chip}, &spec, no_spec));
     tw_footprint footprint = {.size = sizeof footprint};
     const tw_status status = tw_spec_footprint(spec, chip, &footprint, no_spec);
     tw_spec_free(spec);

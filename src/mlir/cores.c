@@ -1,6 +1,7 @@
-/* Which cores a sharded layout names. */
+#include "mlir/cores.h"
+
 #include "base/arith.h"
-#include "mlir/type.h"
+#include "mlir/derive.h"
 #include "spec/spec.h"
 
 tw_shape twi_mlir_flat_grid(const twi_mlir_parts *parts) {

@@ -1,22 +1,23 @@
 /* The chip that a dump was compiled for. Its description is searched, not parsed: it changes often,
  * and a figure that is missing only leaves the default in force. */
+#include "mlir/device.h"
+
 #include "base/arith.h"
-#include "mlir/dump.h"
 #include "spec/chip.h"
 
 /* Reads "N" or "RxC" if that comes next, and gives 0 for what is missing. */
-static tw_size2d read_figures(twi_reader *reader) {
+static tw_size2d read_figures(twi_lexer *lexer) {
     tw_size2d figures = {0};
-    if (twi_is_digit(twi_peek(reader))) {
-        figures.height = twi_read_number(reader, UINT64_MAX);
+    if (twi_is_digit(twi_peek(lexer))) {
+        figures.height = twi_read_number(lexer, UINT64_MAX);
     }
-    if (twi_accept(reader, "x") && twi_is_digit(twi_peek(reader))) {
-        figures.width = twi_read_number(reader, UINT64_MAX);
+    if (twi_accept(lexer, "x") && twi_is_digit(twi_peek(lexer))) {
+        figures.width = twi_read_number(lexer, UINT64_MAX);
     }
     return figures;
 }
 
-static void read_field(twi_reader *reader, twi_slice key, twi_mlir_device *device) {
+static void read_field(twi_lexer *lexer, twi_slice key, twi_mlir_device *device) {
     const struct {
         const char *key;
         uint64_t *figure;
@@ -25,7 +26,7 @@ static void read_field(twi_reader *reader, twi_slice key, twi_mlir_device *devic
                   {"num_dram_channels", &device->dram_banks},
                   {"dram_channel_size", &device->dram_bank_bytes},
                   {"noc_dram_address_align_bytes", &device->dram_alignment}};
-    const tw_size2d figures = read_figures(reader);
+    const tw_size2d figures = read_figures(lexer);
     for (size_t i = 0; i < TWI_COUNT(fields); i++) {
         if (twi_slice_is(key, fields[i].key) && *fields[i].figure == 0) {
             *fields[i].figure = figures.height;
@@ -36,38 +37,37 @@ static void read_field(twi_reader *reader, twi_slice key, twi_mlir_device *devic
     }
 }
 
-void twi_read_system_desc(twi_reader *reader, twi_mlir_device *device) {
-    for (size_t depth = twi_accept(reader, "<"); depth > 0 && twi_peek(reader);) {
-        const twi_slice word = twi_peek_word(reader);
-        const char next = *reader->at;
+void twi_read_system_desc(twi_lexer *lexer, twi_mlir_device *device) {
+    for (size_t depth = twi_accept(lexer, "<"); depth > 0 && twi_peek(lexer);) {
+        const twi_slice word = twi_peek_word(lexer);
+        const char next = *lexer->at;
         depth = depth + (next == '<') - (next == '>');
-        reader->at = next == '"' ? twi_string_end(reader->at, reader->end)
-                                 : reader->at + twi_max(word.length, 1);
+        lexer->at = next == '"' ? twi_string_end(lexer->at, lexer->end)
+                                : lexer->at + twi_max(word.length, 1);
         device->is_blackhole |= twi_slice_is(word, "blackhole");
-        if (word.length && twi_accept(reader, "=")) {
-            read_field(reader, word, device);
+        if (word.length && twi_accept(lexer, "=")) {
+            read_field(lexer, word, device);
         }
     }
 }
 
-void twi_read_worker_grid(twi_reader *reader, twi_mlir_device *device, twi_era *era) {
-    if (!twi_accept(reader, "=")) {
+void twi_read_worker_grid(twi_lexer *lexer, twi_mlir_device *device, twi_era *era) {
+    if (!twi_accept(lexer, "=")) {
         return;
     }
-    const twi_slice alias = twi_peek_alias(reader);
-    const twi_visit visit =
-        twi_find_alias(reader, alias) ? twi_enter_alias(reader) : (twi_visit){0};
-    const twi_slice name = twi_peek_word(reader);
-    reader->at += name.length;
+    const twi_slice alias = twi_peek_alias(lexer);
+    const twi_visit visit = twi_find_alias(lexer, alias) ? twi_enter_alias(lexer) : (twi_visit){0};
+    const twi_slice name = twi_peek_word(lexer);
+    lexer->at += name.length;
     twi_era_narrow(era, twi_dialect_era(name));
-    if (twi_accept(reader, "<")) {
-        const tw_size2d grid = read_figures(reader);
+    if (twi_accept(lexer, "<")) {
+        const tw_size2d grid = read_figures(lexer);
         device->worker_grid = device->worker_grid.height ? device->worker_grid : grid;
-        if (twi_accept(reader, ",") && twi_accept_word(reader, "virt_to_physical_map")) {
+        if (twi_accept(lexer, ",") && twi_accept_word(lexer, "virt_to_physical_map")) {
             twi_era_narrow(era, twi_era_since(TWI_SINCE_G5));
         }
     }
-    twi_leave_alias(reader, visit);
+    twi_leave_alias(lexer, visit);
 }
 
 static uint32_t stated_or(uint64_t stated, uint32_t fallback) {

@@ -2,6 +2,9 @@
 #include "mlir/dump.h"
 
 #include "base/arith.h"
+#include "mlir/catalog.h"
+#include "mlir/device.h"
+#include "mlir/scan.h"
 
 #include <stdlib.h>
 

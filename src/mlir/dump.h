@@ -52,46 +52,4 @@ struct tw_mlir_dump {
     size_t finding_count, finding_capacity;
 };
 
-/* What a dump says of its chip. Zero where it says nothing. */
-typedef struct twi_mlir_device {
-    tw_size2d worker_grid, chip_grid;
-    uint64_t l1_bytes, l1_reserved, dram_banks, dram_bank_bytes, dram_alignment;
-    bool is_blackhole;
-} twi_mlir_device;
-
-/* What a scan gives besides the dump's entries, functions and era. */
-typedef struct twi_mlir_scan {
-    twi_mlir_device device;
-    twi_liveness liveness;
-    twi_position unclosed; /* Of a module or function that the file ends within; else line 0. */
-    bool is_empty;         /* Of modules, functions and layouts. */
-} twi_mlir_scan;
-
-/* scan.c */
-tw_status twi_mlir_scan_text(const char *text, size_t length, tw_mlir_dump *dump,
-                             twi_mlir_scan *scan, tw_error *error);
-
-/* catalog.c: the distinct entries of a dump that is being scanned. */
-typedef struct twi_mlir_catalog {
-    tw_mlir_dump *dump;
-    twi_table by_spelling, by_text;
-    uint64_t spelling_scope; /* Moves on whenever an alias may have changed its meaning. */
-    tw_text scratch;
-} twi_mlir_catalog;
-
-twi_mlir_catalog twi_catalog_begin(tw_mlir_dump *dump);
-/* Reads a tensor type or an attribute, and gives its entry; NULL if it has no layout. */
-twi_mlir_entry *twi_catalog_read(twi_mlir_catalog *catalog, twi_reader *reader,
-                                 twi_line_counter *lines);
-void twi_catalog_end(twi_mlir_catalog *catalog);
-tw_status twi_mlir_entry_parts(const twi_mlir_entry *entry, twi_mlir_parts *parts,
-                               twi_mlir_storage *storage, tw_error *error);
-
-/* device.c. The first statement of each figure counts. */
-/* These two read what follows "#ttcore.system_desc", and "workerGrid". */
-void twi_read_system_desc(twi_reader *reader, twi_mlir_device *device);
-void twi_read_worker_grid(twi_reader *reader, twi_mlir_device *device, twi_era *era);
-/* False, leaving the target alone, unless the dump states a chip that could exist. */
-bool twi_target_device(twi_mlir_target *target, const twi_mlir_device *device);
-
 #endif

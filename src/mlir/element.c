@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "spec/spec.h"
+#include "spec/tile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,10 +58,9 @@ static const tile_type *tile_type_of(const twi_mlir_element *element) {
 static uint64_t scalar_bits(const char *name) {
     static const char *const families[] = {"i", "si", "ui", "f", "bf", "tf"};
     for (size_t i = 0; i < TWI_COUNT(families); i++) {
-        const size_t length = strlen(families[i]);
-        if (strncmp(name, families[i], length) == 0 && twi_is_digit(name[length])) {
-            char *rest;
-            const uint64_t bits = strtoull(name + length, &rest, 10);
+        const char *rest = twi_starts_with(name, families[i]) ? name + strlen(families[i]) : "";
+        uint64_t bits;
+        if (twi_scan_decimal(&rest, NULL, &bits)) {
             return !*rest || (*name == 'f' && *rest == 'E') ? bits : 0;
         }
     }
@@ -75,44 +75,44 @@ static twi_mlir_element make_element(twi_slice name, tw_tile tile) {
     return element;
 }
 
-static uint32_t read_tile_side(twi_reader *reader) {
-    if (twi_peek(reader) == '0') {
-        twi_expected(reader, "a tile's side of at least 1");
+static uint32_t read_tile_side(twi_lexer *lexer) {
+    if (twi_peek(lexer) == '0') {
+        twi_expected(lexer, "a tile's side of at least 1");
     }
-    return (uint32_t)twi_read_number(reader, MAX_TILE_SIDE);
+    return (uint32_t)twi_read_number(lexer, MAX_TILE_SIDE);
 }
 
-static twi_mlir_element read_tile(twi_reader *reader) {
+static twi_mlir_element read_tile(twi_lexer *lexer) {
     tw_tile tile = {0};
-    twi_expect(reader, "<");
-    tile.height = read_tile_side(reader);
-    twi_expect(reader, "x");
-    tile.width = read_tile_side(reader);
-    twi_expect(reader, ",");
-    const twi_slice name = twi_peek_word(reader);
+    twi_expect(lexer, "<");
+    tile.height = read_tile_side(lexer);
+    twi_expect(lexer, "x");
+    tile.width = read_tile_side(lexer);
+    twi_expect(lexer, ",");
+    const twi_slice name = twi_peek_word(lexer);
     const tile_type *type = find_tile_type(name);
     if (!type) {
-        twi_expected(reader, "a tile's data type, such as bf16, f32, bfp_bf8, si32 or u32");
+        twi_expected(lexer, "a tile's data type, such as bf16, f32, bfp_bf8, si32 or u32");
         return (twi_mlir_element){0};
     }
-    reader->at += name.length;
-    twi_expect(reader, ">");
+    lexer->at += name.length;
+    twi_expect(lexer, ">");
     return make_element(slice_of(type->name), tile);
 }
 
-bool twi_element_accept(twi_reader *reader, twi_mlir_element *element) {
-    const twi_slice word = twi_peek_word(reader);
+bool twi_element_accept(twi_lexer *lexer, twi_mlir_element *element) {
+    const twi_slice word = twi_peek_word(lexer);
     if (twi_names_attribute(word, '!', "tile")) {
-        twi_era_narrow(&reader->era, twi_dialect_era(word));
-        reader->at += word.length;
-        *element = read_tile(reader);
+        twi_era_narrow(&lexer->era, twi_dialect_era(word));
+        lexer->at += word.length;
+        *element = read_tile(lexer);
         return true;
     }
     const twi_mlir_element scalar = make_element(word, (tw_tile){0});
     if (scalar_bits(scalar.name) == 0) {
         return false;
     }
-    reader->at += word.length;
+    lexer->at += word.length;
     *element = scalar;
     return true;
 }

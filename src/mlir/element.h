@@ -3,7 +3,7 @@
 #define TWI_MLIR_ELEMENT_H
 
 #include "base/text.h"
-#include "mlir/reader.h"
+#include "mlir/lexer.h"
 
 typedef struct twi_mlir_element {
     char name[20]; /* The scalar, or the type inside the tile. */
@@ -15,7 +15,7 @@ static inline bool twi_element_is_tile(const twi_mlir_element *element) {
 }
 
 /* False, having read nothing, if the next type is neither a scalar nor a tile. */
-bool twi_element_accept(twi_reader *reader, twi_mlir_element *element);
+bool twi_element_accept(twi_lexer *lexer, twi_mlir_element *element);
 void twi_element_print(tw_text *text, const twi_mlir_element *element, uint32_t date);
 
 /* From MLIR's name for a type, or TT-NN's. A tile of all zeros is 32x32. */

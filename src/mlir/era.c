@@ -20,8 +20,8 @@ uint32_t twi_generation_at(uint32_t date) {
 }
 
 twi_era_text twi_era_label(twi_era era) {
-    const uint32_t first = twi_generation_at(twi_era_settled(era).first);
-    const uint32_t last = twi_generation_at(twi_era_settled(era).last);
+    const uint32_t first = twi_generation_at(twi_era_widened(era).first);
+    const uint32_t last = twi_generation_at(twi_era_widened(era).last);
     twi_era_text label;
     if (first == last) {
         snprintf(label.text, sizeof label.text, "g%" PRIu32, first);

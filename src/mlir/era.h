@@ -63,7 +63,7 @@ static inline void twi_era_narrow(twi_era *era, twi_era evidence) {
 }
 
 /* A text that mixes generations gets all the time between them. */
-static inline twi_era twi_era_settled(twi_era era) {
+static inline twi_era twi_era_widened(twi_era era) {
     return twi_era_is_empty(era) ? (twi_era){era.last, era.first} : era;
 }
 

@@ -1,5 +1,7 @@
 /* Printing in a chosen generation, each of which has its own way to name a layout's cores. */
 #include "base/arith.h"
+#include "mlir/cores.h"
+#include "mlir/print.h"
 #include "mlir/type.h"
 
 #include <stdio.h>
@@ -46,9 +48,9 @@ static void set_grid_maps(twi_mlir_parts *parts, tw_core_range first, twi_mlir_s
                  plus_y.text, plus_x.text, offset_label('-', first.y0).text,
                  offset_label('-', first.x0).text);
     }
-    twi_reader reader = twi_reader_begin(twi_allocator(NULL), maps, strlen(maps));
-    parts->grid_map = twi_affine_read(&reader, &storage->grid_map);
-    parts->inverse_grid_map = twi_affine_read(&reader, &storage->inverse_grid_map);
+    twi_lexer lexer = twi_lexer_begin(twi_allocator(NULL), maps, strlen(maps));
+    parts->grid_map = twi_affine_read(&lexer, &storage->grid_map);
+    parts->inverse_grid_map = twi_affine_read(&lexer, &storage->inverse_grid_map);
 }
 
 static tw_status map_cores(twi_mlir_parts *parts, const tw_chip *chip, twi_mlir_storage *storage,

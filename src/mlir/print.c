@@ -1,16 +1,4 @@
-/* Writing the parts as MLIR's printer does. */
-#include "mlir/type.h"
-
-#include <stdio.h>
-
-twi_shape_text twi_dims_label(const tw_shape *shape) {
-    twi_shape_text label = {{0}};
-    for (uint32_t i = 0, length = 0; i < shape->rank; i++) {
-        length += (uint32_t)snprintf(label.text + length, sizeof label.text - length, "%s%" PRIu64,
-                                     i ? "x" : "", shape->dims[i]);
-    }
-    return label;
-}
+#include "mlir/print.h"
 
 static void print_leading_dims(tw_text *text, const char *type, const tw_shape *shape) {
     twi_text_printf(text, "%s<%s%s", type, twi_dims_label(shape).text, shape->rank ? "x" : "");
@@ -45,7 +33,7 @@ static void print_grid(tw_text *text, const twi_mlir_parts *parts) {
 }
 
 static void print_buffer(tw_text *text, const twi_mlir_parts *parts) {
-    twi_text_printf(text, "#ttnn.buffer_type<%s>", twi_mlir_buffer_words[parts->buffer]);
+    twi_text_printf(text, "#ttnn.buffer_type<%s>", twi_buffer_words[parts->buffer]);
 }
 
 static void print_memref(tw_text *text, const twi_mlir_parts *parts, uint32_t date) {
@@ -85,14 +73,14 @@ static void print_nd_layout(tw_text *text, const twi_mlir_parts *parts, uint32_t
     print_grid(text, parts);
     print_memref(text, parts, date);
     print_word(text, twi_mlir_memory_words[parts->memory]);
-    print_word(text, twi_mlir_orientation_words[parts->nd_shard_spec.orientation]);
+    print_word(text, twi_orientation_words[parts->nd_shard_spec.orientation]);
     print_word(text, twi_mlir_strategy_words[parts->nd_shard_spec.strategy]);
 }
 
 static void print_cores_and_shape(tw_text *text, const twi_mlir_shard_spec *spec) {
     print_cores(text, spec->cores);
     print_word(text, twi_dims_label(&spec->shape).text);
-    print_word(text, twi_mlir_orientation_words[spec->orientation]);
+    print_word(text, twi_orientation_words[spec->orientation]);
 }
 
 static void print_shard_spec(tw_text *text, const twi_mlir_parts *parts, uint32_t date) {
@@ -103,7 +91,7 @@ static void print_shard_spec(tw_text *text, const twi_mlir_parts *parts, uint32_
     }
     print_cores_and_shape(text, spec);
     if (date < TWI_SINCE_NO_SHARD_MODE) {
-        print_word(text, twi_mlir_mode_words[spec->mode]);
+        print_word(text, twi_shard_mode_words[spec->mode]);
     }
     if (spec->physical_shape.height || spec->physical_shape.width) {
         twi_text_printf(text, ", <%" PRIu64 "x%" PRIu64 ">", spec->physical_shape.height,

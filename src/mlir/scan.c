@@ -1,7 +1,11 @@
 /* One pass over a dump. It knows MLIR's tokens, its aliases and where modules and functions begin
  * and end, but no operation's syntax, so that it reads any version's and skips a log's lines. */
+#include "mlir/scan.h"
+
 #include "base/arith.h"
-#include "mlir/dump.h"
+#include "mlir/catalog.h"
+#include "mlir/device.h"
+#include "mlir/parse.h"
 
 typedef enum construct_kind { NO_CONSTRUCT, FUNCTION, MODULE } construct_kind;
 
@@ -13,7 +17,7 @@ typedef struct construct {
 } construct;
 
 typedef struct scanner {
-    twi_reader reader;
+    twi_lexer lexer;
     twi_line_counter lines;
     twi_mlir_catalog catalog;
     tw_mlir_dump *dump;
@@ -37,27 +41,27 @@ static bool in_log(const scanner *s) {
     return s->widest != NO_CONSTRUCT && !s->outermost.is_open && !s->in_loose_statement;
 }
 
-static twi_slice next_token(twi_reader *reader) {
-    const char *at = reader->at;
-    const char *end = *at == '"' ? twi_string_end(at, reader->end) : twi_word_end(at, reader->end);
-    const bool is_arrow = *at == '-' && at + 1 < reader->end && at[1] == '>';
+static twi_slice next_token(twi_lexer *lexer) {
+    const char *at = lexer->at;
+    const char *end = *at == '"' ? twi_string_end(at, lexer->end) : twi_word_end(at, lexer->end);
+    const bool is_arrow = *at == '-' && at + 1 < lexer->end && at[1] == '>';
     return twi_slice_between(at, end > at ? end : at + 1 + is_arrow);
 }
 
 /* Reads @name or @"name" if that comes next. */
-static bool accept_symbol(twi_reader *reader) {
-    if (twi_peek(reader) != '@') {
+static bool accept_symbol(twi_lexer *lexer) {
+    if (twi_peek(lexer) != '@') {
         return false;
     }
-    reader->at += twi_peek_word(reader).length;
-    if (twi_peek(reader) == '"') {
-        reader->at += next_token(reader).length;
+    lexer->at += twi_peek_word(lexer).length;
+    if (twi_peek(lexer) == '"') {
+        lexer->at += next_token(lexer).length;
     }
     return true;
 }
 
 /* What the token begins, given the text after it, which is left unread. */
-static construct_kind construct_at(twi_reader *reader, twi_slice token) {
+static construct_kind construct_at(twi_lexer *lexer, twi_slice token) {
     const bool is_generic =
         twi_slice_is(token, "\"func.func\"") || twi_slice_is(token, "\"builtin.module\"");
     const bool is_module = twi_slice_is(token, "module") || twi_slice_is(token, "builtin.module");
@@ -66,25 +70,25 @@ static construct_kind construct_at(twi_reader *reader, twi_slice token) {
     }
     bool found;
     if (is_generic) {
-        found = twi_accept(reader, "(");
+        found = twi_accept(lexer, "(");
     } else if (is_module) {
-        accept_symbol(reader);
-        twi_accept_word(reader, "attributes");
-        found = twi_accept(reader, "{");
+        accept_symbol(lexer);
+        twi_accept_word(lexer, "attributes");
+        found = twi_accept(lexer, "{");
     } else {
-        reader->at += twi_peek(reader) != '@' ? twi_peek_word(reader).length : 0;
-        found = accept_symbol(reader) && twi_accept(reader, "(");
+        lexer->at += twi_peek(lexer) != '@' ? twi_peek_word(lexer).length : 0;
+        found = accept_symbol(lexer) && twi_accept(lexer, "(");
     }
-    reader->at = token.start + token.length;
+    lexer->at = token.start + token.length;
     return !found ? NO_CONSTRUCT : is_module || token.start[1] == 'b' ? MODULE : FUNCTION;
 }
 
-static construct_kind widest_construct(twi_reader reader) {
+static construct_kind widest_construct(twi_lexer lexer) {
     construct_kind widest = NO_CONSTRUCT;
-    while (widest != MODULE && (twi_peek(&reader) || reader.at < reader.end)) {
-        const twi_slice token = next_token(&reader);
-        reader.at += token.length;
-        widest = (construct_kind)twi_max(widest, construct_at(&reader, token));
+    while (widest != MODULE && (twi_peek(&lexer) || lexer.at < lexer.end)) {
+        const twi_slice token = next_token(&lexer);
+        lexer.at += token.length;
+        widest = (construct_kind)twi_max(widest, construct_at(&lexer, token));
     }
     return widest;
 }
@@ -110,7 +114,7 @@ static void end_function(scanner *s) {
     if (record.name) {
         dump->functions[dump->function_count++] = record;
     } else {
-        twi_reader_out_of_memory(&s->reader);
+        twi_lexer_out_of_memory(&s->lexer);
     }
 }
 
@@ -158,54 +162,53 @@ static void scan_punctuation(scanner *s, twi_slice token) {
     s->outermost.is_open &= !has_ended(s, &s->outermost);
 }
 
-static uint64_t read_suffix(twi_reader *reader, char mark, uint64_t fallback) {
-    if (reader->end - reader->at < 2 || reader->at[0] != mark || !twi_is_digit(reader->at[1])) {
+static uint64_t read_suffix(twi_lexer *lexer, char mark, uint64_t fallback) {
+    if (lexer->end - lexer->at < 2 || lexer->at[0] != mark || !twi_is_digit(lexer->at[1])) {
         return fallback;
     }
-    reader->at++;
-    return twi_read_number(reader, UINT64_MAX);
+    lexer->at++;
+    return twi_read_number(lexer, UINT64_MAX);
 }
 
 /* Reads "%a:2, %b =" from just after its first name. Gives 0, and reads nothing, for operands. */
-static size_t read_result_names(twi_reader *reader, twi_slice name, twi_result_name *names) {
-    const char *start = reader->at;
+static size_t read_result_names(twi_lexer *lexer, twi_slice name, twi_result_name *names) {
+    const char *start = lexer->at;
     size_t count = 0;
-    for (; count < TWI_MAX_RESULT_NAMES; reader->at += name.length) {
-        names[count++] = (twi_result_name){name, read_suffix(reader, ':', 1)};
-        if (twi_accept(reader, "=")) {
+    for (; count < TWI_MAX_RESULT_NAMES; lexer->at += name.length) {
+        names[count++] = (twi_result_name){name, read_suffix(lexer, ':', 1)};
+        if (twi_accept(lexer, "=")) {
             return count;
         }
-        if (!twi_accept(reader, ",") || twi_peek(reader) != '%') {
+        if (!twi_accept(lexer, ",") || twi_peek(lexer) != '%') {
             break;
         }
-        name = twi_peek_word(reader);
+        name = twi_peek_word(lexer);
     }
-    reader->at = start;
+    lexer->at = start;
     return 0;
 }
 
 static void scan_value(scanner *s, twi_slice name) {
-    twi_reader *reader = &s->reader;
+    twi_lexer *lexer = &s->lexer;
     twi_liveness *liveness = &s->scan->liveness;
     twi_result_name names[TWI_MAX_RESULT_NAMES];
-    const size_t count =
-        twi_slice_is(s->previous, ",") ? 0 : read_result_names(reader, name, names);
+    const size_t count = twi_slice_is(s->previous, ",") ? 0 : read_result_names(lexer, name, names);
     /* The generic form has a function's arguments in its first block's label. */
     const bool may_be_argument = liveness->time == 0 && s->parentheses > s->function.parentheses;
     if (count > 0) {
         twi_liveness_define(liveness, names, count, false, depth(s),
                             twi_position_of(&s->lines, name.start).line);
-    } else if (may_be_argument && twi_peek(reader) == ':') {
+    } else if (may_be_argument && twi_peek(lexer) == ':') {
         twi_liveness_define(liveness, &(twi_result_name){name, 1}, 1, true, depth(s),
                             s->function.position.line);
     } else {
-        twi_liveness_use(liveness, name, read_suffix(reader, '#', 0));
+        twi_liveness_use(liveness, name, read_suffix(lexer, '#', 0));
     }
 }
 
 static void scan_type_or_attribute(scanner *s, const char *start) {
-    s->reader.at = start;
-    twi_mlir_entry *entry = twi_catalog_read(&s->catalog, &s->reader, &s->lines);
+    s->lexer.at = start;
+    twi_mlir_entry *entry = twi_catalog_read(&s->catalog, &s->lexer, &s->lines);
     if (entry) {
         entry->uses++;
     }
@@ -218,42 +221,42 @@ static void scan_type_or_attribute(scanner *s, const char *start) {
 
 /* The compiler verifies an attribute where it is defined, whether it is used or not. */
 static void scan_definition(scanner *s, twi_slice name) {
-    twi_reader *reader = &s->reader;
-    s->catalog.spelling_scope += twi_find_alias(reader, name) != NULL;
-    twi_define_alias(reader, name);
-    const twi_slice head = twi_peek_word(reader);
+    twi_lexer *lexer = &s->lexer;
+    s->catalog.spelling_scope += twi_find_alias(lexer, name) != NULL;
+    twi_define_alias(lexer, name);
+    const twi_slice head = twi_peek_word(lexer);
     tw_mlir_attribute attribute;
     if (twi_mlir_find_attribute(head, &attribute)) {
         /* What a log quotes within a line may be cut short, so it is read only if it is used. */
         if (s->begins_line || !in_log(s)) {
-            twi_catalog_read(&s->catalog, reader, &s->lines);
+            twi_catalog_read(&s->catalog, lexer, &s->lines);
         }
     } else if (twi_slice_is(head, "tensor")) {
-        reader->at += head.length;
-    } else if (twi_find_alias(reader, twi_peek_alias(reader))) {
-        twi_leave_alias(reader, twi_enter_alias(reader)); /* Refuses a cycle. */
+        lexer->at += head.length;
+    } else if (twi_find_alias(lexer, twi_peek_alias(lexer))) {
+        twi_leave_alias(lexer, twi_enter_alias(lexer)); /* Refuses a cycle. */
     }
 }
 
-static bool is_tensor_alias(twi_reader *reader, twi_slice name) {
-    if (*name.start != '!' || !twi_find_alias(reader, name)) {
+static bool is_tensor_alias(twi_lexer *lexer, twi_slice name) {
+    if (*name.start != '!' || !twi_find_alias(lexer, name)) {
         return false;
     }
-    reader->at = name.start;
-    const twi_visit visit = twi_enter_alias(reader);
-    const bool found = twi_accept_word(reader, "tensor");
-    twi_leave_alias(reader, visit);
+    lexer->at = name.start;
+    const twi_visit visit = twi_enter_alias(lexer);
+    const bool found = twi_accept_word(lexer, "tensor");
+    twi_leave_alias(lexer, visit);
     return found;
 }
 
 static void scan_attribute(scanner *s, twi_slice word) {
-    twi_reader *reader = &s->reader;
-    reader->at = word.start;
-    if (twi_accept_alias_name(reader).length) {
+    twi_lexer *lexer = &s->lexer;
+    lexer->at = word.start;
+    if (twi_accept_alias_name(lexer).length) {
         scan_definition(s, word);
         return;
     }
-    reader->at = word.start + word.length;
+    lexer->at = word.start + word.length;
     const bool may_be_defined = *s->previous.start == '#';
     const bool describes_system =
         twi_names_attribute(word, '#', "system_desc") && (may_be_defined || !in_log(s));
@@ -262,10 +265,10 @@ static void scan_attribute(scanner *s, twi_slice word) {
     }
     tw_mlir_attribute attribute;
     if (describes_system) {
-        twi_read_system_desc(reader, &s->scan->device);
+        twi_read_system_desc(lexer, &s->scan->device);
     } else if (!in_log(s) &&
-               ((twi_mlir_find_attribute(word, &attribute) && twi_peek(reader) == '<') ||
-                is_tensor_alias(reader, word))) {
+               ((twi_mlir_find_attribute(word, &attribute) && twi_peek(lexer) == '<') ||
+                is_tensor_alias(lexer, word))) {
         scan_type_or_attribute(s, word.start);
     }
 }
@@ -277,25 +280,25 @@ static twi_slice unquoted(twi_slice token) {
 
 /* A function's name follows its '@', or in the generic form "sym_name =". */
 static void note_function_name(scanner *s, twi_slice token) {
-    twi_reader *reader = &s->reader;
+    twi_lexer *lexer = &s->lexer;
     if (*token.start == '@' && token.length > 1) {
         s->function_name = (twi_slice){token.start + 1, token.length - 1};
     } else if ((*token.start == '@' ||
-                (twi_slice_is(token, "sym_name") && twi_accept(reader, "="))) &&
-               twi_peek(reader) == '"') {
-        s->function_name = unquoted(next_token(reader));
+                (twi_slice_is(token, "sym_name") && twi_accept(lexer, "="))) &&
+               twi_peek(lexer) == '"') {
+        s->function_name = unquoted(next_token(lexer));
     }
 }
 
 static void scan_word(scanner *s, twi_slice token) {
-    const construct_kind kind = construct_at(&s->reader, token);
+    const construct_kind kind = construct_at(&s->lexer, token);
     if (kind != NO_CONSTRUCT) {
         begin_construct(s, kind, token);
     } else if (twi_slice_is(token, "workerGrid") && twi_slice_is(s->previous, "<")) {
-        twi_read_worker_grid(&s->reader, &s->scan->device, &s->dump->era);
+        twi_read_worker_grid(&s->lexer, &s->scan->device, &s->dump->era);
     } else if (in_log(s)) {
         return;
-    } else if (twi_slice_is(token, "tensor") && twi_peek(&s->reader) == '<') {
+    } else if (twi_slice_is(token, "tensor") && twi_peek(&s->lexer) == '<') {
         scan_type_or_attribute(s, token.start);
     } else if (s->function.is_open && !s->function.has_body && !s->function_name.start) {
         note_function_name(s, token);
@@ -305,9 +308,9 @@ static void scan_word(scanner *s, twi_slice token) {
 }
 
 static void scan_token(scanner *s) {
-    const twi_slice token = next_token(&s->reader);
+    const twi_slice token = next_token(&s->lexer);
     const char first = *token.start;
-    s->reader.at += token.length;
+    s->lexer.at += token.length;
     if (s->begins_line) {
         s->in_loose_statement =
             s->widest == FUNCTION && (first == '%' || twi_slice_starts(token, "\"ttnn."));
@@ -322,8 +325,8 @@ static void scan_token(scanner *s) {
         scan_punctuation(s, token);
     }
     /* Whatever looked at the token again, the scan moves on. */
-    if (s->reader.at < token.start + token.length) {
-        s->reader.at = token.start + token.length;
+    if (s->lexer.at < token.start + token.length) {
+        s->lexer.at = token.start + token.length;
     }
     s->previous = token;
     s->begins_line = false;
@@ -331,39 +334,39 @@ static void scan_token(scanner *s) {
 
 /* In the compiler's tests, a line "// -----" begins a new file with its own aliases. */
 static void scan_comment(scanner *s) {
-    twi_reader *reader = &s->reader;
-    twi_slice comment = twi_slice_between(reader->at, twi_line_end(reader->at, reader->end));
-    reader->at += comment.length;
+    twi_lexer *lexer = &s->lexer;
+    twi_slice comment = twi_slice_between(lexer->at, twi_line_end(lexer->at, lexer->end));
+    lexer->at += comment.length;
     while (comment.start[comment.length - 1] == ' ' || comment.start[comment.length - 1] == '\t') {
         comment.length--;
     }
     if (twi_slice_is(comment, "// -----") && !(s->outermost.is_open && s->outermost.has_body)) {
-        reader->alias_scope++;
+        lexer->alias_scope++;
         s->catalog.spelling_scope++;
     }
 }
 
 /* A compiler's diagnostic quotes one line of its input, and puts a caret below it. */
-static bool is_quoted_line(const twi_reader *reader) {
-    const char *next = twi_line_end(reader->at, reader->end);
-    while (next < reader->end && twi_space_length(next, reader->end)) {
-        next += twi_space_length(next, reader->end);
+static bool is_quoted_line(const twi_lexer *lexer) {
+    const char *next = twi_line_end(lexer->at, lexer->end);
+    while (next < lexer->end && twi_space_length(next, lexer->end)) {
+        next += twi_space_length(next, lexer->end);
     }
-    const char *end = twi_line_end(next, reader->end);
+    const char *end = twi_line_end(next, lexer->end);
     return end > next && end[-1] == '^' && !memchr(next, '/', (size_t)(end - next));
 }
 
 static void scan_all(scanner *s) {
-    twi_reader *reader = &s->reader;
-    while (reader->at < reader->end && reader->status == TW_OK) {
-        const size_t space = twi_space_length(reader->at, reader->end);
+    twi_lexer *lexer = &s->lexer;
+    while (lexer->at < lexer->end && lexer->status == TW_OK) {
+        const size_t space = twi_space_length(lexer->at, lexer->end);
         if (space) {
-            s->begins_line |= *reader->at == s->lines.line_end;
-            reader->at += space;
-        } else if (twi_slice_starts(twi_slice_between(reader->at, reader->end), "//")) {
+            s->begins_line |= *lexer->at == s->lines.line_end;
+            lexer->at += space;
+        } else if (twi_slice_starts(twi_slice_between(lexer->at, lexer->end), "//")) {
             scan_comment(s);
-        } else if (s->begins_line && !s->outermost.is_open && is_quoted_line(reader)) {
-            reader->at = twi_line_end(reader->at, reader->end);
+        } else if (s->begins_line && !s->outermost.is_open && is_quoted_line(lexer)) {
+            lexer->at = twi_line_end(lexer->at, lexer->end);
         } else {
             scan_token(s);
         }
@@ -376,29 +379,29 @@ static void scan_all(scanner *s) {
 }
 
 static void refuse_binary_file(scanner *s) {
-    twi_reader *reader = &s->reader;
-    const char *nul = memchr(reader->begin, '\0', (size_t)(reader->end - reader->begin));
+    twi_lexer *lexer = &s->lexer;
+    const char *nul = memchr(lexer->begin, '\0', (size_t)(lexer->end - lexer->begin));
     if (nul && s->widest == NO_CONSTRUCT) {
-        reader->at = nul;
-        twi_reader_fail(reader, TW_ERROR_FORMAT, "expected MLIR text, found a binary file");
+        lexer->at = nul;
+        twi_lexer_fail(lexer, TW_ERROR_FORMAT, "expected MLIR text, found a binary file");
     }
 }
 
 tw_status twi_mlir_scan_text(const char *text, size_t length, tw_mlir_dump *dump,
                              twi_mlir_scan *scan, tw_error *error) {
-    scanner s = {.reader = twi_reader_begin(&dump->allocator, text, length),
+    scanner s = {.lexer = twi_lexer_begin(&dump->allocator, text, length),
                  .catalog = twi_catalog_begin(dump),
                  .dump = dump,
                  .scan = scan,
                  .previous = {"", 0},
                  .begins_line = true};
-    s.lines = twi_line_counter_begin(&s.reader);
-    s.widest = widest_construct(s.reader);
+    s.lines = twi_line_counter_begin(&s.lexer);
+    s.widest = widest_construct(s.lexer);
     refuse_binary_file(&s);
     scan_all(&s);
     if (scan->liveness.out_of_memory) {
-        twi_reader_out_of_memory(&s.reader);
+        twi_lexer_out_of_memory(&s.lexer);
     }
     twi_catalog_end(&s.catalog);
-    return twi_reader_finish(&s.reader, error);
+    return twi_lexer_finish(&s.lexer, error);
 }

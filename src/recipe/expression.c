@@ -24,7 +24,7 @@ static tw_status parse(parser *p, int level, twi_value *value);
 static bool accept(parser *p, const char *token) {
     p->at += strspn(p->at, " \t\r\n");
     const size_t length = strlen(token);
-    if (strncmp(p->at, token, length) != 0 ||
+    if (!twi_starts_with(p->at, token) ||
         (twi_name_length(token) && twi_name_length(p->at) != length)) {
         return false;
     }
@@ -120,7 +120,7 @@ static tw_status parse_name(parser *p, twi_value *value) {
         return expected(p, "a number, a 'text' or a name");
     }
     p->at += name.length;
-    if (twi_slice_equal(name, twi_slice_of("config")) && *p->at == '.') {
+    if (twi_slice_is(name, "config") && *p->at == '.') {
         return parse_config_path(p, value);
     }
     if (accept(p, "(")) {
@@ -363,4 +363,49 @@ tw_status twi_fill_template(const twi_scope *scope, const json_t *json, const ch
     TWI_TRY(twi_scope_charge(scope, 8 + strlen(text), error));
     parser p = {.scope = scope, .at = text, .error = error};
     return in_string(fill(&p, filled), key, text, error);
+}
+
+/* Leaves the binding pending if it needs another that is. */
+static tw_status try_to_evaluate(twi_scope *scope, twi_binding *binding, const json_t *values,
+                                 tw_error *error) {
+    enum { WORK_PER_ATTEMPT = 64 };
+    TWI_TRY(twi_scope_charge(scope, WORK_PER_ATTEMPT, error));
+    const twi_slice name = binding->name;
+    binding->name.length = 0;
+    twi_value value;
+    const tw_status status =
+        twi_evaluate(scope, json_object_get(values, name.start), name.start, &value, error);
+    binding->name = name;
+    if (status == TW_OK) {
+        binding->value = value;
+    }
+    return status == TW_ERROR_CANCELLED ? TW_OK : status;
+}
+
+tw_status twi_bind_values(twi_scope *scope, const json_t *values, const twi_scope *given,
+                          tw_error *error) {
+    const size_t first = scope->count;
+    const char *name;
+    const json_t *json;
+    json_object_foreach((json_t *)values, name, json) {
+        const twi_value *replacement = twi_scope_find(given, twi_slice_of(name));
+        const twi_value value = replacement ? *replacement : (twi_value){.is_pending = true};
+        TWI_TRY(twi_scope_bind(scope, twi_slice_of(name), value, error));
+    }
+    for (size_t left = SIZE_MAX, before; left > 0;) {
+        before = left;
+        left = 0;
+        for (size_t i = first; i < scope->count; i++) {
+            twi_binding *binding = &scope->bindings[i];
+            if (binding->value.is_pending) {
+                TWI_TRY(try_to_evaluate(scope, binding, values, error));
+                left += binding->value.is_pending;
+                name = binding->name.start;
+            }
+        }
+        if (left == before) {
+            return twi_invalid(error, "%s depends on values that depend on each other", name);
+        }
+    }
+    return TW_OK;
 }

@@ -159,7 +159,7 @@ static const twi_function functions[] = {
 
 tw_status twi_find_function(twi_slice name, const twi_function **found, tw_error *error) {
     for (size_t i = 0; i < TWI_COUNT(functions); i++) {
-        if (twi_slice_equal(name, twi_slice_of(functions[i].name))) {
+        if (twi_slice_is(name, functions[i].name)) {
             *found = &functions[i];
             return TW_OK;
         }

@@ -2,7 +2,7 @@
 #ifndef TWI_RECIPE_FUNCTIONS_H
 #define TWI_RECIPE_FUNCTIONS_H
 
-#include "recipe/expression.h"
+#include "recipe/scope.h"
 
 enum { TWI_MOST_ARGUMENTS = 48, TWI_MOST_TEXT = 1024 };
 

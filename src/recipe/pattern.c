@@ -1,5 +1,4 @@
-/* Matching tensor names. */
-#include "recipe/expression.h"
+#include "recipe/pattern.h"
 
 #include <string.h>
 

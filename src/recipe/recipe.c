@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "formats/spec_text/json.h"
+#include "recipe/pattern.h"
 #include "tilewright/cache.h"
 
 #include <string.h>

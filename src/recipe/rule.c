@@ -61,7 +61,7 @@ static tw_status resolve(const twi_scope *scope, const json_t *json, const char 
 }
 
 static tw_status read_draft(const tw_allocator *allocator, const twi_scope *scope,
-                            const json_t *rule, twi_spec_draft *draft, tw_error *error) {
+                            const json_t *rule, twi_parsed_spec *draft, tw_error *error) {
     static const char *const keys[] = {"dtype",  "layout",    "tile",     "transpose_tile",
                                        "memory", "alignment", "pad_value"};
     json_t *spec = json_object();
@@ -71,7 +71,7 @@ static tw_status read_draft(const tw_allocator *allocator, const twi_scope *scop
         status = json ? add_resolved(scope, spec, keys[i], json, error) : TW_OK;
     }
     if (status == TW_OK) {
-        status = twi_spec_draft_read(allocator, spec, draft, error);
+        status = twi_parsed_spec_read(allocator, spec, draft, error);
     }
     json_decref(spec);
     return status;
@@ -81,7 +81,7 @@ static tw_status read_draft(const tw_allocator *allocator, const twi_scope *scop
 static tw_status default_dtype(const twi_scope *scope, const twi_weight *weight, tw_dtype *dtype,
                                tw_error *error) {
     const tw_dtype source = weight->ingredients[0].tensor->source.dtype;
-    *dtype = twi_is_float(source) ? TW_BFLOAT16 : twi_nearest_ttnn_dtype(source);
+    *dtype = twi_is_float(source) ? TW_BFLOAT16 : tw_dtype_nearest(source);
     if (!twi_is_float(source) || weight->view.shape.rank < 2) {
         return TW_OK;
     }
@@ -137,7 +137,7 @@ static tw_status read_mapper(const twi_scope *scope, const json_t *mapper, tw_me
 }
 
 static tw_status make_spec(tw_context *context, const twi_scope *scope, const json_t *rule,
-                           const twi_spec_draft *draft, twi_weight *weight, tw_error *error) {
+                           const twi_parsed_spec *draft, twi_weight *weight, tw_error *error) {
     tw_tensor_layout layout = draft->layout;
     if (!draft->has_dtype) {
         TWI_TRY(default_dtype(scope, weight, &layout.dtype, error));
@@ -171,12 +171,12 @@ tw_status twi_apply_rule(tw_context *context, twi_scope *scope, const json_t *ru
     TWI_TRY(twi_transform(scope, weight, matched ? matched->name : name->text,
                           twi_json_get(rule, "steps"), &weight->view, error));
     const tw_allocator *allocator = twi_allocator(context);
-    twi_spec_draft draft = {0};
+    twi_parsed_spec draft = {0};
     tw_status status = read_draft(allocator, scope, rule, &draft, error);
     if (status == TW_OK) {
         status = make_spec(context, scope, rule, &draft, weight, error);
     }
-    twi_spec_draft_free(allocator, &draft);
+    twi_parsed_spec_free(allocator, &draft);
     TWI_TRY(status);
     const json_t *template = twi_json_get(rule, "name");
     return template ? twi_fill_template(scope, template, "name", name, error) : TW_OK;

@@ -1,5 +1,7 @@
 #include "report/describe.h"
 
+#include "spec/words.h"
+
 #include <stdio.h>
 
 twi_label twi_size_label(tw_size2d size) {
@@ -21,7 +23,7 @@ twi_label twi_percent_label(uint64_t part, uint64_t whole) {
 twi_label twi_plural_label(uint64_t count, const char *noun) {
     twi_label label;
     snprintf(label.text, sizeof label.text, "%.26s %.18s%s", twi_count_label(count).text, noun,
-             count == 1 ? "" : "s");
+             twi_plural(count));
     return label;
 }
 
@@ -85,7 +87,6 @@ static void put_ttnn_grid(tw_text *text, const tw_memory_config *memory, const c
 }
 
 static void put_ttnn_shard_spec(tw_text *text, const tw_memory_config *memory, const char *indent) {
-    static const char *const strategies[] = {"ROUND_ROBIN_1D", "GRID_2D", "CONTIGUOUS_1D"};
     const twi_shape_text shard = twi_shape_label(&memory->shard_shape);
     const tw_size2d physical = memory->physical_shard_shape;
     if (memory->layout == TW_ND_SHARDED) {
@@ -102,10 +103,10 @@ static void put_ttnn_shard_spec(tw_text *text, const tw_memory_config *memory, c
                         physical.width);
     }
     twi_text_printf(text, "%s        ttnn.ShardOrientation.%s,\n", indent,
-                    memory->orientation == TW_ORIENTATION_ROW_MAJOR ? "ROW_MAJOR" : "COL_MAJOR");
+                    twi_ttnn_word(twi_orientation_words[memory->orientation]).text);
     if (memory->layout == TW_ND_SHARDED) {
         twi_text_printf(text, "%s        ttnn.ShardDistributionStrategy.%s,\n", indent,
-                        strategies[memory->strategy]);
+                        twi_ttnn_word(twi_strategy_words[memory->strategy]).text);
     } else if (memory->mode == TW_SHARD_LOGICAL && !physical.height) {
         twi_text_printf(text, "%s        ttnn.ShardMode.LOGICAL,\n", indent);
     }
@@ -113,19 +114,17 @@ static void put_ttnn_shard_spec(tw_text *text, const tw_memory_config *memory, c
 }
 
 void twi_put_ttnn_config(tw_text *text, const tw_memory_config *memory, const char *indent) {
-    static const char *const layouts[] = {"INTERLEAVED", "HEIGHT_SHARDED", "WIDTH_SHARDED",
-                                          "BLOCK_SHARDED"};
-    static const char *const buffers[] = {"DRAM", "L1", "SYSTEM_MEMORY", "L1_SMALL", "TRACE"};
+    const twi_label buffer = twi_ttnn_word(twi_buffer_words[memory->buffer]);
     if (memory->layout == TW_INTERLEAVED && memory->buffer <= TW_BUFFER_L1) {
-        twi_text_printf(text, "ttnn.%s_MEMORY_CONFIG", buffers[memory->buffer]);
+        twi_text_printf(text, "ttnn.%s_MEMORY_CONFIG", buffer.text);
         return;
     }
     twi_text_put(text, "ttnn.MemoryConfig(\n");
     if (memory->layout != TW_ND_SHARDED) {
         twi_text_printf(text, "%s    ttnn.TensorMemoryLayout.%s,\n", indent,
-                        layouts[memory->layout]);
+                        twi_ttnn_word(twi_long_memory_layout_words[memory->layout]).text);
     }
-    twi_text_printf(text, "%s    ttnn.BufferType.%s,\n", indent, buffers[memory->buffer]);
+    twi_text_printf(text, "%s    ttnn.BufferType.%s,\n", indent, buffer.text);
     if (memory->layout != TW_INTERLEAVED) {
         put_ttnn_shard_spec(text, memory, indent);
     }

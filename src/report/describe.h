@@ -7,8 +7,13 @@
 
 /* "224x96". */
 twi_label twi_size_label(tw_size2d size);
-/* "12.5%". Only nothing is "0%". */
+/* "12.5%". A share that is tiny but not zero is "<0.1%". */
 twi_label twi_percent_label(uint64_t part, uint64_t whole);
+
+static inline const char *twi_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* "1 core", "1,024 cores". */
 twi_label twi_plural_label(uint64_t count, const char *noun);
 

@@ -1,8 +1,8 @@
 /* Putting an explanation or a picture together. */
 #include "report/explain.h"
 
+#include "formats/spec_text/parse.h"
 #include "report/mlir_explain.h"
-#include "report/parse.h"
 
 /* More than the DRAM of any chip holds in 32x32 tiles of bfloat16. */
 #define MAX_LISTED_SLOTS (UINT64_C(1) << 24)

@@ -1,55 +1,8 @@
 /* Reports on a whole dump, for terminals and for scripts. */
 #include "base/arith.h"
+#include "report/describe.h"
+#include "report/mlir_html.h"
 #include "report/mlir_type.h"
-
-tw_status twi_mlir_each_type(tw_context *context, const tw_mlir_dump *dump, twi_type_visitor visit,
-                             void *user, tw_error *error) {
-    for (size_t i = 0; i < dump->type_count; i++) {
-        twi_mlir_parts parts;
-        twi_mlir_storage storage;
-        twi_judged_type judged;
-        tw_mlir_type *type;
-        TWI_TRY(twi_mlir_entry_parts(dump->types[i], &parts, &storage, error));
-        TWI_TRY(twi_mlir_judge(context, &parts, &dump->target, &judged.verdict, error));
-        TWI_TRY(twi_mlir_create(twi_allocator(context), &parts, &type, error));
-        judged.type = type;
-        const tw_status status = visit(user, dump->types[i], &judged, error);
-        tw_mlir_type_free(type);
-        TWI_TRY(status);
-    }
-    return TW_OK;
-}
-
-static const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
-void twi_mlir_put_summary(tw_text *text, const tw_mlir_dump *dump) {
-    const tw_chip *chip = &dump->target.chip;
-    const char *source = dump->states_chip             ? "the dump's"
-                         : dump->target.chip_was_given ? "the given"
-                                                       : "the default";
-    twi_text_printf(text, "%s tensor type%s and %s finding%s. The syntax %s %s.\n",
-                    twi_count_label(dump->type_count).text, plural(dump->type_count),
-                    twi_count_label(dump->finding_count).text, plural(dump->finding_count),
-                    twi_era_is_empty(dump->era) ? "mixes" : "fits", twi_era_label(dump->era).text);
-    twi_text_printf(text,
-                    "Figures are for %s chip: %" PRIu32 " rows of %" PRIu32
-                    " cores with %s bytes of L1 "
-                    "each%s, and %" PRIu32 " DRAM banks.\n",
-                    source, chip->grid_y, chip->grid_x,
-                    twi_count_label(twi_mlir_l1_capacity(&dump->target)).text,
-                    dump->target.l1_reserved ? " for tensors" : "", chip->dram_banks);
-    if (dump->excused_count) {
-        twi_text_printf(
-            text,
-            "%s %s right only for an older compiler: a newer one's rule %s fails at line %" PRIu64
-            ". Name the generation to be strict.\n",
-            twi_count_label(dump->excused_count).text,
-            dump->excused_count == 1 ? "layout is" : "layouts are", dump->first_excused_rule,
-            dump->first_excused_line);
-    }
-}
 
 static void put_terminal(tw_text *text, const char *string) {
     twi_text_put_terminal(text, string, strlen(string));
@@ -101,12 +54,12 @@ static void put_peaks(tw_text *text, const tw_mlir_dump *dump) {
                             ": %s bytes (%s of L1) in %" PRIu64 " tensor%s, at line %" PRIu64 "\n",
                             twi_count_label(function->peak_bytes).text,
                             twi_mlir_peak_label(dump, function).text, function->peak_tensors,
-                            plural(function->peak_tensors), function->peak_line);
+                            twi_plural(function->peak_tensors), function->peak_line);
         }
     }
     if (idle) {
         twi_text_printf(text, "  nothing in %s %sfunction%s\n", twi_count_label(idle).text,
-                        idle < dump->function_count ? "other " : "", plural(idle));
+                        idle < dump->function_count ? "other " : "", twi_plural(idle));
     }
 }
 
@@ -179,7 +132,7 @@ static void write_finding(twi_json *json, const twi_mlir_dump_finding *finding) 
 
 static tw_status write_json(tw_context *context, const tw_mlir_dump *dump, tw_text *text,
                             tw_error *error) {
-    const twi_era era = twi_era_settled(dump->era);
+    const twi_era era = twi_era_widened(dump->era);
     twi_json json = {.text = text};
     twi_json_begin_object(&json, NULL);
     twi_json_string(&json, "file", dump->name);

@@ -1,23 +1,6 @@
 #include "report/mlir_explain.h"
 
 #include "report/mlir_type.h"
-#include "spec/chip.h"
-
-bool twi_is_mlir(const char *text, size_t length) {
-    twi_reader reader = twi_reader_begin(twi_allocator(NULL), text, length);
-    const char first = twi_peek(&reader);
-    return first == '#' || first == '!' ||
-           (twi_accept_word(&reader, "tensor") && twi_peek(&reader) != '(');
-}
-
-tw_status twi_mlir_spec(tw_context *context, const tw_mlir_type *type, const tw_shape *shape,
-                        const tw_tensor_layout *defaults, const tw_chip *given_chip, tw_spec **spec,
-                        tw_error *error) {
-    tw_chip chip;
-    TWI_TRY(twi_read_chip(&chip, given_chip, error));
-    const twi_mlir_conversion conversion = {.chip = &chip, .shape = shape, .defaults = defaults};
-    return twi_mlir_to_spec(context, &type->parts, &conversion, spec, error);
-}
 
 /* `losses` stays NULL where there is no spec. */
 static tw_status study(tw_context *context, const tw_chip *chip, twi_judged_type *judged,

@@ -5,16 +5,6 @@
 #include "base/json_writer.h"
 #include "tilewright/mlir.h"
 
-/* Whether a text begins as MLIR does, and not as JSON or as what TT-NN prints. */
-bool twi_is_mlir(const char *text, size_t length);
-
-/* The spec of a parsed text. `shape`, which may be NULL, serves an attribute without its tensor and
- * must otherwise agree. `defaults`, which may be NULL, give a memory config its dtype and layout.
- * Any failure but TW_ERROR_MEMORY says why there is no spec. */
-tw_status twi_mlir_spec(tw_context *context, const tw_mlir_type *type, const tw_shape *shape,
-                        const tw_tensor_layout *defaults, const tw_chip *chip, tw_spec **spec,
-                        tw_error *error);
-
 /* What the attribute says, with its findings and what its spec loses, as the member "mlir" or as
  * lines of text. Both serve a type that has no spec too, and then give the reason. */
 tw_status twi_mlir_explain_json(tw_context *context, const tw_mlir_type *type, const tw_chip *chip,

@@ -1,4 +1,6 @@
 /* One page for a dump: a table that sorts, and a picture of each layout. */
+#include "report/mlir_html.h"
+
 #include "report/mlir_type.h"
 #include "tilewright/explain.h"
 

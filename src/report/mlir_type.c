@@ -1,5 +1,10 @@
 #include "report/mlir_type.h"
 
+#include "mlir/catalog.h"
+#include "mlir/derive.h"
+#include "report/describe.h"
+#include "spec/words.h"
+
 #include <stdio.h>
 
 twi_shape_text twi_mlir_shape_label(const tw_shape *shape) {
@@ -27,7 +32,7 @@ twi_label twi_mlir_peak_label(const tw_mlir_dump *dump, const twi_mlir_function 
 }
 
 static const char *layout_name(const tw_mlir_info *info) {
-    return info->layout == TW_LAYOUT_TILE ? "tile" : "row_major";
+    return twi_layout_words[info->layout];
 }
 
 void twi_mlir_put_placement(tw_text *text, const tw_mlir_info *info) {
@@ -120,4 +125,49 @@ void twi_mlir_write_members(twi_json *json, const twi_judged_type *judged) {
         twi_json_end_object(json);
     }
     twi_json_end_array(json);
+}
+
+tw_status twi_mlir_each_type(tw_context *context, const tw_mlir_dump *dump, twi_type_visitor visit,
+                             void *user, tw_error *error) {
+    for (size_t i = 0; i < dump->type_count; i++) {
+        twi_mlir_parts parts;
+        twi_mlir_storage storage;
+        twi_judged_type judged;
+        tw_mlir_type *type;
+        TWI_TRY(twi_mlir_entry_parts(dump->types[i], &parts, &storage, error));
+        TWI_TRY(twi_mlir_judge(context, &parts, &dump->target, &judged.verdict, error));
+        TWI_TRY(twi_mlir_create(twi_allocator(context), &parts, &type, error));
+        judged.type = type;
+        const tw_status status = visit(user, dump->types[i], &judged, error);
+        tw_mlir_type_free(type);
+        TWI_TRY(status);
+    }
+    return TW_OK;
+}
+
+void twi_mlir_put_summary(tw_text *text, const tw_mlir_dump *dump) {
+    const tw_chip *chip = &dump->target.chip;
+    const char *source = dump->states_chip             ? "the dump's"
+                         : dump->target.chip_was_given ? "the given"
+                                                       : "the default";
+    twi_text_printf(text, "%s tensor type%s and %s finding%s. The syntax %s %s.\n",
+                    twi_count_label(dump->type_count).text, twi_plural(dump->type_count),
+                    twi_count_label(dump->finding_count).text, twi_plural(dump->finding_count),
+                    twi_era_is_empty(dump->era) ? "mixes" : "fits", twi_era_label(dump->era).text);
+    twi_text_printf(text,
+                    "Figures are for %s chip: %" PRIu32 " rows of %" PRIu32
+                    " cores with %s bytes of L1 "
+                    "each%s, and %" PRIu32 " DRAM banks.\n",
+                    source, chip->grid_y, chip->grid_x,
+                    twi_count_label(twi_mlir_l1_capacity(&dump->target)).text,
+                    dump->target.l1_reserved ? " for tensors" : "", chip->dram_banks);
+    if (dump->excused_count) {
+        twi_text_printf(
+            text,
+            "%s %s right only for an older compiler: a newer one's rule %s fails at line %" PRIu64
+            ". Name the generation to be strict.\n",
+            twi_count_label(dump->excused_count).text,
+            dump->excused_count == 1 ? "layout is" : "layouts are", dump->first_excused_rule,
+            dump->first_excused_line);
+    }
 }

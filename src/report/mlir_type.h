@@ -23,7 +23,6 @@ void twi_mlir_put_placement(tw_text *text, const tw_mlir_info *info);
 /* "2x50x100", or "scalar". */
 twi_shape_text twi_mlir_shape_label(const tw_shape *shape);
 
-/* mlir_dump.c */
 /* Calls `visit` for each tensor type, most waste first. */
 typedef tw_status (*twi_type_visitor)(void *user, const twi_mlir_entry *entry,
                                       const twi_judged_type *judged, tw_error *error);
@@ -31,9 +30,5 @@ tw_status twi_mlir_each_type(tw_context *context, const tw_mlir_dump *dump, twi_
                              void *user, tw_error *error);
 /* Sentences on the generation and the chip that the dump was judged by, free of users' text. */
 void twi_mlir_put_summary(tw_text *text, const tw_mlir_dump *dump);
-
-/* mlir_html.c */
-tw_status twi_mlir_write_html(tw_context *context, const tw_mlir_dump *dump, tw_text *text,
-                              tw_error *error);
 
 #endif

@@ -1,5 +1,7 @@
 #include "report/scene.h"
 
+#include "spec/locate.h"
+
 #include <stdio.h>
 
 static bool is_interleaved(const twi_scene *scene) {

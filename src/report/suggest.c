@@ -2,6 +2,7 @@
 #include "formats/spec_text/json.h"
 #include "report/explain.h"
 #include "spec/chip.h"
+#include "spec/derive.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +73,7 @@ static tw_status try_out(const search *in, const candidate *choice, trial *out, 
         spec->memory.grid = out->grid;
         spec->memory.grid_count = choose_cores(in, choice, out->grid);
     }
-    TWI_TRY(twi_settle(spec, error));
+    TWI_TRY(twi_derive_spec(spec, error));
     return twi_place(&out->placement, spec, &in->chip, error);
 }
 

@@ -1,6 +1,8 @@
 /* One bank's core, pages and memory image. */
 #include "base/error.h"
+#include "spec/mesh.h"
 #include "spec/page_map.h"
+#include "spec/sharding.h"
 
 #include <string.h>
 

@@ -2,7 +2,9 @@
 #include "base/arith.h"
 #include "base/sized.h"
 #include "spec/chip.h"
+#include "spec/offer.h"
 #include "spec/page_map.h"
+#include "spec/sharding.h"
 
 static bool grid_is_on_chip(const tw_memory_config *memory, const tw_chip *chip) {
     const bool l1 = twi_is_in_l1(memory);

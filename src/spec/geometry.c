@@ -1,8 +1,11 @@
 /* From a shape and a layout to alignment, padding, pages and sizes. */
+#include "spec/geometry.h"
+
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "spec/spec.h"
+#include "spec/tile.h"
 
 static bool has_physical_shard_shape(const tw_memory_config *memory) {
     return memory->physical_shard_shape.height != 0;
@@ -82,7 +85,7 @@ static tw_status check_alignment(const tw_spec *spec, tw_error *error) {
 }
 
 /* Rounds each entry of the custom alignment up to the default's. */
-static tw_status settle_alignment(tw_spec *spec, tw_error *error) {
+static tw_status derive_alignment(tw_spec *spec, tw_error *error) {
     tw_shape custom = spec->layout.alignment;
     if (spec->layout.legacy_padded_shape.rank > 0) {
         if (custom.rank > 0) {
@@ -225,7 +228,7 @@ static uint64_t bounding_volume(const tw_shape *shape) {
 tw_status twi_derive_geometry(tw_spec *spec, tw_error *error) {
     tw_geometry *geometry = &spec->geometry;
     const tw_shape *shape = &geometry->shape;
-    TWI_TRY(settle_alignment(spec, error));
+    TWI_TRY(derive_alignment(spec, error));
     TWI_TRY(derive_padded_shape(spec, error));
     derive_strides(spec);
     geometry->logical_2d_shape = (tw_size2d){

@@ -1,7 +1,10 @@
 /* From an element to its device, bank, page and byte, and back. */
+#include "spec/locate.h"
+
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/sized.h"
+#include "spec/mesh.h"
 #include "spec/page_map.h"
 
 enum { FACE_WIDTH = 16 };

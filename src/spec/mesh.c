@@ -1,4 +1,6 @@
 /* Dealing a whole tensor over a mesh of devices. */
+#include "spec/mesh.h"
+
 #include "base/arith.h"
 #include "base/error.h"
 #include "spec/spec.h"

@@ -1,57 +1,14 @@
-/* Fitting a shard to a grid, and finding the legal config nearest to one that was refused. */
+/* Finding the legal config nearest to one that was refused. */
+#include "spec/offer.h"
+
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/error.h"
+#include "spec/derive.h"
 #include "spec/page_map.h"
+#include "spec/sharding.h"
 
 #include <string.h>
-
-/* What a 2-D shard has to cover, and the multiples in which it can do so. */
-typedef struct coverage {
-    tw_size2d extent, unit;
-} coverage;
-
-static tw_status find_coverage(const tw_spec *draft, coverage *cover, tw_error *error) {
-    tw_spec plain = {.layout = draft->layout, .geometry = {.shape = draft->geometry.shape}};
-    plain.layout.legacy_padded_shape.rank = 0;
-    TWI_TRY(twi_derive_geometry(&plain, error));
-    *cover = (coverage){plain.geometry.physical_shape, plain.geometry.page_shape};
-    if (draft->memory.mode == TW_SHARD_LOGICAL) {
-        *cover = (coverage){plain.geometry.logical_2d_shape, {1, 1}};
-    } else if (!twi_is_tiled(draft)) {
-        cover->unit = (tw_size2d){1, twi_dim_from_end(&plain.layout.alignment, 1)};
-    }
-    return TW_OK;
-}
-
-/* The least size, no smaller than the one wanted, of which `parts` cover the extent. */
-static uint64_t fit_size(uint64_t wanted, uint64_t extent, uint64_t parts, uint64_t unit) {
-    return twi_round_up(twi_max(twi_max(wanted, 1), twi_div_up(extent, parts)), unit);
-}
-
-tw_status twi_fit_shard(tw_spec *draft, tw_error *error) {
-    tw_memory_config *memory = &draft->memory;
-    coverage cover;
-    TWI_TRY(find_coverage(draft, &cover, error));
-    tw_size2d wanted = {twi_dim_from_end(&memory->shard_shape, 2),
-                        twi_dim_from_end(&memory->shard_shape, 1)};
-    tw_size2d parts = twi_grid_in_shards(memory);
-    if (memory->layout == TW_HEIGHT_SHARDED) {
-        parts = (tw_size2d){twi_core_count(memory), 1};
-        wanted.width = 0;
-    } else if (memory->layout == TW_WIDTH_SHARDED) {
-        parts = (tw_size2d){1, twi_core_count(memory)};
-        wanted.height = 0;
-    }
-    if (draft->geometry.shape.rank < 2) {
-        wanted.height = 0;
-    }
-    memory->shard_shape =
-        (tw_shape){2,
-                   {fit_size(wanted.height, cover.extent.height, parts.height, cover.unit.height),
-                    fit_size(wanted.width, cover.extent.width, parts.width, cover.unit.width)}};
-    return TW_OK;
-}
 
 static uint32_t nearest_side(uint32_t side, uint32_t least) {
     uint32_t legal = least;
@@ -113,38 +70,38 @@ static void repair_grid(tw_memory_config *memory, tw_core_range *storage) {
     memory->grid_count = 1;
 }
 
-static void round_up_to_pages(const tw_spec *draft, uint64_t *height, uint64_t *width) {
-    if (twi_is_tiled(draft)) {
-        *height = twi_round_up(*height, draft->layout.tile.height);
-        *width = twi_round_up(*width, draft->layout.tile.width);
+static void round_up_to_pages(const tw_spec *spec, uint64_t *height, uint64_t *width) {
+    if (twi_is_tiled(spec)) {
+        *height = twi_round_up(*height, spec->layout.tile.height);
+        *width = twi_round_up(*width, spec->layout.tile.width);
     }
 }
 
-static void repair_2d_shard(tw_spec *draft) {
-    tw_memory_config *memory = &draft->memory;
+static void repair_2d_shard(tw_spec *spec) {
+    tw_memory_config *memory = &spec->memory;
     tw_size2d *physical = &memory->physical_shard_shape;
-    if (twi_fit_shard(draft, NULL) == TW_OK && (physical->height || physical->width)) {
+    if (twi_fit_shard(spec, NULL) == TW_OK && (physical->height || physical->width)) {
         physical->height = twi_max(physical->height, memory->shard_shape.dims[0]);
         physical->width = twi_max(physical->width, memory->shard_shape.dims[1]);
-        round_up_to_pages(draft, &physical->height, &physical->width);
+        round_up_to_pages(spec, &physical->height, &physical->width);
     }
 }
 
-static void repair_nd_shard(tw_spec *draft) {
-    const uint32_t least_rank = twi_is_tiled(draft) ? 2 : 1;
-    const tw_shape given = draft->memory.shard_shape;
-    tw_shape *shard = &draft->memory.shard_shape;
-    shard->rank = (uint32_t)twi_max(twi_min(given.rank, draft->geometry.shape.rank), least_rank);
+static void repair_nd_shard(tw_spec *spec) {
+    const uint32_t least_rank = twi_is_tiled(spec) ? 2 : 1;
+    const tw_shape given = spec->memory.shard_shape;
+    tw_shape *shard = &spec->memory.shard_shape;
+    shard->rank = (uint32_t)twi_max(twi_min(given.rank, spec->geometry.shape.rank), least_rank);
     for (uint32_t i = 1; i <= shard->rank; i++) {
         shard->dims[shard->rank - i] = twi_max(twi_dim_from_end(&given, i), 1);
     }
-    if (twi_is_tiled(draft)) {
-        round_up_to_pages(draft, &shard->dims[shard->rank - 2], &shard->dims[shard->rank - 1]);
+    if (twi_is_tiled(spec)) {
+        round_up_to_pages(spec, &shard->dims[shard->rank - 2], &shard->dims[shard->rank - 1]);
     }
 }
 
-static void repair_memory(tw_spec *draft, tw_core_range *grid_storage) {
-    tw_memory_config *memory = &draft->memory;
+static void repair_memory(tw_spec *spec, tw_core_range *grid_storage) {
+    tw_memory_config *memory = &spec->memory;
     if (memory->layout == TW_INTERLEAVED) {
         return;
     }
@@ -156,26 +113,26 @@ static void repair_memory(tw_spec *draft, tw_core_range *grid_storage) {
     }
     repair_grid(memory, grid_storage);
     if (memory->layout == TW_ND_SHARDED) {
-        repair_nd_shard(draft);
+        repair_nd_shard(spec);
     }
     if (twi_is_sharded_2d(memory) ||
         (twi_is_dealt_as_grid(memory) && memory->shard_shape.rank == 2)) {
-        repair_2d_shard(draft);
+        repair_2d_shard(spec);
     }
 }
 
 /* What an offer gives up of the request. Each is tried only if those before it were not enough. */
 enum { KEEP_ALL, DROP_STRATEGY, DROP_ALIGNMENT, DROP_SHARDING, CONCESSION_COUNT };
 
-static void concede(tw_spec *draft, int concession) {
+static void concede(tw_spec *spec, int concession) {
     if (concession == DROP_STRATEGY || concession == DROP_ALIGNMENT) {
-        draft->memory.strategy = TW_STRATEGY_ROUND_ROBIN_1D;
+        spec->memory.strategy = TW_STRATEGY_ROUND_ROBIN_1D;
     }
     if (concession >= DROP_ALIGNMENT) {
-        draft->layout.alignment.rank = draft->layout.legacy_padded_shape.rank = 0;
+        spec->layout.alignment.rank = spec->layout.legacy_padded_shape.rank = 0;
     }
     if (concession == DROP_SHARDING) {
-        draft->memory = (tw_memory_config){.buffer = draft->memory.buffer};
+        spec->memory = (tw_memory_config){.buffer = spec->memory.buffer};
     }
 }
 
@@ -242,12 +199,12 @@ void twi_offer_nearest(const tw_spec *asked, tw_error *error) {
         memcpy(&offer, asked, sizeof offer);
         concede(&offer, concession);
         repair_pages(&offer.layout);
-        if (twi_settle_pages(&offer.layout, NULL) != TW_OK) {
+        if (twi_derive_tile(&offer.layout, NULL) != TW_OK) {
             return;
         }
         repair_memory(&offer, &grid);
         memcpy(&trial, &offer, sizeof trial);
-        if (twi_settle(&trial, NULL) == TW_OK) {
+        if (twi_derive_spec(&trial, NULL) == TW_OK) {
             describe_offer(asked, &offer, error);
             return;
         }

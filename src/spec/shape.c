@@ -39,3 +39,12 @@ twi_shape_text twi_shape_label(const tw_shape *shape) {
     label.text[length] = ']';
     return label;
 }
+
+twi_shape_text twi_dims_label(const tw_shape *shape) {
+    twi_shape_text label = {{0}};
+    for (uint32_t i = 0, length = 0; i < shape->rank; i++) {
+        length += (uint32_t)snprintf(label.text + length, sizeof label.text - length, "%s%" PRIu64,
+                                     i ? "x" : "", shape->dims[i]);
+    }
+    return label;
+}

@@ -22,5 +22,7 @@ typedef struct twi_shape_text {
 } twi_shape_text;
 
 twi_shape_text twi_shape_label(const tw_shape *shape);
+/* "2x3", or nothing for rank 0. */
+twi_shape_text twi_dims_label(const tw_shape *shape);
 
 #endif

@@ -1,23 +1,10 @@
-/* The rules that a sharding must obey. */
+#include "spec/sharding.h"
+
 #include "base/arith.h"
 #include "base/error.h"
 #include "spec/page_map.h"
 
 #define SIZE_FORMAT "%" PRIu64 "x%" PRIu64
-
-tw_size2d twi_grid_in_shards(const tw_memory_config *memory) {
-    const tw_size2d cores = twi_range_size(memory->grid[0]);
-    return memory->orientation == TW_ORIENTATION_ROW_MAJOR ? cores
-                                                           : (tw_size2d){cores.width, cores.height};
-}
-
-uint64_t twi_core_count(const tw_memory_config *memory) {
-    uint64_t cores = 0;
-    for (size_t i = 0; i < memory->grid_count; i++) {
-        cores += twi_range_cores(memory->grid[i]);
-    }
-    return cores;
-}
 
 static bool ranges_overlap(tw_core_range a, tw_core_range b) {
     return a.x0 <= b.x1 && b.x0 <= a.x1 && a.y0 <= b.y1 && b.y0 <= a.y1;

@@ -4,6 +4,9 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "spec/derive.h"
+#include "spec/mesh.h"
+#include "spec/offer.h"
 
 #include <string.h>
 
@@ -29,25 +32,6 @@ static tw_status check_dims(const tw_shape *shape, tw_error *error) {
     return TW_OK;
 }
 
-tw_status twi_settle_pages(tw_tensor_layout *layout, tw_error *error) {
-    const char *dtype = tw_dtype_name(layout->dtype);
-    if (!twi_dtypes[layout->dtype].ttnn_name) {
-        return twi_invalid(error, "TT-NN has no %s tensors; convert to %s", dtype,
-                           twi_is_float(layout->dtype) ? "bfloat16 or float32"
-                                                       : "int32, uint32 or uint8");
-    }
-    if (layout->layout == TW_LAYOUT_ROW_MAJOR) {
-        if (twi_is_block_float(layout->dtype)) {
-            return twi_invalid(error, "%s needs the tile layout, not row-major", dtype);
-        }
-        layout->tile = (tw_tile){0};
-    }
-    if (layout->tile.height == 0 && layout->tile.width == 0) {
-        layout->tile.height = layout->tile.width = 32;
-    }
-    return twi_check_tile(layout->tile, error);
-}
-
 /* Fields that do not apply are cleared, so that they cannot tell two specs apart. */
 static tw_status read_memory(tw_memory_config *memory, const tw_memory_config *given,
                              tw_error *error) {
@@ -70,10 +54,10 @@ static tw_status read_memory(tw_memory_config *memory, const tw_memory_config *g
     return check_rank(&memory->shard_shape, "shard shape", error);
 }
 
-/* The draft still points to the caller's grid and devices. */
-static tw_status read_draft(tw_spec *draft, const tw_shape *shape, bool shape_is_whole,
-                            const tw_tensor_layout *given, tw_error *error) {
-    tw_tensor_layout *layout = &draft->layout;
+/* The spec then still points to the caller's grid and devices. */
+static tw_status read_arguments(tw_spec *spec, const tw_shape *shape, bool shape_is_whole,
+                                const tw_tensor_layout *given, tw_error *error) {
+    tw_tensor_layout *layout = &spec->layout;
     TWI_TRY(twi_read_sized(layout, sizeof *layout, given, "tw_tensor_layout", error));
     if (!twi_is_dtype(layout->dtype)) {
         return twi_invalid(error, "%d is not a dtype", (int)layout->dtype);
@@ -84,45 +68,26 @@ static tw_status read_draft(tw_spec *draft, const tw_shape *shape, bool shape_is
     TWI_TRY(check_rank(shape, "shape", error));
     TWI_TRY(check_rank(&layout->alignment, "alignment", error));
     TWI_TRY(check_rank(&layout->legacy_padded_shape, "legacy padded shape", error));
-    TWI_TRY(read_memory(&draft->memory, layout->memory, error));
-    draft->geometry.shape.rank = shape->rank;
-    memcpy(draft->geometry.shape.dims, shape->dims, shape->rank * sizeof shape->dims[0]);
+    TWI_TRY(read_memory(&spec->memory, layout->memory, error));
+    spec->geometry.shape.rank = shape->rank;
+    memcpy(spec->geometry.shape.dims, shape->dims, shape->rank * sizeof shape->dims[0]);
     if (layout->mesh) {
-        TWI_TRY(twi_read_sized(&draft->mesh, sizeof draft->mesh, layout->mesh, "tw_mesh", error));
-        TWI_TRY(twi_check_mesh(&draft->mesh, shape->rank, error));
+        TWI_TRY(twi_read_sized(&spec->mesh, sizeof spec->mesh, layout->mesh, "tw_mesh", error));
+        TWI_TRY(twi_check_mesh(&spec->mesh, shape->rank, error));
         if (shape_is_whole) {
-            TWI_TRY(twi_mesh_split(&draft->mesh, &draft->geometry.shape, error));
+            TWI_TRY(twi_mesh_split(&spec->mesh, &spec->geometry.shape, error));
         }
     }
-    return check_dims(&draft->geometry.shape, error);
+    return check_dims(&spec->geometry.shape, error);
 }
 
-static tw_status settle_on_host(tw_spec *draft, tw_error *error) {
-    TWI_TRY(twi_settle_pages(&draft->layout, error));
-    if (draft->memory.layout != TW_INTERLEAVED) {
-        TWI_TRY(twi_check_grid(&draft->memory, error));
-        if (twi_is_sharded_2d(&draft->memory) && draft->memory.shard_shape.rank == 0) {
-            TWI_TRY(twi_fit_shard(draft, error));
-        }
-        TWI_TRY(twi_check_shard_shape(&draft->memory, error));
-    }
-    TWI_TRY(twi_derive_geometry(draft, error));
-    TWI_TRY(twi_check_shards(draft, error));
-    return twi_derive_pieces(draft, error);
-}
-
-tw_status twi_settle(tw_spec *draft, tw_error *error) {
-    TWI_TRY(settle_on_host(draft, error));
-    return twi_check_dealing(draft, error);
-}
-
-static tw_status draft_spec(tw_spec *draft, const tw_shape *shape, shape_role role,
-                            const tw_tensor_layout *layout, tw_error *error) {
-    TWI_TRY(read_draft(draft, shape, role == WHOLE, layout, error));
+static tw_status derive_or_offer(tw_spec *spec, const tw_shape *shape, shape_role role,
+                                 const tw_tensor_layout *layout, tw_error *error) {
+    TWI_TRY(read_arguments(spec, shape, role == WHOLE, layout, error));
     tw_spec asked;
-    memcpy(&asked, draft, sizeof asked);
+    memcpy(&asked, spec, sizeof asked);
     const tw_status status =
-        role == STORED_PIECE ? settle_on_host(draft, error) : twi_settle(draft, error);
+        role == STORED_PIECE ? twi_derive_host_spec(spec, error) : twi_derive_spec(spec, error);
     if (status != TW_OK) {
         twi_offer_nearest(&asked, error);
     }
@@ -132,29 +97,29 @@ static tw_status draft_spec(tw_spec *draft, const tw_shape *shape, shape_role ro
 /* One allocation holds the spec, then its grid, then its devices. */
 static tw_status create(tw_context *context, const tw_shape *shape, shape_role role,
                         const tw_tensor_layout *layout, tw_spec **out, tw_error *error) {
-    tw_spec draft = {.allocator = *twi_allocator(context), .references = 1};
-    TWI_TRY(draft_spec(&draft, shape, role, layout, error));
+    tw_spec derived = {.allocator = *twi_allocator(context), .references = 1};
+    TWI_TRY(derive_or_offer(&derived, shape, role, layout, error));
 
-    const size_t grid_bytes = draft.memory.grid_count * sizeof(tw_core_range);
+    const size_t grid_bytes = derived.memory.grid_count * sizeof(tw_core_range);
     const size_t device_bytes =
-        draft.layout.mesh ? twi_shape_volume(&draft.mesh.distribution) * sizeof(uint32_t) : 0;
+        derived.layout.mesh ? twi_shape_volume(&derived.mesh.distribution) * sizeof(uint32_t) : 0;
     tw_spec *spec =
-        twi_alloc_uninitialised(&draft.allocator, sizeof draft + grid_bytes + device_bytes);
+        twi_alloc_uninitialised(&derived.allocator, sizeof derived + grid_bytes + device_bytes);
     if (!spec) {
         return twi_out_of_memory(error);
     }
-    memcpy(spec, &draft, sizeof draft);
+    memcpy(spec, &derived, sizeof derived);
     spec->layout.memory = &spec->memory;
     tw_core_range *grid = (tw_core_range *)(spec + 1);
     if (grid_bytes) {
-        spec->memory.grid = memcpy(grid, draft.memory.grid, grid_bytes);
+        spec->memory.grid = memcpy(grid, derived.memory.grid, grid_bytes);
     }
-    if (draft.layout.mesh) {
-        uint32_t *devices = (uint32_t *)(grid + draft.memory.grid_count);
-        if (draft.mesh.devices) {
-            memcpy(devices, draft.mesh.devices, device_bytes);
+    if (derived.layout.mesh) {
+        uint32_t *devices = (uint32_t *)(grid + derived.memory.grid_count);
+        if (derived.mesh.devices) {
+            memcpy(devices, derived.mesh.devices, device_bytes);
         } else {
-            twi_mesh_default_devices(&draft.mesh, devices);
+            twi_mesh_default_devices(&derived.mesh, devices);
         }
         spec->mesh.devices = devices;
         spec->layout.mesh = &spec->mesh;

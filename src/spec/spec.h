@@ -1,8 +1,9 @@
-/* The inside of a spec, and the steps that make one. */
+/* The inside of a spec. */
 #ifndef TWI_SPEC_SPEC_H
 #define TWI_SPEC_SPEC_H
 
 #include "base/arith.h"
+#include "base/sized.h"
 #include "spec/shape.h"
 #include "tilewright/spec.h"
 
@@ -83,63 +84,24 @@ static inline uint64_t twi_range_cores(tw_core_range range) {
     return twi_mul(twi_range_size(range).height, twi_range_size(range).width);
 }
 
-/* spec.c. A draft is a spec with its layout, memory config and shape as the caller gave them.
- * Settling it checks them, spells out the defaults and derives the geometry. */
-tw_status twi_settle(tw_spec *draft, tw_error *error);
-tw_status twi_settle_pages(tw_tensor_layout *layout, tw_error *error);
+static inline uint64_t twi_core_count(const tw_memory_config *memory) {
+    uint64_t cores = 0;
+    for (size_t i = 0; i < memory->grid_count; i++) {
+        cores += twi_range_cores(memory->grid[i]);
+    }
+    return cores;
+}
+
+/* The rows and columns of shards that the first range has room for, in the orientation. */
+static inline tw_size2d twi_grid_in_shards(const tw_memory_config *memory) {
+    const tw_size2d cores = twi_range_size(memory->grid[0]);
+    return memory->orientation == TW_ORIENTATION_ROW_MAJOR ? cores
+                                                           : (tw_size2d){cores.width, cores.height};
+}
+
 /* As tw_spec_create, but without twi_check_dealing: TT-NN writes and loads such tensors. */
 tw_status twi_spec_create_stored(tw_context *context, const tw_shape *shape,
                                  const tw_tensor_layout *layout, tw_spec **spec, tw_error *error);
-
-/* identity.c */
 bool twi_memory_equal(const tw_memory_config *a, const tw_memory_config *b);
-
-/* offer.c */
-/* Grows a draft's 2-D shard, which may be missing, until its grid holds the tensor. */
-tw_status twi_fit_shard(tw_spec *draft, tw_error *error);
-/* Adds to a draft's refusal the least change that makes it legal. */
-void twi_offer_nearest(const tw_spec *asked, tw_error *error);
-
-/* locate.c: where an element of the whole shape lies in its piece's physical matrix. */
-typedef struct twi_point {
-    uint64_t row, column;
-} twi_point;
-
-twi_point twi_physical_point(const tw_spec *spec, const tw_shape *index);
-
-/* tile.c */
-tw_status twi_check_tile(tw_tile tile, tw_error *error);
-uint64_t twi_tile_bytes(tw_tile tile, tw_dtype dtype);
-
-/* geometry.c: settles the alignment, then derives the geometry of one device's piece. */
-tw_status twi_derive_geometry(tw_spec *spec, tw_error *error);
-
-/* sharding.c: the rules that need no shape, and then those that need the geometry. */
-tw_status twi_check_grid(const tw_memory_config *memory, tw_error *error);
-tw_status twi_check_shard_shape(const tw_memory_config *memory, tw_error *error);
-tw_status twi_check_shards(const tw_spec *spec, tw_error *error);
-/* The rules of ND sharding that TT-NN checks only when it deals shards to cores. The spec of a file
- * may break them, so check before mapping its pages. */
-tw_status twi_check_dealing(const tw_spec *spec, tw_error *error);
-uint64_t twi_core_count(const tw_memory_config *memory);
-/* The rows and columns of shards that the first range has room for, in the orientation. */
-tw_size2d twi_grid_in_shards(const tw_memory_config *memory);
-
-/* mesh.c */
-/* Checks the mesh, and spells out its distribution. */
-tw_status twi_check_mesh(tw_mesh *mesh, uint32_t tensor_rank, tw_error *error);
-void twi_mesh_default_devices(const tw_mesh *mesh, uint32_t *devices);
-/* Turns a whole shape into a piece's. May shrink the distribution. */
-tw_status twi_mesh_split(tw_mesh *mesh, tw_shape *shape, tw_error *error);
-/* Derives the whole shape, the piece count and the total bytes. */
-tw_status twi_derive_pieces(tw_spec *spec, tw_error *error);
-/* The piece held at a point of the distribution, numbered row-major. */
-uint64_t twi_piece_at(const tw_spec *spec, uint64_t point);
-/* Where a piece begins in the whole tensor. */
-void twi_piece_origin(const tw_spec *spec, uint64_t piece, uint64_t origin[TW_MAX_RANK]);
-tw_status twi_piece_on_device(const tw_spec *spec, uint64_t device, uint64_t *piece,
-                              tw_error *error);
-/* The piece that holds an element of the whole shape, and the first device that has it. */
-void twi_find_piece(const tw_spec *spec, const tw_shape *index, uint64_t *piece, uint64_t *device);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/sized.h"
 #include "spec/chip.h"
 #include "spec/spec.h"
+#include "spec/tile.h"
 
 enum {
     RESERVED_L1_BYTES = 100000, /* About what firmware and kernels take. */

@@ -1,3 +1,5 @@
+#include "spec/tile.h"
+
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/error.h"

@@ -216,48 +216,36 @@ static tw_status check_spec_keys(const json_t *object, tw_error *error) {
     return twi_json_check_keys(object, "the spec", keys, error);
 }
 
-tw_status twi_spec_draft_read(const tw_allocator *allocator, const json_t *object,
-                              twi_spec_draft *draft, tw_error *error) {
-    *draft = (twi_spec_draft){.layout = {.size = sizeof draft->layout, .memory = &draft->memory}};
+tw_status twi_parsed_spec_read(const tw_allocator *allocator, const json_t *object,
+                               twi_parsed_spec *parsed, tw_error *error) {
+    *parsed =
+        (twi_parsed_spec){.layout = {.size = sizeof parsed->layout, .memory = &parsed->memory}};
     TWI_TRY(check_spec_keys(object, error));
-    draft->has_shape = twi_json_get(object, "shape") != NULL;
-    TWI_TRY(optional_shape(object, "shape", "shape", &draft->shape, error));
+    parsed->has_shape = twi_json_get(object, "shape") != NULL;
+    TWI_TRY(optional_shape(object, "shape", "shape", &parsed->shape, error));
     const json_t *dtype = twi_json_get(object, "dtype");
-    draft->has_dtype = dtype != NULL;
+    parsed->has_dtype = dtype != NULL;
     if (dtype) {
-        TWI_TRY(twi_json_read_dtype(dtype, "dtype", &draft->layout.dtype, error));
+        TWI_TRY(twi_json_read_dtype(dtype, "dtype", &parsed->layout.dtype, error));
     }
-    TWI_TRY(read_pages(object, &draft->layout, error));
+    TWI_TRY(read_pages(object, &parsed->layout, error));
     const json_t *pad_value = twi_json_get(object, "pad_value");
     if (pad_value) {
-        TWI_TRY(twi_json_read_double(pad_value, "pad_value", &draft->pad_value, error));
+        TWI_TRY(twi_json_read_double(pad_value, "pad_value", &parsed->pad_value, error));
     }
     const json_t *mesh = twi_json_get(object, "mesh");
     if (mesh) {
-        draft->layout.mesh = &draft->mesh;
-        TWI_TRY(twi_mesh_read(allocator, mesh, &draft->mesh, error));
+        parsed->layout.mesh = &parsed->mesh;
+        TWI_TRY(twi_mesh_read(allocator, mesh, &parsed->mesh, error));
     }
-    return twi_memory_config_read(allocator, twi_json_get(object, "memory"), &draft->memory, error);
+    return twi_memory_config_read(allocator, twi_json_get(object, "memory"), &parsed->memory,
+                                  error);
 }
 
-void twi_spec_draft_free(const tw_allocator *allocator, twi_spec_draft *draft) {
-    twi_free(allocator, (void *)draft->memory.grid);
-    twi_free(allocator, (void *)draft->mesh.devices);
-    *draft = (twi_spec_draft){0};
-}
-
-tw_dtype twi_nearest_ttnn_dtype(tw_dtype dtype) {
-    switch (dtype) {
-    case TW_FLOAT16:
-    case TW_FLOAT8_E4M3:
-    case TW_FLOAT8_E5M2: return TW_BFLOAT16;
-    case TW_FLOAT64: return TW_FLOAT32;
-    case TW_BOOL: return TW_UINT8;
-    case TW_INT16:
-    case TW_INT64: return TW_INT32;
-    case TW_UINT64: return TW_UINT32;
-    default: return dtype;
-    }
+void twi_parsed_spec_free(const tw_allocator *allocator, twi_parsed_spec *parsed) {
+    twi_free(allocator, (void *)parsed->memory.grid);
+    twi_free(allocator, (void *)parsed->mesh.devices);
+    *parsed = (twi_parsed_spec){0};
 }
 
 /* For a stated shape that is not the data's: it must then be that of one device's piece. */
@@ -278,13 +266,13 @@ static tw_status create_from_piece(tw_context *context, const tw_shape *piece,
     return TW_OK;
 }
 
-tw_status twi_spec_from_draft(tw_context *context, const twi_spec_draft *draft,
-                              const tw_array *data, tw_spec **spec, tw_error *error) {
+tw_status twi_spec_from_parsed(tw_context *context, const twi_parsed_spec *parsed,
+                               const tw_array *data, tw_spec **spec, tw_error *error) {
     if (!data) {
-        if (!draft->has_shape) {
+        if (!parsed->has_shape) {
             return twi_invalid(error, "the spec needs a \"shape\", such as [1, 32, 64]");
         }
-        return tw_spec_create(context, &draft->shape, &draft->layout, spec, error);
+        return tw_spec_create(context, &parsed->shape, &parsed->layout, spec, error);
     }
     tw_array array;
     TWI_TRY(twi_read_sized(&array, sizeof array, data, "tw_array", error));
@@ -293,14 +281,14 @@ tw_status twi_spec_from_draft(tw_context *context, const twi_spec_draft *draft,
                         "the data has rank %" PRIu32 "; the limit is %d", array.shape.rank,
                         TW_MAX_RANK);
     }
-    tw_tensor_layout layout = draft->layout;
-    if (!draft->has_dtype) {
-        layout.dtype = twi_nearest_ttnn_dtype(array.dtype);
+    tw_tensor_layout layout = parsed->layout;
+    if (!parsed->has_dtype) {
+        layout.dtype = tw_dtype_nearest(array.dtype);
     }
-    if (!draft->has_shape || twi_shape_equal(&draft->shape, &array.shape)) {
+    if (!parsed->has_shape || twi_shape_equal(&parsed->shape, &array.shape)) {
         return tw_spec_create_split(context, &array.shape, &layout, spec, error);
     }
-    return create_from_piece(context, &draft->shape, &array.shape, &layout, spec, error);
+    return create_from_piece(context, &parsed->shape, &array.shape, &layout, spec, error);
 }
 
 tw_status tw_spec_from_json(tw_context *context, const char *text, size_t length,
@@ -309,15 +297,15 @@ tw_status tw_spec_from_json(tw_context *context, const char *text, size_t length
     const tw_allocator *allocator = twi_allocator(context);
     json_t *root;
     TWI_TRY(twi_json_parse(allocator, text, length, &root, error));
-    twi_spec_draft draft;
-    tw_status status = twi_spec_draft_read(allocator, root, &draft, error);
+    twi_parsed_spec parsed;
+    tw_status status = twi_parsed_spec_read(allocator, root, &parsed, error);
     if (status == TW_OK) {
-        status = twi_spec_from_draft(context, &draft, data, spec, error);
+        status = twi_spec_from_parsed(context, &parsed, data, spec, error);
     }
     if (status == TW_OK && pad_value) {
-        *pad_value = draft.pad_value;
+        *pad_value = parsed.pad_value;
     }
-    twi_spec_draft_free(allocator, &draft);
+    twi_parsed_spec_free(allocator, &parsed);
     json_decref(root);
     return status;
 }

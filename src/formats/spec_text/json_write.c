@@ -3,14 +3,6 @@
 
 #include "spec/spec.h"
 
-const char *const twi_layout_words[] = {"tile", "row_major", NULL};
-const char *const twi_memory_layout_words[] = {"interleaved", "height", "width",
-                                               "block",       "nd",     NULL};
-const char *const twi_buffer_words[] = {"dram", "l1", "system_memory", "l1_small", "trace", NULL};
-const char *const twi_shard_mode_words[] = {"physical", "logical", NULL};
-const char *const twi_orientation_words[] = {"row_major", "col_major", NULL};
-const char *const twi_strategy_words[] = {"round_robin_1d", "grid_2d", "contiguous_1d", NULL};
-
 static void write_shards(twi_json *json, const tw_memory_config *memory) {
     twi_json_shape(json, "shard_shape", &memory->shard_shape);
     twi_json_string(json, "mode", twi_shard_mode_words[memory->mode]);

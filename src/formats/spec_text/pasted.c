@@ -19,7 +19,7 @@ typedef struct span {
 /* TT-NN prints the 2-D and the ND form side by side, and says which one the user wrote. */
 typedef struct reader {
     const tw_allocator *allocator;
-    twi_spec_draft *draft;
+    twi_parsed_spec *parsed;
     tw_memory_config flat, nd;
     tw_memory_config *section; /* The one of those two whose fields are being read, or NULL. */
     bool has_memory_layout, created_as_nd;
@@ -249,10 +249,10 @@ static tw_status read_dtype(span value, tw_dtype *dtype, tw_error *error) {
 
 /* Fields that do not bear on the layout are skipped: later releases keep adding them. */
 static tw_status read_field(reader *in, span name, span value, tw_error *error) {
-    tw_tensor_layout *layout = &in->draft->layout;
+    tw_tensor_layout *layout = &in->parsed->layout;
     if (equals(name, "logical_shape")) {
-        in->draft->has_shape = true;
-        return read_list(name, value, &in->draft->shape, error);
+        in->parsed->has_shape = true;
+        return read_list(name, value, &in->parsed->shape, error);
     }
     if (equals(name, "alignment")) {
         return read_list(name, value, &layout->alignment, error);
@@ -294,10 +294,10 @@ static tw_status read_fields(reader *in, span text, tw_error *error) {
 }
 
 tw_status twi_read_pasted(const tw_allocator *allocator, const char *text, size_t length,
-                          twi_spec_draft *draft, tw_error *error) {
+                          twi_parsed_spec *parsed, tw_error *error) {
     reader in = {
         .allocator = allocator,
-        .draft = draft,
+        .parsed = parsed,
         .flat = {.size = sizeof in.flat},
         .nd = {.size = sizeof in.nd, .layout = TW_ND_SHARDED},
     };
@@ -310,8 +310,8 @@ tw_status twi_read_pasted(const tw_allocator *allocator, const char *text, size_
     if (status == TW_OK) {
         status = read_fields(&in, config, error);
     }
-    draft->memory = in.created_as_nd ? in.nd : in.flat;
-    draft->layout.memory = &draft->memory;
+    parsed->memory = in.created_as_nd ? in.nd : in.flat;
+    parsed->layout.memory = &parsed->memory;
     twi_free(allocator, (void *)(in.created_as_nd ? in.flat.grid : in.nd.grid));
     twi_free(allocator, compact);
     return status;

@@ -7,8 +7,9 @@
 /* Whether the text holds either, anywhere: a log's line may stand around it. */
 bool twi_has_pasted_config(const char *text, size_t length);
 
-/* Sets the fields of the draft that the text gives. Free the draft whether or not this succeeds. */
+/* Sets the fields of the parsed spec that the text gives. Free the parsed spec whether or not this
+ * succeeds. */
 tw_status twi_read_pasted(const tw_allocator *allocator, const char *text, size_t length,
-                          twi_spec_draft *draft, tw_error *error);
+                          twi_parsed_spec *parsed, tw_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/memory.h"
 #include "formats/tensorbin/schema.h"
+#include "spec/mesh.h"
 
 #include <string.h>
 

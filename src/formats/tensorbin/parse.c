@@ -2,6 +2,7 @@
 #include "base/arith.h"
 #include "base/memory.h"
 #include "formats/tensorbin/schema.h"
+#include "spec/mesh.h"
 
 #include <stdlib.h>
 

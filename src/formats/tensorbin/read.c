@@ -4,6 +4,7 @@
 #include "formats/checkpoint/containers.h"
 #include "formats/tensorbin/schema.h"
 #include "io/wrong_format.h"
+#include "spec/mesh.h"
 
 #include <string.h>
 

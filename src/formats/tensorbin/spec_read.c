@@ -2,6 +2,7 @@
 #include "base/arith.h"
 #include "base/memory.h"
 #include "formats/tensorbin/schema.h"
+#include "spec/tile.h"
 
 tw_status twi_tensorbin_read_shape(twi_fb_object vector, const char *name, tw_shape *shape,
                                    tw_error *error) {

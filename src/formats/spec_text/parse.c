@@ -1,9 +1,12 @@
 /* Reading a spec from whichever kind of text holds it. */
-#include "report/parse.h"
+#include "formats/spec_text/parse.h"
 
 #include "base/dtype.h"
+#include "base/sized.h"
 #include "formats/spec_text/pasted.h"
-#include "report/mlir_explain.h"
+#include "mlir/to_spec.h"
+#include "mlir/type.h"
+#include "spec/chip.h"
 
 #include <string.h>
 
@@ -16,10 +19,17 @@ static tw_status read_options(const tw_spec_parse_options *given, tw_spec_parse_
         return twi_invalid(error, "%d is not a dtype", (int)all.dtype);
     }
     *defaults = (tw_tensor_layout){.size = sizeof *defaults,
-                                   .dtype = twi_nearest_ttnn_dtype(all.dtype),
+                                   .dtype = tw_dtype_nearest(all.dtype),
                                    .layout = all.layout,
                                    .tile = all.tile};
     return TW_OK;
+}
+
+bool twi_is_mlir(const char *text, size_t length) {
+    twi_lexer lexer = twi_lexer_begin(twi_allocator(NULL), text, length);
+    const char first = twi_peek(&lexer);
+    return first == '#' || first == '!' ||
+           (twi_accept_word(&lexer, "tensor") && twi_peek(&lexer) != '(');
 }
 
 tw_status twi_spec_of_mlir(tw_context *context, const tw_mlir_type *type,
@@ -27,7 +37,11 @@ tw_status twi_spec_of_mlir(tw_context *context, const tw_mlir_type *type,
     tw_spec_parse_options options;
     tw_tensor_layout defaults;
     TWI_TRY(read_options(given, &options, &defaults, error));
-    return twi_mlir_spec(context, type, options.shape, &defaults, options.chip, spec, error);
+    tw_chip chip;
+    TWI_TRY(twi_read_chip(&chip, options.chip, error));
+    const twi_to_spec_options given_beside = {
+        .chip = &chip, .shape = options.shape, .defaults = &defaults};
+    return twi_mlir_to_spec(context, &type->parts, &given_beside, spec, error);
 }
 
 static tw_status parse_mlir(tw_context *context, const char *text, size_t length,
@@ -40,20 +54,20 @@ static tw_status parse_mlir(tw_context *context, const char *text, size_t length
 }
 
 static tw_status read_json(const tw_allocator *allocator, const char *text, size_t length,
-                           const tw_tensor_layout *defaults, twi_spec_draft *draft,
+                           const tw_tensor_layout *defaults, twi_parsed_spec *parsed,
                            tw_error *error) {
     json_t *root;
     TWI_TRY(twi_json_parse(allocator, text, length, &root, error));
-    const tw_status status = twi_spec_draft_read(allocator, root, draft, error);
-    if (!draft->has_dtype) {
-        draft->layout.dtype = defaults->dtype;
+    const tw_status status = twi_parsed_spec_read(allocator, root, parsed, error);
+    if (!parsed->has_dtype) {
+        parsed->layout.dtype = defaults->dtype;
     }
     if (!twi_json_get(root, "layout")) {
-        draft->layout.layout = defaults->layout;
+        parsed->layout.layout = defaults->layout;
     }
     if (!twi_json_get(root, "tile") && defaults->tile.height) {
-        draft->layout.tile.height = defaults->tile.height;
-        draft->layout.tile.width = defaults->tile.width;
+        parsed->layout.tile.height = defaults->tile.height;
+        parsed->layout.tile.width = defaults->tile.width;
     }
     json_decref(root);
     return status;
@@ -67,20 +81,20 @@ static bool begins_as_json(const char *text, size_t length) {
     return at < length && text[at] == '{';
 }
 
-static tw_status read_draft(const tw_allocator *allocator, const char *text, size_t length,
-                            const tw_spec_parse_options *options, const tw_tensor_layout *defaults,
-                            twi_spec_draft *draft, tw_error *error) {
+static tw_status read_text(const tw_allocator *allocator, const char *text, size_t length,
+                           const tw_spec_parse_options *options, const tw_tensor_layout *defaults,
+                           twi_parsed_spec *parsed, tw_error *error) {
     if (twi_has_pasted_config(text, length)) {
-        draft->layout = *defaults;
-        TWI_TRY(twi_read_pasted(allocator, text, length, draft, error));
-        if (!draft->has_shape && !options->shape) {
+        parsed->layout = *defaults;
+        TWI_TRY(twi_read_pasted(allocator, text, length, parsed, error));
+        if (!parsed->has_shape && !options->shape) {
             return twi_invalid(error, "a MemoryConfig does not say the tensor's shape; give the "
                                       "shape with it, and the dtype if it is not bfloat16");
         }
         return TW_OK;
     }
     if (begins_as_json(text, length)) {
-        return read_json(allocator, text, length, defaults, draft, error);
+        return read_json(allocator, text, length, defaults, parsed, error);
     }
     if (length == 0) {
         return twi_fail(error, TW_ERROR_FORMAT, "the spec is empty");
@@ -102,7 +116,7 @@ tw_status tw_spec_parse(tw_context *context, const char *text, size_t length,
     tw_spec_parse_options options;
     tw_tensor_layout defaults;
     TWI_TRY(read_options(given, &options, &defaults, error));
-    twi_spec_draft draft = {0};
+    twi_parsed_spec parsed = {0};
     tw_status status;
     if (twi_is_mlir(text, length)) {
         status = parse_mlir(context, text, length, given, spec, error);
@@ -110,16 +124,16 @@ tw_status tw_spec_parse(tw_context *context, const char *text, size_t length,
         const tw_array data = {.size = sizeof data,
                                .shape = options.shape ? *options.shape : (tw_shape){0}};
         status =
-            read_draft(twi_allocator(context), text, length, &options, &defaults, &draft, error);
-        draft.has_dtype = true;
+            read_text(twi_allocator(context), text, length, &options, &defaults, &parsed, error);
+        parsed.has_dtype = true;
         if (status == TW_OK) {
             status =
-                twi_spec_from_draft(context, &draft, options.shape ? &data : NULL, spec, error);
+                twi_spec_from_parsed(context, &parsed, options.shape ? &data : NULL, spec, error);
         }
     }
     if (status == TW_OK && pad_value) {
-        *pad_value = draft.pad_value;
+        *pad_value = parsed.pad_value;
     }
-    twi_spec_draft_free(twi_allocator(context), &draft);
+    twi_parsed_spec_free(twi_allocator(context), &parsed);
     return status;
 }

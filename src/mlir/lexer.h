@@ -1,9 +1,9 @@
 /* The tokens of MLIR text, and its aliases.
  *
  * The first failure sticks: after it the text seems to have ended, so a grammar needs no test after
- * each step. An alias is never expanded; the reader visits its definition and comes back. */
-#ifndef TWI_MLIR_READER_H
-#define TWI_MLIR_READER_H
+ * each step. An alias is never expanded; the lexer visits its definition and comes back. */
+#ifndef TWI_MLIR_LEXER_H
+#define TWI_MLIR_LEXER_H
 
 #include "base/error.h"
 #include "mlir/era.h"
@@ -11,7 +11,7 @@
 
 enum { TWI_MLIR_MAX_NESTING = 64 };
 
-typedef struct twi_reader {
+typedef struct twi_lexer {
     const char *begin, *at, *end;
     twi_table aliases; /* From a name to the offset of what follows its '='. */
     uint64_t alias_scope;
@@ -21,18 +21,18 @@ typedef struct twi_reader {
     tw_status status;
     const char *failed_at;
     char failure[256];
-} twi_reader;
+} twi_lexer;
 
-twi_reader twi_reader_begin(const tw_allocator *allocator, const char *text, size_t length);
-/* Frees the reader, and reports its failure as "line:column: message". */
-tw_status twi_reader_finish(twi_reader *reader, tw_error *error);
+twi_lexer twi_lexer_begin(const tw_allocator *allocator, const char *text, size_t length);
+/* Frees the lexer, and reports its failure as "line:column: message". */
+tw_status twi_lexer_finish(twi_lexer *lexer, tw_error *error);
 
-void twi_reader_fail(twi_reader *reader, tw_status status, const char *format, ...) TWI_PRINTF(3);
-void twi_reader_out_of_memory(twi_reader *reader);
+void twi_lexer_fail(twi_lexer *lexer, tw_status status, const char *format, ...) TWI_PRINTF(3);
+void twi_lexer_out_of_memory(twi_lexer *lexer);
 /* Fails with "expected WHAT, found ...". */
-void twi_expected(twi_reader *reader, const char *what);
+void twi_expected(twi_lexer *lexer, const char *what);
 /* Counts bytes that are read again against the allowance. */
-void twi_reader_charge(twi_reader *reader, size_t bytes);
+void twi_lexer_charge(twi_lexer *lexer, size_t bytes);
 
 /* Lines and columns count from 1, and a column is a byte, as in MLIR's own messages. */
 typedef struct twi_position {
@@ -46,12 +46,11 @@ typedef struct twi_line_counter {
     char line_end;
 } twi_line_counter;
 
-twi_line_counter twi_line_counter_begin(const twi_reader *reader);
+twi_line_counter twi_line_counter_begin(const twi_lexer *lexer);
 twi_position twi_position_of(twi_line_counter *counter, const char *at);
 
 static inline bool twi_is_word_character(char c) {
-    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || twi_is_digit(c) || c == '_' || c == '.' ||
-           c == '$';
+    return twi_is_letter(c) || twi_is_digit(c) || c == '_' || c == '.' || c == '$';
 }
 
 /* These three take the first character of what they skip, and return the one after its end. A word
@@ -63,17 +62,16 @@ const char *twi_line_end(const char *at, const char *end);
 size_t twi_space_length(const char *at, const char *end);
 
 /* All that follow first skip spaces and comments. At the end, the next character is NUL. */
-char twi_peek(twi_reader *reader);
-twi_slice twi_peek_word(twi_reader *reader);
-bool twi_accept(twi_reader *reader, const char *punctuation);
-bool twi_accept_word(twi_reader *reader, const char *word);
+char twi_peek(twi_lexer *lexer);
+twi_slice twi_peek_word(twi_lexer *lexer);
+bool twi_accept(twi_lexer *lexer, const char *punctuation);
+bool twi_accept_word(twi_lexer *lexer, const char *word);
 /* The word and then '='. */
-bool twi_accept_key(twi_reader *reader, const char *key);
-void twi_expect(twi_reader *reader, const char *punctuation);
-uint64_t twi_read_number(twi_reader *reader, uint64_t limit);
-/* The index of the next word among `words`, whose entries may be NULL. */
-unsigned twi_read_choice(twi_reader *reader, const char *const *words, size_t count,
-                         const char *what);
+bool twi_accept_key(twi_lexer *lexer, const char *key);
+void twi_expect(twi_lexer *lexer, const char *punctuation);
+uint64_t twi_read_number(twi_lexer *lexer, uint64_t limit);
+/* The index of the next word among `words`, which end with NULL. */
+unsigned twi_read_choice(twi_lexer *lexer, const char *const *words, const char *what);
 
 /* Whether a word is `sigil`, one of tt-mlir's dialects, a dot and `name`. */
 bool twi_names_attribute(twi_slice word, char sigil, const char *name);
@@ -81,27 +79,27 @@ bool twi_names_attribute(twi_slice word, char sigil, const char *name);
 twi_era twi_dialect_era(twi_slice word);
 
 /* The alias that comes next; of length 0 if something else does. */
-twi_slice twi_peek_alias(twi_reader *reader);
-const char *twi_find_alias(const twi_reader *reader, twi_slice name);
+twi_slice twi_peek_alias(twi_lexer *lexer);
+const char *twi_find_alias(const twi_lexer *lexer, twi_slice name);
 /* Reads "#name =" if it comes next, and gives the name; of length 0 otherwise. */
-twi_slice twi_accept_alias_name(twi_reader *reader);
-/* Its definition begins at the reader's position. */
-void twi_define_alias(twi_reader *reader, twi_slice name);
+twi_slice twi_accept_alias_name(twi_lexer *lexer);
+/* Its definition begins at the lexer's position. */
+void twi_define_alias(twi_lexer *lexer, twi_slice name);
 
 /* A visit to an alias's definition. `resume` is NULL if no alias came next. */
 typedef struct twi_visit {
     const char *definition, *resume;
 } twi_visit;
 
-twi_visit twi_enter_alias(twi_reader *reader);
-void twi_leave_alias(twi_reader *reader, twi_visit visit);
+twi_visit twi_enter_alias(twi_lexer *lexer);
+void twi_leave_alias(twi_lexer *lexer, twi_visit visit);
 
 /* Reads the start of the attribute `name`, which may be an alias and may lack its "#ttnn.name", up
  * to its '<'; and then its '>'. */
-twi_visit twi_open_attribute(twi_reader *reader, const char *name);
-void twi_close_attribute(twi_reader *reader, twi_visit visit);
+twi_visit twi_open_attribute(twi_lexer *lexer, const char *name);
+void twi_close_attribute(twi_lexer *lexer, twi_visit visit);
 
 /* Skips any one attribute or type. With `follow_aliases`, refuses cycles and endless expansion. */
-void twi_skip_value(twi_reader *reader, bool follow_aliases);
+void twi_skip_value(twi_lexer *lexer, bool follow_aliases);
 
 #endif
