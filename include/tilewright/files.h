@@ -19,8 +19,15 @@ typedef struct tw_progress {
 /* Named tensors in files, which stay open. Safe to share between threads. */
 typedef struct tw_checkpoint tw_checkpoint;
 
-/* Reads the headers of a .safetensors file, an index of several, a folder of them, a model's
- * folder in the Hugging Face cache, or a .npy file, whose one tensor is named after it. */
+/* Whether a source is taken for a model's id on the Hugging Face Hub, such as "Qwen/Qwen3-8B": it
+ * has that form, it does not end as a tensor file's name does, and there is no such path. */
+TW_API bool tw_is_hub_id(const char *source);
+
+/* Reads the headers of a .safetensors file, an index of several, a model's folder, or a .npy file,
+ * whose one tensor is named after it. A Hub id is looked up in the local Hugging Face cache;
+ * nothing is downloaded. docs/files.md says which of a folder's files are the model.
+ * TW_ERROR_NOT_FOUND: a file is missing, or its download did not finish. TW_ERROR_INVALID: a folder
+ * holds two models. TW_ERROR_FORMAT: a file is malformed. */
 TW_API tw_status tw_checkpoint_open(tw_context *context, const char *path,
                                     tw_checkpoint **checkpoint, tw_error *error);
 TW_API void tw_checkpoint_free(tw_checkpoint *checkpoint);

@@ -47,8 +47,8 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, twi_tensor_
                               tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
     *set = (twi_tensor_set){.context = context, .path = path};
-    struct stat found;
-    if (stat(path, &found) != 0) {
+    struct stat found = {0};
+    if (!tw_is_hub_id(path) && stat(path, &found) != 0) {
         return twi_system_error(error, errno, "open", path);
     }
     const bool is_folder = S_ISDIR(found.st_mode);
@@ -59,7 +59,7 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, twi_tensor_
     if (set->count == 0) {
         TWI_TRY(open_checkpoint(set, error));
     }
-    set->is_one_tensor = !is_folder && set->count == 1;
+    set->is_one_tensor = S_ISREG(found.st_mode) && set->count == 1;
     set->entries = twi_alloc(allocator, set->count, sizeof(twi_set_entry));
     if (!set->entries) {
         return twi_out_of_memory(error);

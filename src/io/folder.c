@@ -93,6 +93,16 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+void twi_string_list_sort(twi_string_list *names) {
+    if (names->count > 1) {
+        qsort(names->items, names->count, sizeof(char *), compare_names);
+    }
+}
+
+bool twi_string_list_has(const twi_string_list *names, const char *name) {
+    return names->count && bsearch(&name, names->items, names->count, sizeof name, compare_names);
+}
+
 tw_status twi_list_folder(const tw_allocator *allocator, const char *folder, const char *suffix,
                           twi_string_list *names, tw_error *error) {
     *names = (twi_string_list){0};
@@ -104,9 +114,8 @@ tw_status twi_list_folder(const tw_allocator *allocator, const char *folder, con
     closedir(stream);
     if (status != TW_OK) {
         twi_string_list_free(allocator, names);
-    } else if (names->count > 1) {
-        qsort(names->items, names->count, sizeof(char *), compare_names);
     }
+    twi_string_list_sort(names);
     return status;
 }
 

@@ -26,6 +26,9 @@ typedef struct twi_string_list {
 /* The sorted names in a folder that end in `suffix`, hidden ones too, but not "." and "..". */
 tw_status twi_list_folder(const tw_allocator *allocator, const char *folder, const char *suffix,
                           twi_string_list *names, tw_error *error);
+void twi_string_list_sort(twi_string_list *names);
+/* The list must be sorted. */
+bool twi_string_list_has(const twi_string_list *names, const char *name);
 void twi_string_list_free(const tw_allocator *allocator, twi_string_list *names);
 
 #endif

@@ -18,6 +18,7 @@ typedef struct inspection {
     twi_json json;
     tally dtypes[TWI_DTYPE_COUNT], all;
     uint64_t bad_files;
+    const char *left_out;
 } inspection;
 
 static void put_name(tw_text *text, const char *name) {
@@ -159,6 +160,9 @@ static void end_listing_as_json(inspection *state) {
     twi_json_uint(json, "count", state->all.count);
     twi_json_uint(json, "bytes", state->all.bytes);
     twi_json_uint(json, "bad_files", state->bad_files);
+    if (state->left_out) {
+        twi_json_string(json, "left_out", state->left_out);
+    }
     twi_json_end_object(json);
 }
 
@@ -174,6 +178,10 @@ static void end_listing(inspection *state, const char *noun) {
         }
     }
     put_tally(&state->text, "total", state->all, noun);
+    if (state->left_out) {
+        put_name(&state->text, state->left_out);
+        twi_text_put(&state->text, "\n");
+    }
 }
 
 static void list_tensorbin(inspection *state, const tw_tensorbin *tensorbin) {
@@ -265,6 +273,7 @@ static tw_status inspect_checkpoint(inspection *state, const char *path, tw_erro
         const twi_stored_tensor *tensor = &checkpoint->tensors[i];
         list_tensor(state, tensor, checkpoint->files[tensor->source.input].path);
     }
+    state->left_out = checkpoint->left_out;
     end_listing(state, "tensor");
     tw_checkpoint_free(checkpoint);
     return TW_OK;
@@ -281,7 +290,7 @@ static tw_status inspect_folder(inspection *state, const char *folder, tw_error 
 
 /* By its name, and failing that by its first bytes. */
 static bool is_checkpoint(const char *path) {
-    if (twi_ends_with(path, ".safetensors") || twi_ends_with(path, ".npy") ||
+    if (tw_is_hub_id(path) || twi_ends_with(path, ".safetensors") || twi_ends_with(path, ".npy") ||
         twi_ends_with(path, ".json")) {
         return true;
     }

@@ -104,7 +104,7 @@ def test_a_split_checkpoint(read, names, write_checkpoint, write_safetensors, tm
     np.testing.assert_array_equal(read(folder, "--tensor", "e"), TENSORS["e"])
     (folder / INDEX).unlink()
     (folder / "._model.safetensors").write_bytes(b"resource fork")
-    assert names(folder) == [*TENSORS, "not in the index"]
+    assert names(folder) == list(TENSORS)
 
 
 def test_the_index_settles_a_tensor_in_two_files(tilewright, read, write_safetensors, tmp_path):

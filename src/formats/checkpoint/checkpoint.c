@@ -131,6 +131,7 @@ void tw_checkpoint_free(tw_checkpoint *checkpoint) {
     twi_free(allocator, checkpoint->tensors);
     twi_free(allocator, checkpoint->inputs);
     twi_free(allocator, checkpoint->files);
+    twi_free(allocator, checkpoint->left_out);
     twi_free(allocator, checkpoint->folder);
     twi_free(allocator, checkpoint->path);
     twi_free(allocator, checkpoint);

@@ -18,6 +18,7 @@ struct tw_checkpoint {
     tw_allocator allocator;
     char *path;      /* As it was given. */
     char *folder;    /* Where a config.json would be: for a Hugging Face cache, the snapshot. */
+    char *left_out;  /* A sentence that names the folder's weights that were not read, or NULL. */
     twi_file *files; /* Each owns its path. */
     size_t file_count, file_capacity;
     twi_input *inputs;          /* One for each file, ready for twi_plan_run. */

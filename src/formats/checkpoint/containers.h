@@ -22,7 +22,7 @@ tw_status twi_checkpoint_add_file(tw_checkpoint *checkpoint, const char *folder,
 /* Sorts the tensors, and refuses a name that is there twice. */
 tw_status twi_checkpoint_sort(tw_checkpoint *checkpoint, tw_error *error);
 
-/* checkpoint_folder.c: sets the folder, and adds and sorts the tensors of all that a path means. */
+/* locate.c: sets the folder, and adds and sorts the tensors of all that a path means. */
 tw_status twi_checkpoint_gather(tw_checkpoint *checkpoint, tw_error *error);
 
 static inline tw_status twi_cut_off(const twi_file *file, uint64_t needed, tw_error *error) {
