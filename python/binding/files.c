@@ -98,11 +98,17 @@ static PyObject *inspect(PyObject *Py_UNUSED(module), PyObject *args) {
     return Py_BuildValue("NN", twpy_from_text(TW_OK, text, NULL), PyBool_FromLong(bad_files == 0));
 }
 
+static PyObject *is_hub_id(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *source;
+    return PyArg_ParseTuple(args, "y", &source) ? PyBool_FromLong(tw_is_hub_id(source)) : NULL;
+}
+
 PyMethodDef twpy_file_functions[] = {
     {"tensorbin_write", tensorbin_write, METH_VARARGS, NULL},
     {"tensorbin_pack", tensorbin_pack, METH_VARARGS, NULL},
     {"tensorbin_spec", tensorbin_spec, METH_VARARGS, NULL},
     {"tensorbin_read", tensorbin_read, METH_VARARGS, NULL},
     {"inspect", inspect, METH_VARARGS, NULL},
+    {"is_hub_id", is_hub_id, METH_VARARGS, NULL},
     {0},
 };

@@ -58,10 +58,16 @@ static PyObject *pack(PyObject *Py_UNUSED(module), PyObject *args) {
     const twpy_array *array;
     const tw_spec *spec;
     tw_pack_options options = {.size = sizeof options};
+    PyObject *via_bfloat16;
     PyObject *out = NULL;
-    if (!PyArg_ParseTuple(args, "O&O&dIO&O&|O", twpy_to_array, &array, twpy_to_spec, &spec,
-                          &options.pad_value, &options.rounding, twpy_to_bool,
-                          &options.via_bfloat16, twpy_to_threads, &options.threads, &out)) {
+    if (!PyArg_ParseTuple(args, "O&O&dIOO&|O", twpy_to_array, &array, twpy_to_spec, &spec,
+                          &options.pad_value, &options.rounding, &via_bfloat16, twpy_to_threads,
+                          &options.threads, &out)) {
+        return NULL;
+    }
+    if (via_bfloat16 == Py_None) {
+        options.via_bfloat16 = tw_ttnn_via_bfloat16(array->array.dtype, spec);
+    } else if (!twpy_to_bool(via_bfloat16, &options.via_bfloat16)) {
         return NULL;
     }
     if (!out) {

@@ -13,6 +13,7 @@ from typing import Literal
 
 from . import _core
 from ._core import Error
+from ._hub import fetched
 from ._mesh import Mesh, mesh_shape_of
 from ._report import Report
 from ._types import DataType, Rounding, StrPath, rounding_code
@@ -87,21 +88,22 @@ def convert(
         force,
         via_bfloat16,
     )
-    return Report(*_core.convert(os.fsencode(checkpoint), os.fsencode(folder), options, progress))
+    return Report(*_core.convert(fetched(checkpoint), os.fsencode(folder), options, progress))
 
 
 def verify(
     folder: StrPath, against: StrPath | None = None, *, progress: Progress | None = None
 ) -> Report:
     """Checks a cache, and with `against` its checkpoint too. The report is false if one is bad."""
-    return Report(*_core.verify(os.fsencode(folder), _optional_path(against), progress))
+    checkpoint = None if against is None else fetched(against)
+    return Report(*_core.verify(os.fsencode(folder), checkpoint, progress))
 
 
 def diff(
     a: StrPath, b: StrPath, *, atol: float = 0, rtol: float = 0, progress: Progress | None = None
 ) -> Report:
     """Compares the values of two files, caches or checkpoints. The report is true if they agree."""
-    return Report(*_core.diff(os.fsencode(a), os.fsencode(b), atol, rtol, progress))
+    return Report(*_core.diff(fetched(a), fetched(b), atol, rtol, progress))
 
 
 def accuracy(
@@ -122,4 +124,4 @@ def accuracy(
     codes = array.array("I", [DataType(dtype).value for dtype in dtypes]).tobytes()
     source = _optional_path(recipe), _settings_text(settings), None, rounding_code(rounding), chip
     options = *source, _rows_and_columns(mesh), (0, 0), threads, False, False, via_bfloat16
-    return Report(*_core.accuracy(os.fsencode(checkpoint), codes, options, progress))
+    return Report(*_core.accuracy(fetched(checkpoint), codes, options, progress))

@@ -73,7 +73,7 @@ def pack(
     spec: Spec,
     pad_value: float,
     rounding: int,
-    via_bfloat16: bool,
+    via_bfloat16: bool | None,  # None: as TT-NN.
     threads: int | None,
     out: Bytes = ...,
     /,
@@ -92,6 +92,7 @@ def tensorbin_write(path: bytes, spec: Spec, packed: Bytes, /) -> str | None: ..
 def tensorbin_pack(path: bytes, spec: Spec, array: Array, via_bfloat16: bool, /) -> None: ...
 def tensorbin_spec(path: bytes, /) -> Spec: ...
 def tensorbin_read(path: bytes, /) -> tuple[Buffer, Spec]: ...
+def is_hub_id(source: bytes, /) -> bool: ...
 def inspect(path: bytes, json: bool, /) -> tuple[str, bool]: ...
 
 # cache.c

@@ -17,6 +17,7 @@ from ._cache_hits import (
     may_load,
 )
 from ._core import Error
+from ._hub import fetched
 from ._memory import MemoryConfig
 from ._mesh import ReplicateTensorToMesh, TensorToMesh
 from ._report import Report
@@ -68,6 +69,7 @@ def as_tensor(
     mesh_mapper: TensorToMesh | None = None,
     cache_dump_mode: DumpTensorMode = DumpTensorMode.DISTRIBUTED_GATHER,
     on_mismatch: OnMismatch = "raise",
+    via_bfloat16: bool | None = None,
 ) -> Tensor:
     """`from_torch`, through a cache file with TT-NN's name for it.
 
@@ -89,7 +91,12 @@ def as_tensor(
         raise FileNotFoundError(f"there is no {path}, and no tensor to make it from")
     values = preprocess(tensor) if preprocess else tensor
     result = from_torch(
-        values, dtype, layout=layout, memory_config=memory_config, mesh_mapper=mesh_mapper
+        values,
+        dtype,
+        layout=layout,
+        memory_config=memory_config,
+        mesh_mapper=mesh_mapper,
+        via_bfloat16=via_bfloat16,
     )
     if path:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -99,5 +106,6 @@ def as_tensor(
 
 def inspect(path: StrPath) -> Report:
     """Describes a .tensorbin file, a folder of them or a checkpoint, from headers alone."""
-    text, _ = _core.inspect(os.fsencode(path), False)
-    return Report(text, *_core.inspect(os.fsencode(path), True))
+    source = fetched(path)
+    text, _ = _core.inspect(source, False)
+    return Report(text, *_core.inspect(source, True))

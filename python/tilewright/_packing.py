@@ -30,10 +30,11 @@ def pack(
 
     The array is read in place, whatever its strides. `out` is any contiguous, writable buffer of at
     least `spec.nbytes`; the result is then a view of its start. `threads` is an upper limit.
-    `via_bfloat16` rounds to bfloat16 on the way to a block float, as TT-NN does for some sources.
+    Values are rounded once, unless `via_bfloat16` rounds them to bfloat16 on the way to a block
+    float. `from_torch` does that wherever TT-NN does.
     """
     code = rounding_code(rounding)
-    arguments = view(array), handle_of(spec), pad_value, code, via_bfloat16, threads
+    arguments = view(array), handle_of(spec), pad_value, code, bool(via_bfloat16), threads
     if out is None:
         return as_bytes(_core.pack(*arguments))
     target = view_bytes(out)

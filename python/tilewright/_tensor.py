@@ -16,7 +16,7 @@ from ._arrays import view
 from ._core import Error
 from ._memory import MemoryConfig
 from ._mesh import MeshToTensor, TensorToMesh, points
-from ._packing import pack, packed_bytes, unpack
+from ._packing import packed_bytes, unpack
 from ._spec import TensorSpec, handle_of
 from ._types import ROW_MAJOR_LAYOUT, TILE_LAYOUT, DataType, Layout, Shape, Tile, expect
 
@@ -59,6 +59,7 @@ class Tensor:
         tile: Tile | None = None,
         *,
         pad_value: float | None = None,
+        via_bfloat16: bool | None = None,
     ) -> None: ...
 
     def __init__(
@@ -71,17 +72,19 @@ class Tensor:
         tile: Tile | None = None,
         *,
         pad_value: float | None = None,
+        via_bfloat16: bool | None = None,
     ) -> None:
         require_no_device(device)
         if isinstance(data_type, TensorSpec):
-            if (layout, mem_config, tile, pad_value) != (None,) * 4:
+            if (layout, mem_config, tile, pad_value, via_bfloat16) != (None,) * 5:
                 raise TypeError("Tensor(packed, spec) takes no other arguments")
             self._buffer, self._spec = packed_bytes(tensor, data_type), data_type
         else:
             source = view(tensor)
             parts = data_type, layout, tile, mem_config, None
             self._spec = spec_for(source.shape, source.dtype, *parts)
-            self._buffer = pack(tensor, self._spec, 0.0 if pad_value is None else pad_value)
+            options = 0.0 if pad_value is None else pad_value, 0, via_bfloat16, None
+            self._buffer = _core.pack(source, self._spec._handle, *options)
 
     @classmethod
     def _wrap(cls, buffer: _core.Bytes, spec: TensorSpec) -> Tensor:
@@ -245,14 +248,16 @@ def from_torch(
     device: None = None,
     memory_config: MemoryConfig | None = None,
     mesh_mapper: TensorToMesh | None = None,
-    via_bfloat16: bool = False,
+    via_bfloat16: bool | None = None,
     threads: int | None = None,
 ) -> Tensor:
     """Packs a PyTorch tensor, a NumPy array or any DLPack producer, reading it in place.
 
     Give either a `spec` or its parts. The dtype follows the source's, and the layout is row-major
-    except for block floats. The result never shares memory with the source. The last two
-    arguments are those of `pack`.
+    except for block floats. The result never shares memory with the source.
+
+    Block floats are rounded as the current TT-NN rounds them, which for some sources is by way of
+    bfloat16. `via_bfloat16` forces that step, or forbids it. `threads` is an upper limit.
     """
     if tensor is None:
         return None  # type: ignore[return-value]  # As TT-NN does, for an absent bias.
