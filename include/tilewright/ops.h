@@ -31,7 +31,8 @@ typedef enum tw_argument_kind {
     TW_ARGUMENT_MEMORY = 3
 } tw_argument_kind;
 
-/* Made by the four functions below. */
+/* Made by the functions below, which cannot fail. An argument borrows its name and whatever its
+ * value points to, until the call that takes it returns. */
 typedef struct tw_argument {
     const char *name;
     tw_argument_kind kind;
@@ -91,20 +92,37 @@ typedef struct tw_op_outputs {
     tw_spec *specs[TW_MAX_OP_OUTPUTS]; /* The caller frees each. */
 } tw_op_outputs;
 
-/* Validates the call and computes its outputs' specs. Reads no data. */
+/* Validates the call, and gives its effect and its outputs' specs. It reads only the inputs' specs,
+ * so their data may be NULL. Set `outputs->size` first.
+ *
+ * TW_ERROR_INVALID: an unknown operation or argument, a missing one, or inputs, arguments or a
+ * memory config that do not fit together.
+ * TW_ERROR_UNSUPPORTED: past a limit, an input split over a mesh for an operation that changes the
+ * shape, or device rounding for a cast that the card lacks.
+ * TW_ERROR_MEMORY: a spec could not be allocated. */
 TW_API tw_status tw_op_output_specs(tw_context *context, const tw_op *op, tw_op_outputs *outputs,
                                     tw_error *error);
 
-/* Each output must have the computed spec, and must not overlap an input, except that a view may be
- * the first input's buffer and an in-place output must be. A refused call writes nothing. */
+/* Fills the outputs, padding included, on the context's threads. Each must have the spec that
+ * tw_op_output_specs gives, and must overlap no other tensor, except that a view may be the first
+ * input's buffer and an in-place output must be. A refused call writes nothing.
+ *
+ * Besides the statuses of tw_op_output_specs:
+ * TW_ERROR_INVALID: a wrong number of outputs, a wrong spec, a buffer that is short or overlaps, or
+ * an index in a tensor that is out of range.
+ * TW_ERROR_UNSUPPORTED: the effect is TW_EFFECT_SPECS_ONLY. */
 TW_API tw_status tw_op_run(tw_context *context, const tw_op *op, const tw_tensor *outputs,
                            size_t output_count, tw_error *error);
 
-/* The operations' names, counting from 0; NULL after the last. */
+/* The operations' names, counting from 0, as static text; NULL after the last. Later releases add
+ * theirs at the end. */
 TW_API const char *tw_op_name(size_t index);
 
-/* Succeeds if a card's typecast has this pair, so that device rounding can be asked for. Otherwise
- * gives TW_ERROR_UNSUPPORTED and the reason. Host rounding takes every pair. */
+/* Succeeds if a card's typecast has this pair, so that device rounding can be asked for. Host
+ * rounding takes every pair.
+ *
+ * TW_ERROR_UNSUPPORTED: that architecture has no such cast; the message says why.
+ * TW_ERROR_INVALID: a value is not an architecture or a dtype. */
 TW_API tw_status tw_check_device_typecast(tw_architecture architecture, tw_dtype from, tw_dtype to,
                                           tw_error *error);
 

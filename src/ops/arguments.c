@@ -1,6 +1,6 @@
 /* Checking a call's arguments against what its operation declares, and reading them. */
+#include "ops/arguments.h"
 #include "base/dtype.h"
-#include "ops/operation.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
 /* The steps that every operation goes through: validate, specify, check the buffers, run. */
 #include "base/sized.h"
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/table.h"
 
 #include <string.h>
 

@@ -1,7 +1,9 @@
 /* Handing an operation's boxes to the engine. */
+#include "ops/moving.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/outputs.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 /* From an operation's draft to its output's spec. The spec alone works out the padding. */
+#include "ops/outputs.h"
 #include "base/dtype.h"
-#include "ops/operation.h"
+#include "ops/arguments.h"
 
 #include <string.h>
 

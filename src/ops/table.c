@@ -1,5 +1,5 @@
 /* Every operation. A row NAME stands for the twi_operation called twi_op_NAME. */
-#include "ops/operation.h"
+#include "ops/table.h"
 
 #include <string.h>
 

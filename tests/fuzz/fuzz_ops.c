@@ -1,7 +1,7 @@
 /* Calls any operation with any specs and arguments. A run must write every byte of its output, and
  * a refused one none. */
 #include "choices.h"
-#include "ops/operation.h"
+#include "ops/table.h"
 
 #include <stdlib.h>
 #include <string.h>

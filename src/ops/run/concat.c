@@ -1,6 +1,8 @@
 /* Tensors joined along a dim. With groups, each is cut into that many parts, which take turns. */
 #include "base/memory.h"
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 static tw_status check_input(const twi_call *call, size_t index, uint32_t dim, tw_error *error) {
     const tw_spec *first = twi_input_spec(call, 0);

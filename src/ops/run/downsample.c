@@ -1,5 +1,7 @@
 /* Every few pixels of N images, each pixel a row of [1, 1, N * H * W, C]. Nothing is averaged. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 enum { BATCH, HEIGHT, WIDTH, STRIDE_HEIGHT, STRIDE_WIDTH, PARAMETER_COUNT };
 

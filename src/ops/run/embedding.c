@@ -1,6 +1,7 @@
 /* Rows of a table, picked by indices. */
 #include "base/memory.h"
-#include "ops/operation.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 #include <string.h>
 

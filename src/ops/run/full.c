@@ -1,5 +1,7 @@
 /* One value everywhere: as on a card, in the padding too. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 static tw_status specify(twi_call *call, tw_error *error) {
     twi_draft draft = twi_draft_like(call, NULL);

@@ -1,5 +1,7 @@
 /* Writing keys or values into a cache of shape [users, heads, positions, D]. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 enum { CACHE, INPUT };
 

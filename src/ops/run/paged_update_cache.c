@@ -1,7 +1,9 @@
 /* One new position for each user, each at an index of its own. With a page table the cache is
  * [blocks, heads, block size, D], and a user's positions lie in the blocks that its row lists. */
 #include "base/memory.h"
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 enum { CACHE, INPUT, POSITIONS, PAGE_TABLE };
 

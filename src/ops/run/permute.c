@@ -1,5 +1,8 @@
 /* Dims in another order: dim i of the output is dim order[i] of the input. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
+#include "ops/run/slice.h"
 
 static tw_status permute_order(const twi_call *call, uint32_t *order, tw_error *error) {
     const tw_shape *shape = twi_input_shape(call, 0);

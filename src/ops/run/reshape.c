@@ -1,5 +1,7 @@
 /* The same values in the same order, under another shape. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 /* Replaces a -1, which stands for whatever makes the volume right. */
 static tw_status infer_dim(tw_shape *shape, uint64_t volume, tw_error *error) {

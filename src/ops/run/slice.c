@@ -1,5 +1,8 @@
 /* Every step-th index from a start up to an end, in each dim. */
-#include "ops/operation.h"
+#include "ops/run/slice.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 tw_shape twi_sliceable_shape(const tw_spec *spec) {
     tw_shape shape = spec->geometry.shape;

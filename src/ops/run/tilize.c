@@ -1,5 +1,7 @@
 /* Rows into tiles. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 static tw_status draft_tiles(const twi_call *call, twi_draft *draft, tw_error *error) {
     const tw_spec *input = twi_input_spec(call, 0);

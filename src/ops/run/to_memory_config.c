@@ -1,5 +1,6 @@
 /* The same values in another place. On the host, only the padding can change. */
-#include "ops/operation.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 static tw_status specify(twi_call *call, tw_error *error) {
     const tw_spec *input = twi_input_spec(call, 0);

@@ -1,5 +1,8 @@
 /* Tiles into rows, and to_layout, which goes either way. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
+#include "ops/run/slice.h"
 
 static tw_status draft_rows(const twi_call *call, twi_draft *draft, tw_error *error) {
     const tw_spec *input = twi_input_spec(call, 0);

@@ -1,5 +1,7 @@
 /* Each pixel of [N, H, W, C] repeated down and across. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/moving.h"
+#include "ops/outputs.h"
 
 static tw_status specify(twi_call *call, tw_error *error) {
     twi_draft draft = twi_draft_like(call, twi_input_spec(call, 0));

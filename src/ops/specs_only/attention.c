@@ -1,5 +1,6 @@
 /* Queries, keys and values of shape [B, heads, S, D]. Several query heads may share a key head. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/outputs.h"
 
 enum { BATCH, HEADS, POSITIONS, WIDTH };
 

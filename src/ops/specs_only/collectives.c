@@ -1,5 +1,6 @@
 /* What one device holds after the devices of a mesh exchange their pieces. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/outputs.h"
 
 static tw_status count_devices(const twi_call *call, uint64_t *devices, tw_error *error) {
     const tw_mesh *mesh = twi_input_spec(call, 0)->layout.mesh;

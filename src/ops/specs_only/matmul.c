@@ -1,5 +1,6 @@
 /* [..., M, K] by [..., K, N] gives [..., M, N]. The leading dims broadcast. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/outputs.h"
 
 static tw_size2d matrix_of(const tw_shape *shape, bool transposed) {
     return (tw_size2d){twi_dim_from_end(shape, transposed ? 1 : 2),

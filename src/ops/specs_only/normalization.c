@@ -1,5 +1,6 @@
 /* Operations whose output has the shape of their input. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/outputs.h"
 
 static tw_status specify_softmax(twi_call *call, tw_error *error) {
     twi_draft draft = twi_draft_like(call, twi_input_spec(call, 0));

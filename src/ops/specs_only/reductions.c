@@ -1,5 +1,6 @@
 /* Operations that shrink some dims to one value, or to a few. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/outputs.h"
 
 /* With no dim given, all are reduced. */
 static tw_status reduce_shape(const twi_call *call, tw_shape *result, tw_error *error) {

@@ -1,5 +1,6 @@
 /* Pooling and convolution over N images, each pixel a row. The output is [1, 1, pixels, C]. */
-#include "ops/operation.h"
+#include "ops/arguments.h"
+#include "ops/outputs.h"
 #include "spec/sharding.h"
 
 /* One direction of the image. */
