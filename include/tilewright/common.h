@@ -5,6 +5,10 @@
  * - A struct that begins with `size` may grow in later releases. Set `size` to its sizeof and leave
  *   the rest zero for the defaults: `tw_pack_options options = {.size = sizeof options};`.
  *   A NULL pointer to options means all the defaults.
+ * - Each call lists the statuses that are particular to it. Three can come from any call, and are
+ *   not repeated: TW_ERROR_MEMORY; TW_ERROR_INVALID for a wrong `size`, an unknown value of an enum
+ *   or an impossible chip; and TW_ERROR_UNSUPPORTED for a field that only a later release has.
+ * - A call that returns no tw_status cannot fail. A pointer may be NULL only where that is stated.
  * - Enums only ever gain values at their end.
  * - Callers own data buffers. Handles are released by their `_free`, which accepts NULL.
  * - The library never prints, exits or aborts, and has no mutable global state. */
@@ -63,7 +67,9 @@ typedef enum tw_format { TW_FORMAT_TEXT = 0, TW_FORMAT_JSON = 1, TW_FORMAT_SVG =
 
 /* NUL-terminated UTF-8, valid until the text is freed. */
 TW_API const char *tw_text_data(const tw_text *text);
+/* In bytes, without the NUL. */
 TW_API size_t tw_text_length(const tw_text *text);
+/* Releases the text and its data. */
 TW_API void tw_text_free(tw_text *text);
 
 /* Two helpers for a program that prints messages of its own beside the library's. Both write at

@@ -37,12 +37,15 @@ typedef struct tw_context_options {
     tw_allocator allocator; /* All NULL: malloc and free. */
 } tw_context_options;
 
-/* Threads start when work first needs them, and sleep when idle. */
+/* Threads start when work first needs them, and sleep when idle.
+ *   TW_ERROR_INVALID: the allocator has only one of its functions, or TILEWRIGHT_ISA is
+ *     misspelt. */
 TW_API tw_status tw_context_create(const tw_context_options *options, tw_context **context,
                                    tw_error *error);
-/* No call may still be using the context. */
+/* Stops the threads. No call may still be using the context. */
 TW_API void tw_context_free(tw_context *context);
 
+/* The most threads that a call uses, the calling one included; 1 for NULL. */
 TW_API uint32_t tw_context_threads(const tw_context *context);
 /* The instruction set in use; never TW_ISA_AUTO. */
 TW_API tw_isa tw_context_isa(const tw_context *context);

@@ -36,7 +36,8 @@ typedef enum tw_rounding {
 
 /* The lower-case name, such as "bfloat8_b"; NULL for a value that is no dtype. */
 TW_API const char *tw_dtype_name(tw_dtype dtype);
-/* Takes any case, the prefixes "ttnn.", "torch." and "DataType.", and short names such as "bf8". */
+/* Takes any case, the prefixes "ttnn.", "torch." and "DataType.", and short names such as "bf8".
+ *   TW_ERROR_INVALID: no dtype has the name. The message lists TT-NN's. */
 TW_API tw_status tw_dtype_from_name(const char *name, tw_dtype *dtype, tw_error *error);
 /* The bytes of one element; 0 for a block float, which is sized by the tile. */
 TW_API uint32_t tw_dtype_bytes(tw_dtype dtype);

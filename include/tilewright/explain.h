@@ -18,18 +18,23 @@ typedef struct tw_explain_options {
     uint32_t columns;   /* The width that a picture in text may take. 0: 80. */
 } tw_explain_options;
 
-/* Shapes, pages, the bytes in each bank, the waste, and whether the tensor fits the chip. */
+/* Shapes, pages, the bytes in each bank, the waste, and whether the tensor fits the chip.
+ *   TW_ERROR_INVALID: `at` is outside the shape, or no device could hold its ND shards.
+ *   TW_ERROR_UNSUPPORTED: the page lists would be too long. */
 TW_API tw_status tw_explain(tw_context *context, const tw_spec *spec,
                             const tw_explain_options *options, tw_text **report, tw_error *error);
 /* The same for any text that tw_spec_parse reads. An MLIR type adds what its attribute says, and
- * is explained even where TT-NN has no spec for it. */
+ * is explained even where TT-NN has no spec for it. Fails as tw_spec_parse and tw_explain do. */
 TW_API tw_status tw_explain_text(tw_context *context, const char *text, size_t length,
                                  const tw_spec_parse_options *parse_options,
                                  const tw_explain_options *options, tw_text **report,
                                  tw_error *error);
 
-/* The tensor, its padding, its shards and their cores, as text or SVG. The SVG is self-contained,
- * and has no ids or style sheet, so a page can hold many. `json` and `pages` are ignored. */
+/* The tensor, its padding, its shards and their cores, as text or SVG. The SVG is
+ * self-contained, and has no ids or style sheet, so a page can hold many. `json` and `pages` are
+ * ignored.
+ *   TW_ERROR_INVALID: the format is JSON, `at` is outside the shape, or no device could hold its
+ *     ND shards. */
 TW_API tw_status tw_draw(tw_context *context, const tw_spec *spec, tw_format format,
                          const tw_explain_options *options, tw_text **picture, tw_error *error);
 
@@ -43,7 +48,9 @@ typedef struct tw_suggest_options {
 } tw_suggest_options;
 
 /* The legal shardings of the spec's shape, dtype and tile, with ttnn Python for each. The fewest
- * bytes on the busiest core come first, and then the least waste. Its memory config is ignored. */
+ * bytes on the busiest core come first, and then the least waste. Its memory config is ignored.
+ * Finding none is no failure.
+ *   TW_ERROR_INVALID: `only` is not one of those three. */
 TW_API tw_status tw_suggest(tw_context *context, const tw_spec *spec,
                             const tw_suggest_options *options, tw_text **report, tw_error *error);
 

@@ -59,14 +59,18 @@ typedef struct tw_mlir_info {
     tw_shape strides;
 } tw_mlir_info;
 
-/* Reads a tensor type, or a ttnn_layout, ttnn_nd_layout, memory_config, shard_spec or nd_shard_spec
- * alone, in any generation. Alias definitions may stand around it; if there is nothing else, the
- * last one is read. An undefined #l1, #dram or the like is that buffer. A syntax error begins
- * "line:column: " and says what was expected. */
+/* Reads a tensor type, or a ttnn_layout, ttnn_nd_layout, memory_config, shard_spec or
+ * nd_shard_spec alone, in any generation. Alias definitions may stand around it; if there is
+ * nothing else, the last one is read. An undefined #l1, #dram or the like is that buffer. A
+ * syntax error begins "line:column: " and says what was expected.
+ *   TW_ERROR_FORMAT: a syntax error, an undefined alias, or a tensor type with no layout.
+ *   TW_ERROR_UNSUPPORTED: a number, a list or the nesting is past a limit. */
 TW_API tw_status tw_mlir_parse(tw_context *context, const char *text, size_t length,
                                tw_mlir_type **type, tw_error *error);
+/* Releases the type, and its tw_mlir_info. */
 TW_API void tw_mlir_type_free(tw_mlir_type *type);
-/* Lives as long as the type. May gain fields at its end. */
+/* The answers to the compiler's queries. They live as long as the type, and may gain fields at
+ * their end. */
 TW_API const tw_mlir_info *tw_mlir_query(const tw_mlir_type *type);
 
 typedef struct tw_mlir_options {
@@ -76,10 +80,14 @@ typedef struct tw_mlir_options {
     uint32_t generation;
 } tw_mlir_options;
 
-/* Refuses what the generation cannot express, rather than drop it. */
+/* Prints the type in the options' generation.
+ *   TW_ERROR_UNSUPPORTED: that generation cannot express it. Nothing is dropped silently.
+ *   TW_ERROR_INVALID: there is no such generation, or the grid names no cores. */
 TW_API tw_status tw_mlir_print(tw_context *context, const tw_mlir_type *type,
                                const tw_mlir_options *options, tw_text **text, tw_error *error);
-/* One line for each finding, as "message [rule]". The text is empty if there is none. */
+/* One line for each finding, as "message [rule]". The text is empty if there is none. A finding
+ * is no failure.
+ *   TW_ERROR_INVALID: there is no such generation. */
 TW_API tw_status tw_mlir_check(tw_context *context, const tw_mlir_type *type,
                                const tw_mlir_options *options, tw_text **findings, tw_error *error);
 
@@ -107,18 +115,28 @@ typedef struct tw_mlir_request {
     const tw_mlir_type *original;
 } tw_mlir_request;
 
-/* Derives the map, the memref and the cores as today's compiler does. */
+/* Derives the map, the memref and the cores as today's compiler does.
+ *   TW_ERROR_INVALID: the dtype is unknown, or the grid, cores or intervals do not suit the
+ *     request or the chip.
+ *   TW_ERROR_UNSUPPORTED: the shape, the grid or the list of cores is past a limit. */
 TW_API tw_status tw_mlir_build(tw_context *context, const tw_mlir_request *request,
                                const tw_chip *chip, tw_mlir_type **type, tw_error *error);
 /* The request behind a tensor type, with the default collapse. Change a property and build it to
- * derive the rest again, while the type still lives. Set `request->size` first. */
+ * derive the rest again, while the type still lives. Set `request->size` first.
+ *   TW_ERROR_INVALID: the type is an attribute alone, or is ND sharded. */
 TW_API tw_status tw_mlir_request_from_type(const tw_mlir_type *type, tw_mlir_request *request,
                                            tw_error *error);
 
-/* In both directions `losses`, which may be NULL, gets a line for each thing that the result does
- * not keep. A type may have no spec: f16 has no dtype, and TT-NN refuses some shards. */
+/* The spec that TT-NN gives the type at run time. `losses`, which may be NULL, gets a line for
+ * each thing that the result does not keep.
+ *   TW_ERROR_INVALID: the type has no shape, leaves its shards undecided, or has shards that
+ *     TT-NN refuses.
+ *   TW_ERROR_UNSUPPORTED: TT-NN has no dtype for its element, as for f16, or it is past a limit. */
 TW_API tw_status tw_mlir_to_spec(tw_context *context, const tw_mlir_type *type, const tw_chip *chip,
                                  tw_spec **spec, tw_text **losses, tw_error *error);
+/* The reverse, in the current generation, and with `losses` as above.
+ *   TW_ERROR_UNSUPPORTED: the spec has more core ranges or elements than a type can.
+ *   TW_ERROR_INVALID: no map or grid can describe it. */
 TW_API tw_status tw_mlir_from_spec(tw_context *context, const tw_spec *spec, const tw_chip *chip,
                                    tw_mlir_type **type, tw_text **losses, tw_error *error);
 
@@ -126,11 +144,16 @@ TW_API tw_status tw_mlir_from_spec(tw_context *context, const tw_spec *spec, con
 typedef struct tw_mlir_dump tw_mlir_dump;
 
 /* Log lines around the modules are skipped. `name` stands for the file in messages and reports.
- * Neither it nor the text is needed after the call. */
+ * Neither it nor the text is needed after the call. A finding is no failure.
+ *   TW_ERROR_FORMAT: the text is no MLIR, is cut off, or has a syntax error in a type.
+ *   TW_ERROR_UNSUPPORTED: it is past a limit.
+ *   TW_ERROR_INVALID: there is no such generation. */
 TW_API tw_status tw_mlir_dump_parse(tw_context *context, const char *text, size_t length,
                                     const char *name, const tw_mlir_options *options,
                                     tw_mlir_dump **dump, tw_error *error);
+/* Releases the dump. Reports made from it stay valid. */
 TW_API void tw_mlir_dump_free(tw_mlir_dump *dump);
+/* The findings of all its types and attributes together. */
 TW_API size_t tw_mlir_dump_finding_count(const tw_mlir_dump *dump);
 
 typedef enum tw_mlir_report_format {
@@ -141,7 +164,7 @@ typedef enum tw_mlir_report_format {
     TW_MLIR_REPORT_SUMMARY = 4   /* The counts, and the generation and chip that were assumed. */
 } tw_mlir_report_format;
 
-/* Not in a core-only build. */
+/* Writes a report on the dump. Not in a core-only build. */
 TW_API tw_status tw_mlir_dump_report(tw_context *context, const tw_mlir_dump *dump,
                                      tw_mlir_report_format format, tw_text **report,
                                      tw_error *error);

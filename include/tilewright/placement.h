@@ -33,7 +33,9 @@ typedef struct tw_footprint {
     bool on_chip;            /* The chip has every core or bank of the grid. */
 } tw_footprint;
 
-/* Set `footprint->size` first. The cost does not depend on the size of the tensor. */
+/* Set `footprint->size` first. The cost does not depend on the size of the tensor.
+ *   TW_ERROR_INVALID: no device could hold its ND shards.
+ *   TW_ERROR_UNSUPPORTED: the banks together would reserve more than 2^63 bytes. */
 TW_API tw_status tw_spec_footprint(const tw_spec *spec, const tw_chip *chip,
                                    tw_footprint *footprint, tw_error *error);
 
@@ -60,25 +62,34 @@ typedef struct tw_location {
     uint64_t packed_offset; /* The byte within what tw_pack writes. */
 } tw_location;
 
-/* `index` has one entry for each dim of the whole shape. Set `location->size` first. */
+/* Finds where an element lies. `index` has one entry for each dim of the whole shape. Set
+ * `location->size` first. Fails as tw_spec_footprint does, as do the calls below that take a
+ * chip.
+ *   TW_ERROR_INVALID: the index has the wrong rank, or lies outside the shape. */
 TW_API tw_status tw_locate(const tw_spec *spec, const tw_chip *chip, const tw_shape *index,
                            tw_location *location, tw_error *error);
-/* The reverse, from any of an element's bytes. TW_ERROR_NOT_FOUND, with a message that says which,
- * if the byte is padding, a hole or an exponent. */
+/* The reverse, from any of an element's bytes.
+ *   TW_ERROR_NOT_FOUND: the byte is padding, a hole or an exponent. The message says which.
+ *   TW_ERROR_INVALID: there is no such device, bank or byte. */
 TW_API tw_status tw_element_at(const tw_spec *spec, const tw_chip *chip,
                                const tw_location *location, tw_shape *index, tw_error *error);
 
-/* The core that is a sharded tensor's bank. */
+/* The core that is a sharded tensor's bank.
+ *   TW_ERROR_INVALID: the tensor is interleaved, it has no such bank, or no device could hold
+ *     its ND shards. */
 TW_API tw_status tw_bank_core(const tw_spec *spec, uint64_t bank, tw_core *core, tw_error *error);
-/* The page in each of a bank's slots, or TW_NO_PAGE. `capacity` must reach the slot_count. */
+/* The page in each of a bank's slots, or TW_NO_PAGE. `capacity` must reach the slot_count.
+ *   TW_ERROR_INVALID: there is no such bank, or `capacity` is too small. */
 TW_API tw_status tw_bank_pages(const tw_spec *spec, const tw_chip *chip, uint64_t bank,
                                uint64_t *pages, uint64_t capacity, tw_error *error);
 
-/* Copy between the packed tensor, all total_bytes of it, and one bank's image of bank_bytes.
- * Gathering zeroes holes and the ends of slots. Scattering changes only that bank's pages. */
+/* Copies one bank's image, of bank_bytes, out of the packed tensor, of total_bytes. Holes and
+ * the ends of slots become zeros.
+ *   TW_ERROR_INVALID: there is no such device or bank, or a buffer is too short. */
 TW_API tw_status tw_bank_gather(const tw_spec *spec, const tw_chip *chip, uint64_t device,
                                 uint64_t bank, const void *packed, uint64_t packed_bytes,
                                 void *image, uint64_t image_bytes, tw_error *error);
+/* The reverse, with the same statuses. Only that bank's pages change. */
 TW_API tw_status tw_bank_scatter(const tw_spec *spec, const tw_chip *chip, uint64_t device,
                                  uint64_t bank, const void *image, uint64_t image_bytes,
                                  void *packed, uint64_t packed_bytes, tw_error *error);

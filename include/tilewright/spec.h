@@ -133,27 +133,35 @@ typedef struct tw_geometry {
 /* Immutable, and safe to share between threads. */
 typedef struct tw_spec tw_spec;
 
-/* Checks the layout against the shape, and copies all that it points to. As in TT-NN, with a mesh
- * `shape` is that of one device's piece. A refusal names the broken rule and its numbers, and
- * offers the nearest legal config. */
+/* Checks the layout against the shape, and copies all that it points to. As in TT-NN, with a
+ * mesh `shape` is that of one device's piece. A refusal names the broken rule and its numbers,
+ * and offers the nearest legal config.
+ *   TW_ERROR_INVALID: the layout or the mesh breaks a rule.
+ *   TW_ERROR_UNSUPPORTED: a rank, a dim, the volume or the grid is past a limit of
+ *     docs/limits.md. */
 TW_API tw_status tw_spec_create(tw_context *context, const tw_shape *shape,
                                 const tw_tensor_layout *layout, tw_spec **spec, tw_error *error);
 /* The same, from the shape before the mesh splits it. Pieces must come out equal. As in TT-NN, a
- * 1-D distribution shrinks if there are fewer pieces than devices: 6 over 4 gives three of 2. */
+ * 1-D distribution shrinks if there are fewer pieces than devices: 6 over 4 gives three of 2.
+ *   TW_ERROR_INVALID: as above, or the mesh cannot split the shape into equal pieces.
+ *   TW_ERROR_UNSUPPORTED: as above. */
 TW_API tw_status tw_spec_create_split(tw_context *context, const tw_shape *whole_shape,
                                       const tw_tensor_layout *layout, tw_spec **spec,
                                       tw_error *error);
 /* Another reference to the same spec, to be freed like the first. Cannot fail. */
 TW_API tw_spec *tw_spec_retain(const tw_spec *spec);
+/* Releases one reference. The last one frees the spec. */
 TW_API void tw_spec_free(tw_spec *spec);
 
-/* Both results live as long as the spec. In the layout the defaults are spelled out: `memory` is
- * never NULL, `alignment` is the one in force, and a mesh lists its distribution and devices. */
+/* The layout with its defaults spelled out: `memory` is never NULL, `alignment` is the one in
+ * force, and a mesh lists its distribution and devices. Lives as long as the spec. */
 TW_API const tw_tensor_layout *tw_spec_layout(const tw_spec *spec);
+/* Lives as long as the spec. */
 TW_API const tw_geometry *tw_spec_geometry(const tw_spec *spec);
 
-/* Equal specs have equal shapes, layouts, memory configs and meshes, and equal hashes. */
+/* Whether the shapes, layouts, memory configs and meshes are all equal. */
 TW_API bool tw_spec_equal(const tw_spec *a, const tw_spec *b);
+/* Equal specs have equal hashes. The value is for hash tables, and is not to be stored. */
 TW_API uint64_t tw_spec_hash(const tw_spec *spec);
 
 TW_END_DECLS
