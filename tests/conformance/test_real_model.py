@@ -9,6 +9,8 @@ from safetensors.torch import load_file, save_file
 from tensorbin_header import split_tensorbin
 from test_golden import memory_config
 
+from cache_listings import Listing
+
 
 def assert_same_file(ours, theirs):
     our_header, our_data = split_tensorbin(ours)
@@ -57,6 +59,14 @@ def test_every_tensor(tilewright, real_model, weights, dtype, host_bytes, tmp_pa
         ttnn.dump_tensor(dumped, expected, mode=ttnn.DumpTensorMode.LOCAL)
         assert_same_file(ours, dumped)
         assert_we_read(tilewright, dumped, expected, host_bytes)
+    shutil.rmtree(tmp_path)
+
+
+def test_the_recipe_gives_upstreams_cache(tilewright, real_model, tmp_path):
+    listing = Listing("smollm2-N150")
+    flags = ["--recipe", "tt_transformers", "--set", f"model={listing.head['model_name']}"]
+    tilewright("convert", real_model, "-o", tmp_path, *listing.flags, *flags)
+    assert listing.differences(tmp_path) == {}
     shutil.rmtree(tmp_path)
 
 
