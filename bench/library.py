@@ -59,7 +59,7 @@ class Library:
             getattr(native, f"bench_{name}").restype = type("Handle", (POINTER,), {})
         native.bench_isa.restype = ctypes.c_char_p
         native.bench_bytes.restype = ctypes.c_uint64
-        native.bench_run.argtypes = [POINTER] * 4
+        native.bench_run.argtypes = [POINTER] * 5
         self.context = cache(lambda isa, threads: native.bench_context(ISAS[isa], threads))
         self.isa: str = native.bench_isa(self.context("auto", 1)).decode()
 
@@ -97,7 +97,8 @@ class Workload:
         if unpack:
             plan = native.bench_plan_unpack(context, self.spec, dtype)
         else:
-            factors = self.factors.ctypes if self.case.scaled else None
+            scale_bytes = ctypes.c_uint64(self.factors.nbytes if self.case.scaled else 0)
             strides = np.array(self.values.strides, np.int64)
-            plan = native.bench_plan_pack(context, self.spec, dtype, strides.ctypes, factors)
-        return lambda out: native.bench_run(context, plan, self.input.ctypes.data, out.ctypes.data)
+            plan = native.bench_plan_pack(context, self.spec, dtype, strides.ctypes, scale_bytes)
+        inputs = self.input.ctypes.data, self.factors.ctypes.data
+        return lambda out: native.bench_run(context, plan, *inputs, out.ctypes.data)

@@ -39,19 +39,24 @@ TW_API uint64_t bench_bytes(const tw_spec *spec) {
     return tw_spec_geometry(spec)->total_bytes;
 }
 
-/* `factors` may be NULL. If not, the array is a matrix of float8, or the transpose of one. */
+/* With `scale_bytes` of float32 scales, the array is a matrix of float8, or the transpose of one.
+ */
 TW_API tw_plan *bench_plan_pack(tw_context *context, const tw_spec *spec, const char *dtype,
-                                const int64_t *strides, const float *factors) {
+                                const int64_t *strides, uint64_t scale_bytes) {
     tw_error error;
     const tw_shape *shape = &tw_spec_geometry(spec)->shape;
     twi_source source = {0};
     require(tw_dtype_from_name(dtype, &source.dtype, &error), &error);
     source.bytes = twi_shape_volume(shape) * tw_dtype_bytes(source.dtype);
-    if (factors) {
+    if (scale_bytes) {
         const bool transposed = strides[1] != 1;
-        source.scales = (twi_scales){.factors = factors,
-                                     .matrix = {shape->dims[transposed], shape->dims[!transposed]},
-                                     .block = {SCALE_BLOCK, SCALE_BLOCK}};
+        source.decoder = (twi_decoder){
+            .codes = TWI_CODE_E4M3,
+            .matrix_count = 1,
+            .matrix = {shape->dims[transposed], shape->dims[!transposed]},
+            .block = {SCALE_BLOCK, SCALE_BLOCK},
+            .row_bytes = shape->dims[!transposed],
+            .scales = {TWI_PARAMETERS_PLAIN, TW_FLOAT32, .input = 1, .bytes = scale_bytes}};
     }
     const twi_box box = twi_strided_box(0, shape, strides);
     const twi_job job = {
@@ -70,9 +75,9 @@ TW_API tw_plan *bench_plan_unpack(tw_context *context, const tw_spec *spec, cons
     return plan;
 }
 
-TW_API void bench_run(tw_context *context, const tw_plan *plan, const void *in, void *out) {
+TW_API void bench_run(tw_context *context, const tw_plan *plan, const void *in, const void *scales,
+                      void *out) {
     tw_error error;
-    require(
-        twi_plan_run(context, plan, &(twi_input){.data = in}, &(twi_output){.data = out}, &error),
-        &error);
+    const twi_input inputs[] = {{.data = in}, {.data = scales}};
+    require(twi_plan_run(context, plan, inputs, &(twi_output){.data = out}, &error), &error);
 }

@@ -16,6 +16,9 @@ TW_API bool tw_cache_report_passed(const tw_cache_report *report);
 /* Lines for people, and one JSON object. Both live as long as the report. */
 TW_API const char *tw_cache_report_text(const tw_cache_report *report);
 TW_API const char *tw_cache_report_json(const tw_cache_report *report);
+/* What the user should hear even of a quiet run that passed: one line for each warning, or "". The
+ * text leaves them out, and the JSON has them under "warnings". It lives as long as the report. */
+TW_API const char *tw_cache_report_warnings(const tw_cache_report *report);
 TW_API void tw_cache_report_free(tw_cache_report *report);
 
 typedef struct tw_convert_options {

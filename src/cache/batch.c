@@ -34,9 +34,19 @@ tw_status twi_item_progress(twi_running_item *running, uint64_t bytes_done, tw_e
                                              : TW_OK;
 }
 
+static bool report_item(void *running, uint64_t done, uint64_t total) {
+    (void)total;
+    return twi_item_progress(running, done, NULL) == TW_OK;
+}
+
 static tw_status run_item(twi_batch_state *state, const twi_batch_item *item, uint32_t threads,
                           bool is_caller, tw_error *error) {
-    twi_running_item running = {item->index, threads, state, is_caller, item->bytes, 0};
+    twi_running_item running = {.index = item->index,
+                                .threads = threads,
+                                .state = state,
+                                .is_caller = is_caller,
+                                .bytes = item->bytes,
+                                .progress = {report_item, &running}};
     tw_status status = twi_item_progress(&running, 0, error);
     if (status == TW_OK) {
         status = state->batch->run(state->batch->user, &running, error);

@@ -17,6 +17,7 @@ typedef struct twi_running_item {
     struct twi_batch_state *state;
     bool is_caller; /* Only the calling thread may run the progress callback. */
     uint64_t bytes, bytes_counted;
+    tw_progress progress; /* twi_item_progress, for code that knows nothing of batches. */
 } twi_running_item;
 
 typedef struct twi_batch {

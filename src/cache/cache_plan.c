@@ -52,28 +52,33 @@ static tw_status bind_repetition(twi_scope *scope, const json_t *rule, uint64_t 
 /* Rounding means nothing between integers, so it is not held against them. */
 static tw_status choose_rounding(twi_weight *weight, tw_rounding rounding, tw_error *error) {
     const tw_dtype to = weight->spec->layout.dtype;
-    for (size_t i = 0; i < weight->ingredient_count; i++) {
-        const tw_dtype from = twi_ingredient_dtype(&weight->ingredients[i]);
+    for (size_t i = 0; i < weight->tensor.source_count; i++) {
+        const tw_dtype from = twi_source_dtype(&weight->tensor.sources[i]);
         if (twi_is_float(from) || twi_is_float(to)) {
-            weight->rounding = rounding;
+            weight->options.rounding = rounding;
             TWI_TRY(twi_check_rounding(rounding, from, to, error));
         }
     }
     return TW_OK;
 }
 
+static bool ttnn_rounds_twice(const twi_weight *weight) {
+    return weight->options.rounding == TW_ROUNDING_HOST &&
+           tw_ttnn_via_bfloat16(twi_tensor_dtype(&weight->tensor), weight->spec);
+}
+
 static tw_status choose_route(const twi_cache_plan *plan, const twi_scope *scope,
                               twi_weight *weight, tw_error *error) {
     const twi_value *value = twi_scope_find(scope, twi_slice_of("via_bfloat16"));
     if (plan->via_bfloat16 || !value || value->is_number) {
-        weight->via_bfloat16 = plan->via_bfloat16 || (value && value->number != 0);
+        weight->options.via_bfloat16 = plan->via_bfloat16 || (value && value->number != 0);
         return TW_OK;
     }
     if (!twi_slice_equal(value->text, twi_slice_of("as_ttnn"))) {
         return twi_invalid(error, "the value via_bfloat16 is true, false or 'as_ttnn', not '%.*s'",
                            TWI_SLICE(value->text));
     }
-    weight->via_bfloat16 = weight->rounding == TW_ROUNDING_HOST && twi_ttnn_rounds_twice(weight);
+    weight->options.via_bfloat16 = ttnn_rounds_twice(weight);
     return TW_OK;
 }
 
@@ -82,13 +87,14 @@ static tw_status make_weight(const twi_cache_plan *plan, const twi_planned_file 
                              tw_error *error) {
     TWI_TRY(twi_apply_rule(plan->context, scope, rule_at(plan, file->rule), file->matched, weight,
                            stem, error));
+    weight->options.check_range = true;
     TWI_TRY(choose_rounding(weight, plan->rounding, error));
     return choose_route(plan, scope, weight, error);
 }
 
 tw_status twi_cache_plan_weight(const twi_cache_plan *plan, const twi_planned_file *file,
                                 twi_weight *weight, tw_error *error) {
-    *weight = twi_weight_begin(twi_allocator(plan->context), plan->checkpoint);
+    *weight = (twi_weight){0};
     uint64_t budget = UINT64_MAX; /* The same work fitted the budget once. */
     twi_scope scope;
     bool matches;
@@ -98,9 +104,9 @@ tw_status twi_cache_plan_weight(const twi_cache_plan *plan, const twi_planned_fi
     return make_weight(plan, file, &scope, weight, &stem, error);
 }
 
-static void use_tensor(const planner *p, const twi_stored_tensor *tensor, size_t rule,
+static void use_tensor(const planner *p, const twi_logical_tensor *tensor, size_t rule,
                        twi_tensor_use use) {
-    const size_t index = (size_t)(tensor - p->plan->checkpoint->tensors);
+    const size_t index = (size_t)(tensor - p->plan->model.tensors);
     if (use > p->plan->uses[index]) {
         p->plan->uses[index] = (uint8_t)use;
     }
@@ -129,7 +135,7 @@ static tw_status measure(planner *p, const twi_weight *weight, twi_planned_file 
     TWI_TRY(twi_tensorbin_header_create(allocator, weight->spec, &header, p->error));
     file->bytes = header.file_bytes;
     plan->digest = twi_hash(header.bytes, header.data_start, plan->digest);
-    plan->digest = hash_boxes(&weight->view, plan->digest);
+    plan->digest = hash_boxes(&weight->tensor.view, plan->digest);
     twi_tensorbin_header_free(allocator, &header);
     if (file->bytes > p->bytes_left) {
         return twi_fail(p->error, TW_ERROR_UNSUPPORTED,
@@ -139,14 +145,14 @@ static tw_status measure(planner *p, const twi_weight *weight, twi_planned_file 
     }
     p->bytes_left -= file->bytes;
     file->dtype = weight->spec->layout.dtype;
-    file->shape = weight->view.shape;
-    plan->rounds_once |= weight->rounding == TW_ROUNDING_HOST && !weight->via_bfloat16 &&
-                         twi_ttnn_rounds_twice(weight);
+    file->shape = weight->tensor.view.shape;
+    plan->rounds_once |= !weight->options.via_bfloat16 && ttnn_rounds_twice(weight);
     if (!plan->warning) {
         plan->warning = tw_tensorbin_warning(weight->spec);
     }
-    file->source_bytes = twi_shape_volume(&weight->view.shape) *
-                         tw_dtype_bytes(weight->ingredients[0].tensor->source.dtype);
+    const twi_source *first = &weight->tensor.sources[0];
+    file->source_bytes =
+        twi_shape_volume(&file->shape) * (first->decoder.codes ? 1 : tw_dtype_bytes(first->dtype));
     return TW_OK;
 }
 
@@ -159,8 +165,9 @@ static tw_status add_file(planner *p, twi_planned_file file, twi_scope *scope, t
     TWI_TRY(twi_cache_file_name(stem.text, weight->spec, &name, p->error));
     TWI_TRY(measure(p, weight, &file));
     plan->digest = twi_hash(name.text, strlen(name.text), plan->digest);
-    for (size_t i = 0; i < weight->ingredient_count; i++) {
-        use_tensor(p, weight->ingredients[i].tensor, file.rule, TWI_TENSOR_CONVERTED);
+    for (size_t i = 0; i < weight->tensor.source_count; i++) {
+        use_tensor(p, twi_model_lookup(&plan->model, weight->tensor.sources[i].name), file.rule,
+                   TWI_TENSOR_CONVERTED);
     }
     if (!twi_reserve(allocator, &plan->files, &plan->file_capacity, plan->file_count + 1,
                      sizeof file)) {
@@ -187,13 +194,13 @@ static tw_status plan_repetition(planner *p, const twi_planned_file *file, twi_s
         use_tensor(p, file->matched, file->rule, TWI_TENSOR_SKIPPED);
         return TW_OK;
     }
-    twi_weight weight = twi_weight_begin(twi_allocator(plan->context), plan->checkpoint);
+    twi_weight weight = {0};
     const tw_status status = add_file(p, *file, scope, &weight);
     twi_weight_free(&weight);
     return status;
 }
 
-static tw_status plan_match(planner *p, size_t rule, const twi_stored_tensor *tensor) {
+static tw_status plan_match(planner *p, size_t rule, const twi_logical_tensor *tensor) {
     twi_cache_plan *plan = p->plan;
     twi_planned_file file = {.rule = rule, .matched = tensor};
     twi_scope scope;
@@ -216,16 +223,16 @@ static tw_status plan_match(planner *p, size_t rule, const twi_stored_tensor *te
 }
 
 static tw_status plan_rule(planner *p, size_t rule) {
-    const tw_checkpoint *checkpoint = p->plan->checkpoint;
+    const twi_model *model = &p->plan->model;
     if (!twi_json_get(rule_at(p->plan, rule), "match")) {
         return plan_match(p, rule, NULL);
     }
-    TWI_TRY(twi_scope_charge(&p->plan->values, checkpoint->tensor_count / 8, p->error));
-    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+    TWI_TRY(twi_scope_charge(&p->plan->values, model->tensor_count / 8, p->error));
+    for (size_t i = 0; i < model->tensor_count; i++) {
         const bool offered = !p->taken_by[i] || p->taken_by[i] == rule + 1;
-        const tw_status status = offered ? plan_match(p, rule, &checkpoint->tensors[i]) : TW_OK;
+        const tw_status status = offered ? plan_match(p, rule, &model->tensors[i]) : TW_OK;
         if (status != TW_OK) {
-            twi_error_prepend(p->error, "tensor %.300s: ", checkpoint->tensors[i].name);
+            twi_error_prepend(p->error, "tensor %.300s: ", model->tensors[i].name);
             return status;
         }
     }
@@ -234,15 +241,6 @@ static tw_status plan_rule(planner *p, size_t rule) {
 
 static tw_status plan_rules(planner *p) {
     const twi_cache_plan *plan = p->plan;
-    const tw_checkpoint *checkpoint = plan->checkpoint;
-    /* FP8 factors go wherever their tensor goes, and are not offered to rules. */
-    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
-        const twi_stored_tensor *scale = twi_find_scale(checkpoint, &checkpoint->tensors[i]);
-        if (scale) {
-            p->taken_by[scale - checkpoint->tensors] = SIZE_MAX;
-            plan->uses[scale - checkpoint->tensors] = TWI_TENSOR_CONVERTED;
-        }
-    }
     for (size_t rule = 0; rule_at(plan, rule); rule++) {
         const tw_status status = plan_rule(p, rule);
         if (status != TW_OK && plan->recipe_name) {
@@ -264,7 +262,7 @@ static tw_status sort_files(twi_cache_plan *plan, tw_error *error) {
     }
     if (plan->file_count == 0) {
         return twi_invalid(error, "no rule makes a file from %s, whose first tensor is %s",
-                           checkpoint->path, checkpoint->tensors[0].name);
+                           checkpoint->path, plan->model.tensors[0].name);
     }
     qsort(plan->files, plan->file_count, sizeof *plan->files, compare_files);
     for (size_t i = 1; i < plan->file_count; i++) {
@@ -293,8 +291,8 @@ static tw_status fill_plan(twi_cache_plan *plan, tw_error *error) {
     for (size_t i = 0; i < checkpoint->file_count; i++) {
         p.bytes_left = twi_add(p.bytes_left, twi_mul(checkpoint->files[i].bytes, MOST_GROWTH));
     }
-    plan->uses = twi_alloc(allocator, checkpoint->tensor_count, 1);
-    p.taken_by = twi_alloc(allocator, checkpoint->tensor_count, sizeof *p.taken_by);
+    plan->uses = twi_alloc(allocator, plan->model.tensor_count, 1);
+    p.taken_by = twi_alloc(allocator, plan->model.tensor_count, sizeof *p.taken_by);
     const tw_status status = plan->uses && p.taken_by ? plan_rules(&p) : twi_out_of_memory(error);
     twi_free(allocator, p.taken_by);
     return status == TW_OK ? sort_files(plan, error) : status;
@@ -341,7 +339,7 @@ void twi_cache_plan_free(twi_cache_plan *plan) {
     }
     twi_free(allocator, plan->files);
     twi_free(allocator, plan->uses);
-    json_decref(plan->config);
+    twi_model_free(&plan->model);
     json_decref(plan->request);
     twi_free(allocator, plan);
 }

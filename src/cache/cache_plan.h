@@ -1,19 +1,19 @@
-/* A conversion: a checkpoint, a request, and the list of files that they give. Making one checks
- * everything but the tensors' values, and writes nothing. */
+/* The plan of a conversion: a model, a request, and the list of files that they give. Making one
+ * checks everything but the tensors' values, and writes nothing. */
 #ifndef TWI_CACHE_CACHE_PLAN_H
 #define TWI_CACHE_CACHE_PLAN_H
 
 #include "cache/file_name.h"
 #include "recipe/expression.h"
-#include "recipe/weight.h"
+#include "tensor/weight.h"
 #include "tilewright/cache.h"
 
 /* Enough to make the weight again. A weight is too large to keep for each of 100,000 files. */
 typedef struct twi_planned_file {
     char *name;
     size_t rule;
-    const twi_stored_tensor *matched; /* NULL for a rule that names its tensor. */
-    uint64_t repetition;              /* Of the rule's for_each. */
+    const twi_logical_tensor *matched; /* NULL for a rule that names its tensor. */
+    uint64_t repetition;               /* Of the rule's for_each. */
     tw_dtype dtype;
     tw_shape shape;        /* Before a mesh splits it. */
     uint64_t bytes;        /* Of the file. */
@@ -30,7 +30,7 @@ typedef struct twi_cache_plan {
     tw_context *context;
     const tw_checkpoint *checkpoint;
     json_t *request; /* As the manifest stores it. */
-    json_t *config;  /* NULL if there is none, or it is not needed. */
+    twi_model model;
     const json_t *recipe;
     const char *recipe_name; /* NULL with no recipe. */
     tw_rounding rounding;
@@ -40,22 +40,22 @@ typedef struct twi_cache_plan {
     uint64_t budget;
     twi_planned_file *files; /* Sorted by name, with no name twice. */
     size_t file_count, file_capacity;
-    uint8_t *uses;       /* A twi_tensor_use for each of the checkpoint's tensors. */
+    uint8_t *uses;       /* A twi_tensor_use for each of the model's tensors. */
     uint64_t digest;     /* Of the files' names, specs and boxes. */
     const char *warning; /* About some file's spec, or NULL. */
     twi_filled note;     /* The recipe's words for the summary. */
 } twi_cache_plan;
 
-/* request.c. A request is all that decides the files, other than the checkpoint's contents. */
+/* options_json.c. A request is all that decides the files, other than the checkpoint's contents. */
 tw_status twi_request_create(tw_context *context, const tw_checkpoint *checkpoint,
                              const tw_convert_options *options, json_t **request, tw_error *error);
-/* Sets all of the conversion that its request decides. */
+/* Sets all of the plan that its request decides. */
 tw_status twi_request_read(twi_cache_plan *plan, tw_error *error);
 /* Tells conversions apart, the same on every machine: by their files, their requests and samples
  * of the checkpoint's values. */
 tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t *id, tw_error *error);
 
-/* conversion.c. The checkpoint must outlive the conversion, which retains the request. */
+/* cache_plan.c. The checkpoint must outlive the plan, which retains the request. */
 tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkpoint,
                                 json_t *request, twi_cache_plan **plan, tw_error *error);
 /* The same, from a caller's options that twi_read_sized has copied. */
@@ -65,7 +65,7 @@ tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *
 void twi_cache_plan_free(twi_cache_plan *plan);
 /* NULL if no file has the name. */
 const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name);
-/* Makes a file's weight, not yet loaded. Free it even after a failure. Any thread may call this. */
+/* Makes a file's weight. Free it even after a failure. Any thread may call this. */
 tw_status twi_cache_plan_weight(const twi_cache_plan *plan, const twi_planned_file *file,
                                 twi_weight *weight, tw_error *error);
 

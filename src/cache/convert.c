@@ -52,9 +52,9 @@ static bool has_line(twi_history history, uint64_t line_hash) {
     return false;
 }
 
-/* Marks what this run has outdated: other versions of the files that it settled, other conversions'
- * hopes for its files, and other conversions' files that are gone. A record that came after the run
- * began belongs to a live run, and stays. */
+/* Marks the records that this run has outdated: those of other contents for a file that is now in
+ * place, other conversions' promises to write one of its files, and those of files that are gone.
+ * A record that came after the run began belongs to another live run, and stays. */
 static void mark_outdated(const twi_convert_run *run, twi_history history) {
     const char *name = history.records[0].name;
     const twi_planned_file *planned = twi_cache_plan_find(run->plan, name);

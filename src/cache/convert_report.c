@@ -118,11 +118,11 @@ static void put_tensors(tw_cache_report *report, const twi_cache_plan *plan, twi
                         const char *key, const char *heading) {
     twi_json_begin_array(&report->json, key);
     bool is_first = true;
-    for (size_t i = 0; i < plan->checkpoint->tensor_count; i++) {
+    for (size_t i = 0; i < plan->model.tensor_count; i++) {
         if (plan->uses[i] != use) {
             continue;
         }
-        const char *name = plan->checkpoint->tensors[i].name;
+        const char *name = plan->model.tensors[i].name;
         twi_json_string(&report->json, NULL, name);
         if (heading) {
             twi_text_printf(&report->text, "%s  ", is_first ? heading : "");

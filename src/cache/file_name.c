@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "io/folder.h"
 #include "io/new_file.h"
+#include "spec/spec.h"
 
 #include <stdio.h>
 #include <string.h>

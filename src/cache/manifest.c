@@ -5,7 +5,6 @@
 #include "cache/file_name.h"
 #include "formats/spec_text/json.h"
 #include "io/checksum.h"
-#include "recipe/expression.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,12 +55,13 @@ void twi_put_expected_line(tw_text *text, const char *name, uint64_t conversion)
 static void put_source(twi_json *json, const twi_stored_tensor *tensor) {
     twi_json_begin_object(json, NULL);
     twi_json_string(json, "name", tensor->name);
-    twi_json_string(json, "dtype", tw_dtype_name(tensor->source.dtype));
+    twi_json_string(json, "dtype", twi_stored_dtype_name(tensor));
     twi_json_uints(json, "shape", tensor->shape.dims, tensor->shape.rank);
     twi_json_end_object(json);
 }
 
-uint64_t twi_put_file_line(tw_text *text, const twi_record *record, const twi_weight *weight) {
+uint64_t twi_put_file_line(tw_text *text, const twi_record *record, const twi_model *model,
+                           const twi_weight *weight) {
     const size_t start = text->length;
     twi_json json = {.text = text};
     twi_json_begin_object(&json, NULL);
@@ -70,10 +70,10 @@ uint64_t twi_put_file_line(tw_text *text, const twi_record *record, const twi_we
     twi_json_string(&json, "xxh3", hex_label(record->checksum).text);
     twi_json_string(&json, "conversion", hex_label(record->conversion).text);
     twi_json_begin_array(&json, "sources");
-    for (size_t i = 0; i < weight->ingredient_count; i++) {
-        put_source(&json, weight->ingredients[i].tensor);
-        if (weight->ingredients[i].scale) {
-            put_source(&json, weight->ingredients[i].scale);
+    for (size_t i = 0; i < weight->tensor.source_count; i++) {
+        const twi_logical_tensor *logical = twi_model_lookup(model, weight->tensor.sources[i].name);
+        for (uint32_t part = 0; part < logical->part_count; part++) {
+            put_source(&json, logical->parts[part]);
         }
     }
     twi_json_end_array(&json);

@@ -5,9 +5,10 @@
 #define TWI_CACHE_MANIFEST_H
 
 #include "base/text.h"
+#include "formats/checkpoint/model.h"
 #include "io/folder.h"
 #include "io/new_file.h"
-#include "recipe/weight.h"
+#include "tensor/weight.h"
 
 #include <pthread.h>
 
@@ -70,7 +71,8 @@ const twi_record *twi_history_first(twi_history history, twi_record_kind kind);
 void twi_put_manifest_header(tw_text *text, const uint64_t *sum);
 void twi_put_conversion_line(tw_text *text, uint64_t id, const json_t *request);
 void twi_put_expected_line(tw_text *text, const char *name, uint64_t conversion);
-uint64_t twi_put_file_line(tw_text *text, const twi_record *record, const twi_weight *weight);
+uint64_t twi_put_file_line(tw_text *text, const twi_record *record, const twi_model *model,
+                           const twi_weight *weight);
 
 /* journal.c: one run's own part of the manifest. */
 typedef struct twi_journal {

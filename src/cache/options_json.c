@@ -126,29 +126,6 @@ static tw_status bind_built_in(twi_scope *scope, const json_t *request, tw_error
                           error);
 }
 
-/* With no recipe only FP8 needs config.json, so a broken one stops nothing else. */
-static tw_status load_config(twi_cache_plan *plan, tw_error *error) {
-    const tw_checkpoint *checkpoint = plan->checkpoint;
-    bool needed = plan->recipe_name != NULL;
-    for (size_t i = 0; i < checkpoint->tensor_count && !needed; i++) {
-        needed = twi_is_fp8(&checkpoint->tensors[i]);
-    }
-    if (!needed) {
-        return TW_OK;
-    }
-    const tw_allocator *allocator = twi_allocator(plan->context);
-    char *path = twi_path_join(allocator, checkpoint->folder, "config.json");
-    if (!path) {
-        return twi_out_of_memory(error);
-    }
-    struct stat found;
-    const tw_status status = lstat(path, &found) != 0 && errno == ENOENT
-                                 ? TW_OK
-                                 : twi_json_load_config(allocator, path, &plan->config, error);
-    twi_free(allocator, path);
-    return status;
-}
-
 tw_status twi_request_read(twi_cache_plan *plan, tw_error *error) {
     const json_t *request = plan->request;
     plan->recipe = twi_json_get(request, "recipe");
@@ -159,9 +136,10 @@ tw_status twi_request_read(twi_cache_plan *plan, tw_error *error) {
     plan->rounding = (tw_rounding)rounding;
     plan->via_bfloat16 = json_is_true(twi_json_get(request, "via_bfloat16"));
     TWI_TRY(twi_recipe_check(plan->recipe, error));
-    TWI_TRY(load_config(plan, error));
-    plan->built_in.checkpoint = plan->checkpoint;
-    plan->built_in.config = plan->config;
+    const twi_model_options options = {.raw = json_is_true(twi_json_get(request, "raw")),
+                                       .needs_config = plan->recipe_name != NULL};
+    TWI_TRY(twi_model_create(plan->checkpoint, options, &plan->model, error));
+    plan->built_in.model = &plan->model;
     TWI_TRY(bind_built_in(&plan->built_in, request, error));
     twi_scope_begin(&plan->values, &plan->built_in, &plan->budget);
     TWI_TRY(twi_recipe_bind(&plan->values, plan->recipe,

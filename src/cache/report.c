@@ -9,6 +9,7 @@ tw_cache_report *twi_report_begin(const tw_context *context) {
     if (report) {
         report->passed = true;
         report->text = twi_text_begin(allocator);
+        report->warnings = twi_text_begin(allocator);
         report->json_text = twi_text_begin(allocator);
         report->json.text = &report->json_text;
         twi_json_begin_object(&report->json, NULL);
@@ -16,12 +17,23 @@ tw_cache_report *twi_report_begin(const tw_context *context) {
     return report;
 }
 
+static void put_warnings(tw_cache_report *report) {
+    twi_json_begin_array(&report->json, "warnings");
+    for (const char *line = tw_cache_report_warnings(report); *line;) {
+        const size_t length = strcspn(line, "\n");
+        twi_json_string_n(&report->json, NULL, line, length);
+        line += length + (line[length] == '\n');
+    }
+    twi_json_end_array(&report->json);
+}
+
 tw_status twi_report_finish(tw_cache_report *report, tw_cache_report **out, tw_error *error) {
     if (report) {
+        put_warnings(report);
         twi_json_end_object(&report->json);
         twi_text_put(&report->json_text, "\n");
     }
-    if (!report || report->text.failed || report->json_text.failed) {
+    if (!report || report->text.failed || report->warnings.failed || report->json_text.failed) {
         tw_cache_report_free(report);
         return twi_out_of_memory(error);
     }
@@ -52,10 +64,15 @@ const char *tw_cache_report_json(const tw_cache_report *report) {
     return report->json_text.data;
 }
 
+const char *tw_cache_report_warnings(const tw_cache_report *report) {
+    return report->warnings.length > 0 ? report->warnings.data : "";
+}
+
 void tw_cache_report_free(tw_cache_report *report) {
     if (report) {
         const tw_allocator allocator = report->text.allocator;
         twi_text_discard(&report->text);
+        twi_text_discard(&report->warnings);
         twi_text_discard(&report->json_text);
         twi_free(&allocator, report);
     }

@@ -3,11 +3,13 @@
 #define TWI_CACHE_REPORT_H
 
 #include "base/json_writer.h"
+#include "base/warnings.h"
 #include "tilewright/cache.h"
 
 struct tw_cache_report {
     bool passed;
     tw_text text;
+    tw_text warnings; /* For twi_warn. */
     tw_text json_text;
     twi_json json; /* Writes inside the one object. */
 };

@@ -32,8 +32,8 @@ static bool is_recorded(const task *t) {
 
 static tw_status take_checksum(task *t, const twi_file *file) {
     t->record.bytes = file->bytes;
-    return twi_checksum_file(twi_allocator(t->context), file, t->running, &t->record.checksum,
-                             t->error);
+    return twi_checksum_file(twi_allocator(t->context), file, &t->running->progress,
+                             &t->record.checksum, t->error);
 }
 
 static tw_status judge_ours(task *t, const tw_tensorbin *file, twi_outcome *outcome) {
@@ -79,7 +79,8 @@ static tw_status judge(task *t, twi_outcome *outcome) {
 
 static tw_status record(task *t) {
     tw_text line = twi_text_begin(twi_allocator(t->context));
-    t->record.line_hash = t->result->line_hash = twi_put_file_line(&line, &t->record, &t->weight);
+    t->record.line_hash = t->result->line_hash =
+        twi_put_file_line(&line, &t->record, &t->run->plan->model, &t->weight);
     const bool is_known = !line.failed && twi_manifest_same(&t->run->manifest, &t->record);
     const tw_status status =
         is_known ? TW_OK : twi_journal_append(&t->run->journal, &line, t->error);
@@ -104,7 +105,7 @@ static tw_status write_file(task *t, bool replace, bool *name_was_taken) {
     return *name_was_taken ? TW_OK : status;
 }
 
-static tw_status settle(task *t) {
+static tw_status bring_up_to_date(task *t) {
     twi_outcome *outcome = &t->result->outcome;
     /* If a file appears while we write ours, it is judged like one that was there before. */
     bool name_was_taken = true;
@@ -136,14 +137,11 @@ tw_status twi_update_file(void *user, twi_running_item *running, tw_error *error
               .error = error};
     tw_status status = twi_cache_plan_weight(run->plan, planned, &t.weight, error);
     if (status == TW_OK) {
-        status = t.path ? twi_weight_load(t.context, &t.weight, error) : twi_out_of_memory(error);
+        status = t.path ? bring_up_to_date(&t) : twi_out_of_memory(error);
     }
-    if (status == TW_OK) {
-        status = settle(&t);
-    }
-    if (status == TW_ERROR_INVALID && t.weight.ingredient_count > 0) {
+    if (status == TW_ERROR_INVALID && t.weight.tensor.source_count > 0) {
         twi_error_prepend(error, "%s, tensor %s: ", run->plan->checkpoint->path,
-                          t.weight.ingredients[0].tensor->name);
+                          t.weight.tensor.sources[0].name);
     }
     twi_weight_free(&t.weight);
     twi_free(allocator, t.path);

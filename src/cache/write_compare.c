@@ -38,11 +38,12 @@ static tw_status write_all(tw_context *context, const twi_weight *weight,
     TWI_TRY(twi_plan_create(context, &job, &plan, error));
     const twi_output output = {.write = write_block, .user = out, .progress = report};
     const tw_status status =
-        twi_tensorbin_stream(context, header, plan, weight->checkpoint->inputs, &output, error);
+        twi_tensorbin_stream(context, header, plan, weight->tensor.inputs, &output, error);
     tw_plan_free(plan);
     TWI_TRY(status);
-    TWI_TRY(twi_weight_check_unchanged(weight, error));
-    return twi_checksum_finish(out->checksum, &out->file->file, out->running, checksum, error);
+    TWI_TRY(twi_tensor_check_unchanged(&weight->tensor, error));
+    return twi_checksum_finish(out->checksum, &out->file->file, &out->running->progress, checksum,
+                               error);
 }
 
 tw_status twi_weight_write(tw_context *context, const twi_weight *weight, const char *path,
@@ -119,9 +120,9 @@ tw_status twi_weight_compare(tw_context *context, const twi_weight *weight,
     TWI_TRY(twi_plan_create(context, &job, &plan, error));
     sink out = {.running = running, .existing = file};
     const twi_output output = {.write = compare_block, .user = &out, .progress = report};
-    status = twi_plan_run(context, plan, weight->checkpoint->inputs, &output, error);
+    status = twi_plan_run(context, plan, weight->tensor.inputs, &output, error);
     tw_plan_free(plan);
     *same = !out.differs;
     TWI_TRY(out.differs ? TW_OK : status);
-    return twi_weight_check_unchanged(weight, error);
+    return twi_tensor_check_unchanged(&weight->tensor, error);
 }

@@ -1,10 +1,10 @@
-/* A loaded weight's bytes: writing them to a file, and comparing a file with them. */
+/* A weight's bytes: writing them to a file, and comparing a file with them. */
 #ifndef TWI_CACHE_WRITE_COMPARE_H
 #define TWI_CACHE_WRITE_COMPARE_H
 
 #include "cache/batch.h"
 #include "io/new_file.h"
-#include "recipe/weight.h"
+#include "tensor/weight.h"
 
 /* Leaves a complete file for the caller to commit, or on failure, none. */
 tw_status twi_weight_write(tw_context *context, const twi_weight *weight, const char *path,

@@ -3,9 +3,9 @@
 #include "base/dtype.h"
 #include "cache/batch.h"
 #include "cache/cache_plan.h"
-#include "compare/chunks.h"
 #include "compare/statistics.h"
 #include "spec/tile.h"
+#include "tensor/chunks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,10 +37,8 @@ static tw_status measure_chunk(tw_context *context, const twi_weight *weight,
         .size = sizeof layout, .dtype = result->dtype, .tile = weight->spec->layout.tile};
     tw_spec *spec;
     TWI_TRY(tw_spec_create(context, &chunk->shape, &layout, &spec, error));
-    twi_job job = twi_weight_job(weight, 1);
-    job.spec = spec;
-    const twi_reader reader = twi_weight_reader(weight);
-    tw_status status = twi_convert_chunk(context, &reader, chunk, job, buffers->packed, error);
+    tw_status status = twi_pack_chunk(context, &weight->tensor, chunk, spec, &weight->options,
+                                      buffers->packed, error);
     if (status == TW_OK) {
         const tw_array array = {.size = sizeof array, .dtype = TW_FLOAT64, .shape = chunk->shape};
         const tw_pack_options options = {.size = sizeof options, .threads = 1};
@@ -64,22 +62,22 @@ static tw_status measure_weight(const study *s, const twi_weight *weight, twi_ru
         rows[i].bytes = geometry->piece_count * geometry->page_count *
                         twi_tile_bytes(weight->spec->layout.tile, s->dtypes[i]);
     }
-    const twi_reader reader = twi_weight_reader(weight);
-    const uint64_t element_bytes = tw_dtype_bytes(weight->sources[0].dtype);
+    const uint64_t element_bytes =
+        running->bytes / twi_max(twi_shape_volume(&geometry->whole_shape), 1);
     for (twi_chunk chunk = twi_first_chunk(&geometry->whole_shape, &geometry->shape);
          chunk.elements > 0; twi_next_chunk(&chunk)) {
         TWI_TRY(twi_item_progress(running, chunk.elements_before * element_bytes, error));
-        TWI_TRY(twi_read_chunk(context, &reader, &chunk, buffers->references, error));
+        TWI_TRY(twi_read_chunk(context, &weight->tensor, &chunk, buffers->references, error));
         for (size_t i = 0; i < s->dtype_count; i++) {
             TWI_TRY(measure_chunk(context, weight, &chunk, buffers, &rows[i], error));
         }
     }
-    return twi_weight_check_unchanged(weight, error);
+    return twi_tensor_check_unchanged(&weight->tensor, error);
 }
 
 static bool is_tiled_matrix(const twi_weight *weight) {
-    return twi_is_tiled(weight->spec) && weight->view.shape.rank >= 2 &&
-           twi_is_float(weight->ingredients[0].tensor->source.dtype);
+    return twi_is_tiled(weight->spec) && weight->tensor.view.shape.rank >= 2 &&
+           twi_is_float(twi_tensor_dtype(&weight->tensor));
 }
 
 static tw_status measure_file(void *user, twi_running_item *running, tw_error *error) {
@@ -90,12 +88,8 @@ static tw_status measure_file(void *user, twi_running_item *running, tw_error *e
     tw_status status = twi_cache_plan_weight(plan, &plan->files[running->index], &weight, error);
     if (status == TW_OK && is_tiled_matrix(&weight)) {
         scratch *buffers = twi_alloc_uninitialised(allocator, sizeof *buffers);
-        status = twi_weight_load(plan->context, &weight, error);
-        if (status == TW_OK && !buffers) {
-            status = twi_out_of_memory(error);
-        } else if (status == TW_OK) {
-            status = measure_weight(s, &weight, running, buffers, error);
-        }
+        status = buffers ? measure_weight(s, &weight, running, buffers, error)
+                         : twi_out_of_memory(error);
         twi_free(allocator, buffers);
     }
     twi_weight_free(&weight);

@@ -74,8 +74,8 @@ static tw_status compare_values(const comparison *c, const twi_open_entry *open,
         double *others = values + chunk.elements;
         const double share = (double)chunk.elements_before / (double)p->elements;
         TWI_TRY(twi_item_progress(running, (uint64_t)(share * (double)running->bytes), error));
-        TWI_TRY(twi_read_chunk(c->context, &open[0].reader, &chunk, values, error));
-        TWI_TRY(twi_read_chunk(c->context, &open[1].reader, &chunk, others, error));
+        TWI_TRY(twi_read_chunk(c->context, &open[0].weight.tensor, &chunk, values, error));
+        TWI_TRY(twi_read_chunk(c->context, &open[1].weight.tensor, &chunk, others, error));
         compare_chunk(&c->options, &chunk, values, others, p);
     }
     p->verdict = p->differing ? DIFFERENT : EQUAL;
@@ -103,13 +103,13 @@ static tw_status open_and_compare(const comparison *c, twi_running_item *running
     p->verdict = UNREADABLE;
     TWI_TRY(twi_entry_open(&c->sides[0], p->entries[0], &open[0], error));
     TWI_TRY(twi_entry_open(&c->sides[1], p->entries[1], &open[1], error));
-    if (!match_shapes(&open[0].reader.view, &open[1].reader.view)) {
+    if (!match_shapes(&open[0].weight.tensor.view, &open[1].weight.tensor.view)) {
         p->verdict = OTHER_SHAPE;
         return twi_invalid(error, "the shapes differ: %s and %s",
-                           twi_shape_label(&open[0].reader.view.shape).text,
-                           twi_shape_label(&open[1].reader.view.shape).text);
+                           twi_shape_label(&open[0].weight.tensor.view.shape).text,
+                           twi_shape_label(&open[1].weight.tensor.view.shape).text);
     }
-    p->shape = open[0].reader.view.shape;
+    p->shape = open[0].weight.tensor.view.shape;
     p->elements = twi_shape_volume(&p->shape);
     const tw_allocator *allocator = twi_allocator(c->context);
     double *values = twi_alloc_uninitialised(

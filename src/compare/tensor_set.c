@@ -16,7 +16,7 @@ static int compare_entries(const void *a, const void *b) {
                  : strcmp(((const twi_set_entry *)a)->name, ((const twi_set_entry *)b)->name);
 }
 
-/* A checkpoint is read as convert reads it with no recipe, so FP8 comes with its factors. */
+/* A checkpoint is read as convert reads it with no recipe, so quantised tensors are decoded. */
 static tw_status open_checkpoint(twi_tensor_set *set, tw_error *error) {
     TWI_TRY(tw_checkpoint_open(set->context, set->path, &set->checkpoint, error));
     const tw_convert_options options = {.size = sizeof options};
@@ -84,24 +84,17 @@ tw_status twi_entry_open(const twi_tensor_set *set, const twi_set_entry *entry,
     tw_context *context = set->context;
     *open = (twi_open_entry){0};
     if (entry->planned) {
-        TWI_TRY(twi_cache_plan_weight(set->plan, entry->planned, &open->weight, error));
-        TWI_TRY(twi_weight_load(context, &open->weight, error));
-        open->reader = twi_weight_reader(&open->weight);
-        return TW_OK;
+        return twi_cache_plan_weight(set->plan, entry->planned, &open->weight, error);
     }
     if (set->file_names.count > 0) {
         TWI_TRY(twi_open_in_folder(context, set->path, entry->name, &open->file, error));
     } else {
         TWI_TRY(tw_tensorbin_open(context, set->path, &open->file, error));
     }
-    return twi_tensorbin_reader(open->file, &open->reader, error);
+    return twi_tensorbin_tensor(open->file, &open->weight.tensor, error);
 }
 
 void twi_entry_close(twi_open_entry *open) {
-    if (open->file) {
-        twi_tensorbin_reader_free(&open->reader);
-        tw_tensorbin_free(open->file);
-    } else if (open->weight.checkpoint) {
-        twi_weight_free(&open->weight);
-    }
+    twi_weight_free(&open->weight);
+    tw_tensorbin_free(open->file);
 }

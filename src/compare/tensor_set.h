@@ -3,8 +3,9 @@
 #define TWI_COMPARE_TENSOR_SET_H
 
 #include "cache/cache_plan.h"
-#include "compare/chunks.h"
+#include "formats/tensorbin/tensorbin.h"
 #include "io/folder.h"
+#include "tensor/chunks.h"
 
 typedef struct twi_set_entry {
     const char *name; /* Of its file; for a checkpoint, of the file that convert would write. */
@@ -32,11 +33,10 @@ int twi_compare_stems(const twi_set_entry *a, const twi_set_entry *b);
 
 typedef struct twi_open_entry {
     tw_tensorbin *file;
-    twi_weight weight;
-    twi_reader reader;
+    twi_weight weight; /* Of a .tensorbin file, it has only the tensor. */
 } twi_open_entry;
 
-/* Close it even after a failure, and don't move it. Closing a zeroed one does nothing. */
+/* Close it even after a failure. Closing a zeroed one does nothing. */
 tw_status twi_entry_open(const twi_tensor_set *set, const twi_set_entry *entry,
                          twi_open_entry *open, tw_error *error);
 void twi_entry_close(twi_open_entry *open);

@@ -4,8 +4,9 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "cache/write_compare.h"
-#include "compare/chunks.h"
+#include "formats/tensorbin/tensorbin.h"
 #include "io/checksum.h"
+#include "tensor/chunks.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,8 +26,8 @@ static tw_status find_record(check *c, const twi_record **found) {
     const twi_history history = c->file->history;
     const twi_record *expected = twi_history_first(history, TWI_RECORD_EXPECTED);
     uint64_t checksum;
-    TWI_TRY(
-        twi_checksum_file(twi_allocator(c->run->context), file, c->running, &checksum, &c->error));
+    TWI_TRY(twi_checksum_file(twi_allocator(c->run->context), file, &c->running->progress,
+                              &checksum, &c->error));
     *found = NULL;
     for (size_t i = 0; i < history.count; i++) {
         const twi_record *record = &history.records[i];
@@ -67,14 +68,13 @@ static tw_status compare_with_weight(check *c, const twi_cache_plan *plan,
                                      const twi_planned_file *planned, twi_weight *weight) {
     bool same;
     TWI_TRY(twi_cache_plan_weight(plan, planned, weight, &c->error));
-    TWI_TRY(twi_weight_load(c->run->context, weight, &c->error));
     const tw_status status =
         twi_weight_compare(c->run->context, weight, c->tensorbin, c->running, &same, &c->error);
     /* A value that no longer fits its dtype is a difference too. */
     if (status == TW_ERROR_INVALID || (status == TW_OK && !same)) {
         return FOUND(c, TWI_PROBLEM_STALE, "it is not what %s in %s gives",
-                     weight->ingredient_count > 1 ? "its tensors' data"
-                                                  : weight->ingredients[0].tensor->name,
+                     weight->tensor.source_count > 1 ? "its tensors' data"
+                                                     : weight->tensor.sources[0].name,
                      c->run->against->path);
     }
     return status;
@@ -108,7 +108,7 @@ typedef struct census {
     uint64_t count, zeros, nans, huge;
 } census;
 
-static tw_status take_census(check *c, const twi_reader *reader, double *values, census *sum) {
+static tw_status take_census(check *c, const twi_tensor *tensor, double *values, census *sum) {
     /* Masks hold infinity or the largest float on purpose. Weights come nowhere near 1e15. */
     static const double huge = 1e15, nearly_largest = 3e38;
     const tw_geometry *geometry = &c->tensorbin->spec->geometry;
@@ -117,7 +117,7 @@ static tw_status take_census(check *c, const twi_reader *reader, double *values,
         const double share = (double)sum->count / (double)twi_shape_volume(&chunk.whole);
         TWI_TRY(twi_item_progress(c->running, (uint64_t)(share * (double)c->running->bytes),
                                   &c->error));
-        TWI_TRY(twi_read_chunk(c->run->context, reader, &chunk, values, &c->error));
+        TWI_TRY(twi_read_chunk(c->run->context, tensor, &chunk, values, &c->error));
         for (uint64_t i = 0; i < chunk.elements; i++) {
             sum->zeros += values[i] == 0;
             sum->nans += isnan(values[i]) != 0;
@@ -153,15 +153,17 @@ static tw_status check_values(check *c) {
     if (!values) {
         return twi_out_of_memory(&c->error);
     }
-    twi_reader reader;
+    twi_tensor tensor;
     census sum = {0};
-    tw_status status = twi_tensorbin_reader(c->tensorbin, &reader, &c->error);
+    tw_status status = twi_tensorbin_tensor(c->tensorbin, &tensor, &c->error);
     if (twi_blames_file(status)) {
         c->file->problem = TWI_PROBLEM_DAMAGED;
     } else if (status == TW_OK && twi_is_float(c->tensorbin->spec->layout.dtype)) {
-        status = take_census(c, &reader, values, &sum);
+        status = take_census(c, &tensor, values, &sum);
+        c->file->problem =
+            status == TW_ERROR_UNSUPPORTED ? TWI_PROBLEM_UNCHECKED : TWI_PROBLEM_NONE;
     }
-    twi_tensorbin_reader_free(&reader);
+    twi_tensor_free(&tensor);
     twi_free(allocator, values);
     TWI_TRY(status);
     return judge_census(c, sum);

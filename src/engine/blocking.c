@@ -101,7 +101,9 @@ tw_size2d twi_task_size(const tw_plan *plan, uint32_t threads) {
     const tw_size2d whole = plan->target.physical;
     const tw_size2d block = plan->block;
     uint64_t bytes = plan->transposing ? STREAMED_TRANSPOSING_TASK_BYTES : STREAMED_TASK_BYTES;
-    if (!plan->streamed) {
+    if (plan->stages && !plan->streamed) {
+        bytes = STREAMED_TASK_BYTES; /* What was decoded should still be in the cache. */
+    } else if (!plan->streamed) {
         const uint64_t total = whole.height * whole.width * plan->target.piece_count;
         bytes = total / ((uint64_t)threads * TASKS_PER_THREAD) * plan->widest_element;
         bytes = twi_min(twi_max(bytes, SMALLEST_TASK_BYTES), LARGEST_TASK_BYTES);

@@ -36,22 +36,9 @@ static bool survives(double value, tw_dtype carrier, tw_dtype stored, tw_roundin
     return memcmp(carried.bytes, constant(value, stored).bytes, sizeof carried) == 0;
 }
 
-/* What a source gives before any conversion that the destination asks for. */
-static tw_dtype natural_dtype(const twi_source *source, const twi_job *job) {
-    if (source->scales.factors) {
-        /* Where bfloat16 comes next anyway, the scaling kernel rounds to it. */
-        const tw_dtype to = job->spec ? job->spec->layout.dtype : job->array->dtype;
-        const bool rounds_next =
-            job->rounding == TW_ROUNDING_HOST &&
-            (to == TW_BFLOAT16 || (job->via_bfloat16 && twi_is_block_float(to)));
-        return source->scales.round_to_bfloat16 || rounds_next ? TW_BFLOAT16 : TW_FLOAT32;
-    }
-    return source->dtype;
-}
-
 static bool can_carry(const tw_plan *plan, const twi_job *job, tw_dtype carrier, tw_dtype stored) {
     for (size_t i = 0; i < plan->loader_count; i++) {
-        if (natural_dtype(&plan->loaders[i].source, job) != carrier) {
+        if (plan->loaders[i].source.dtype != carrier) {
             return false;
         }
     }
@@ -89,8 +76,7 @@ static void choose_quantiser(tw_plan *plan, tw_dtype stored) {
 
 void twi_choose_conversions(tw_plan *plan, const twi_job *job) {
     const twi_kernels *kernels = plan->kernels;
-    const tw_dtype first =
-        plan->loader_count ? natural_dtype(&plan->loaders[0].source, job) : TW_FLOAT32;
+    const tw_dtype first = plan->loader_count ? plan->loaders[0].source.dtype : TW_FLOAT32;
     const tw_dtype stored = stored_dtype(plan, job, first);
     plan->carrier = can_carry(plan, job, first, stored) ? first : stored;
     plan->carrier_bytes = tw_dtype_bytes(plan->carrier);
@@ -106,11 +92,7 @@ void twi_choose_conversions(tw_plan *plan, const twi_job *job) {
     for (size_t i = 0; i < plan->loader_count; i++) {
         twi_loader *loader = &plan->loaders[i];
         const twi_source *source = &loader->source;
-        loader->cast =
-            twi_cast_select(kernels, natural_dtype(source, job), plan->carrier, plan->rounding);
-        if (source->scales.factors) {
-            loader->scale = TWI_KERNEL(kernels, scale[source->dtype][natural_dtype(source, job)]);
-        }
-        loader->verbatim = !loader->cast.first && !source->big_endian && !source->scales.factors;
+        loader->cast = twi_cast_select(kernels, source->dtype, plan->carrier, plan->rounding);
+        loader->verbatim = !loader->cast.first && !source->big_endian;
     }
 }

@@ -4,32 +4,34 @@
 #ifndef TWI_ENGINE_ENGINE_H
 #define TWI_ENGINE_ENGINE_H
 
+#include "base/stream.h"
+#include "engine/decoder.h"
 #include "spec/spec.h"
 #include "tilewright/pack.h"
 
-/* Factors for the blocks of a matrix, as float8 checkpoints have them. Values become float32 and
- * are multiplied by their block's factor. */
-typedef struct twi_scales {
-    const float *factors; /* Row-major, edge blocks included. Must outlive the plan. */
-    tw_size2d matrix;     /* The source: dense, and starting at its `start`. */
-    tw_size2d block;
-    bool round_to_bfloat16; /* Round each product before it is converted further. */
-} twi_scales;
-
-/* Where values come from: plain elements, or one piece of a packed tensor.
+/* Where values come from: plain elements, quantised codes, or one piece of a packed tensor.
  *
- * Offsets and strides into plain elements count bytes. Into a packed tensor they count logical
- * elements, as if it were dense and row-major, whatever its tiles, padding and shards. */
+ * Offsets and strides into plain elements count bytes. Into the other two they count logical
+ * elements, as if those were dense and row-major, whatever the nibbles, tiles, padding and shards.
+ */
 typedef struct twi_source {
-    const tw_spec *spec; /* NULL for plain elements. The plan retains it. */
+    const tw_spec *spec; /* NULL unless it is a packed tensor. The plan retains it. */
     uint32_t input;      /* Which of a run's inputs holds the bytes. */
     uint64_t start;      /* The byte of that input at which this source begins. */
-    /* Plain elements only: */
-    tw_dtype dtype;
-    uint64_t bytes; /* From `start`. Every box is checked against it. */
+    uint64_t bytes;      /* Of plain elements or of codes. Every box is checked against it. */
+    tw_dtype dtype;      /* Of plain elements. */
     bool big_endian;
-    twi_scales scales; /* No factors: not scaled. */
+    twi_decoder decoder;
+    const char *name; /* The checkpoint's name for it, or NULL. Must outlive the plan. */
 } twi_source;
+
+/* The dtype of a source's values, once they are decoded. */
+static inline tw_dtype twi_source_dtype(const twi_source *source) {
+    if (source->decoder.codes) {
+        return source->decoder.product == TWI_PRODUCT_FLOAT32 ? TW_FLOAT32 : TW_BFLOAT16;
+    }
+    return source->spec ? source->spec->layout.dtype : source->dtype;
+}
 
 /* Steps `size` times along a dim of the destination, and by `stride` in the source. */
 typedef struct twi_axis {
@@ -37,7 +39,7 @@ typedef struct twi_axis {
     uint64_t size;
     int64_t stride; /* May be negative, or 0 to repeat. */
     /* If not NULL, step i lies at indices[i] * stride: a gather. Must outlive the plan. Its source
-     * must be in memory, unless that is a packed tensor with tiles or padding. */
+     * must be unquantised and in memory, or else a packed tensor with tiles or padding. */
     const uint32_t *indices;
 } twi_axis;
 
@@ -86,38 +88,14 @@ typedef struct twi_job {
  * copied, not quantised again. Free the plan with tw_plan_free. */
 tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **made, tw_error *error);
 
-/* Sets the job's sources and boxes to read a packed tensor's whole shape, joining a mesh's pieces,
- * and plans it. The pieces lie in input 0, at `piece_starts`, or back to back if that is NULL. */
-tw_status twi_plan_from_tensor(tw_context *context, twi_job job, const tw_spec *spec,
-                               const uint64_t *piece_starts, tw_plan **plan, tw_error *error);
-
-/* Callbacks run on several threads at once, with offsets in any order, and must move all the bytes
- * or fail. Each byte of the output is written exactly once. */
-typedef tw_status (*twi_read)(void *user, uint64_t offset, void *data, size_t bytes,
-                              tw_error *error);
-typedef tw_status (*twi_write)(void *user, uint64_t offset, const void *data, size_t bytes,
-                               tw_error *error);
-
-/* Memory, or else a callback. */
-typedef struct twi_input {
-    const void *data;
-    twi_read read;
-    void *user;
-} twi_input;
-
-typedef struct twi_output {
-    void *data;
-    twi_write write;
-    void *user;
-    /* Optional. Called on the calling thread after each of its tasks, with the output bytes that
-     * all threads have finished. Returning false ends the run with TW_ERROR_CANCELLED. */
-    bool (*progress)(void *user, uint64_t bytes_done);
-} twi_output;
-
 /* The caller vouches that the buffers are as long as the job said. Whatever the size of the tensor,
- * a thread needs 128 KiB of stack. A streamed plan adds heap for one task of at most 8 MiB: its
- * output, and up to three times what it reads of each box. */
+ * a thread needs 128 KiB of stack. A streamed or decoding plan adds heap for one task of at most 8
+ * MiB: its output, and up to three times what it reads of each box. */
 tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input *inputs,
                        const twi_output *output, tw_error *error);
+
+/* Plans a job and runs it once. */
+tw_status twi_job_run(tw_context *context, const twi_job *job, const twi_input *inputs,
+                      const twi_output *output, tw_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 /* The load stage: bringing a box's values for one step into the panel. */
 #include "base/arith.h"
-#include "engine/worker.h"
+#include "engine/stages.h"
 
 #include <string.h>
 
@@ -217,17 +217,13 @@ static void convert_rows(twi_worker *worker, const twi_box_input *box, twi_span 
 
 void twi_load(twi_worker *worker, const twi_box_input *box, twi_rect step) {
     const twi_loader *loader = box->loader;
-    const bool scaled = loader->source.scales.factors != NULL;
     const grid panel = grid_in(worker->panel, step, worker->plan->carrier_bytes);
     const grid raw = grid_in(worker->raw, step, loader->element_bytes);
     twi_walk rows = twi_walk_rect(worker, box->region, TWI_ROWS, step);
     for (twi_span row; twi_walk_next(&rows, &row);) {
         move_rows(worker, box, row, loader->verbatim ? &panel : &raw);
-        if (!loader->verbatim && !scaled) {
+        if (!loader->verbatim) {
             convert_rows(worker, box, row, &raw, &panel);
         }
-    }
-    if (scaled) {
-        twi_scale_step(worker, box, step);
     }
 }

@@ -1,6 +1,6 @@
 /* Listing the source bytes of the next block for the prefetcher. A wrong guess only costs time. */
 #include "base/arith.h"
-#include "engine/worker.h"
+#include "engine/stages.h"
 
 enum { LONGEST_STREAM = 4096 };
 

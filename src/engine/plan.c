@@ -64,11 +64,20 @@ static bool is_plain_array(const tw_spec *spec) {
            spec->geometry.physical_volume == spec->geometry.logical_volume;
 }
 
-static twi_loader make_loader(const twi_source *given) {
+/* Where bfloat16 comes next anyway, the decoder can round to it and halve what it writes. */
+static bool rounds_to_bfloat16(const twi_job *job, tw_dtype to) {
+    return job->rounding == TW_ROUNDING_HOST &&
+           (to == TW_BFLOAT16 || (job->via_bfloat16 && twi_is_block_float(to)));
+}
+
+static twi_loader make_loader(const twi_source *given, const twi_job *job, tw_dtype to) {
     twi_source source = *given;
+    if (source.decoder.product == TWI_PRODUCT_FLOAT32 && rounds_to_bfloat16(job, to)) {
+        source.decoder.product = TWI_PRODUCT_BFLOAT16;
+    }
+    source.dtype = twi_source_dtype(&source);
     if (source.spec) {
-        const tw_dtype dtype = source.spec->layout.dtype;
-        source.dtype = twi_is_block_float(dtype) ? TW_BFLOAT16 : dtype;
+        source.dtype = twi_is_block_float(source.dtype) ? TW_BFLOAT16 : source.dtype;
         source.bytes = source.spec->geometry.bytes;
         source.big_endian = false;
         source.spec = is_plain_array(source.spec) ? NULL : tw_spec_retain(source.spec);
@@ -81,8 +90,10 @@ static twi_loader make_loader(const twi_source *given) {
 static void add_box(tw_plan *plan, const twi_job *job, const twi_box *given) {
     twi_box *box = &plan->boxes[plan->region_count];
     *box = *given;
+    /* Inside a plan, whatever is read as plain elements is addressed in bytes. */
+    const twi_source *source = &job->sources[box->source];
     const int64_t scale =
-        is_plain_array(job->sources[box->source].spec) ? plan->loaders[box->source].unit : 1;
+        is_plain_array(source->spec) || source->decoder.codes ? plan->loaders[box->source].unit : 1;
     box->offset *= scale;
     for (uint32_t i = 0; i < box->axis_count; i++) {
         twi_axis *axis = &box->axes[i];
@@ -129,7 +140,8 @@ static tw_status fill_plan(tw_plan *plan, const twi_job *job, tw_error *error) {
     }
     TWI_TRY(twi_check_job(job, &target->geometry.whole_shape, target->dtype, error));
     for (size_t i = 0; i < job->source_count; i++) {
-        plan->loaders[plan->loader_count++] = make_loader(&job->sources[i]);
+        plan->loaders[plan->loader_count++] = make_loader(&job->sources[i], job, target->dtype);
+        plan->stages |= job->sources[i].decoder.codes != TWI_CODE_NONE;
     }
     for (size_t i = 0; i < job->box_count; i++) {
         if (!twi_box_is_empty(&job->boxes[i])) {
@@ -161,6 +173,7 @@ tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **mad
         .in_place = job->in_place,
         .check_range = job->check_range,
         .streamed = job->streamed,
+        .stages = job->streamed,
         .threads = job->threads,
     };
     plan->regions = (twi_region *)(plan->loaders + job->source_count);
@@ -183,30 +196,4 @@ void tw_plan_free(tw_plan *plan) {
     }
     tw_spec_free(plan->target.spec);
     twi_free(&plan->allocator, plan);
-}
-
-tw_status twi_plan_from_tensor(tw_context *context, twi_job job, const tw_spec *spec,
-                               const uint64_t *piece_starts, tw_plan **plan, tw_error *error) {
-    const tw_geometry *geometry = &spec->geometry;
-    const tw_allocator *allocator = twi_allocator(context);
-    twi_box *boxes =
-        twi_alloc(allocator, geometry->piece_count, sizeof(twi_box) + sizeof(twi_source));
-    if (!boxes) {
-        return twi_out_of_memory(error);
-    }
-    twi_source *sources = (twi_source *)(boxes + geometry->piece_count);
-    int64_t strides[TW_MAX_RANK];
-    twi_dense_strides(&geometry->shape, 1, strides);
-    for (uint32_t piece = 0; piece < geometry->piece_count; piece++) {
-        sources[piece].spec = spec;
-        sources[piece].start = piece_starts ? piece_starts[piece] : piece * geometry->bytes;
-        boxes[piece] = twi_strided_box(piece, &geometry->shape, strides);
-        twi_piece_origin(spec, piece, boxes[piece].origin);
-    }
-    job.sources = sources;
-    job.boxes = boxes;
-    job.source_count = job.box_count = geometry->piece_count;
-    const tw_status status = twi_plan_create(context, &job, plan, error);
-    twi_free(allocator, boxes);
-    return status;
 }

@@ -45,12 +45,11 @@ typedef struct twi_target {
 
 /* A source, with the kernels that bring its values to the plan's carrier dtype. */
 typedef struct twi_loader {
-    twi_source source; /* Its dtype is set for a packed tensor too: the one it is read in. */
+    twi_source source; /* Its dtype is set for every kind of source: the one it is read in. */
     uint32_t element_bytes;
     uint32_t unit; /* What an offset grows by from one element to the next. */
     bool verbatim; /* What is read needs no conversion. */
-    twi_cast cast; /* To the carrier; from float32 or bfloat16 for scaled values. */
-    twi_scale_kernel scale;
+    twi_cast cast; /* To the carrier. */
 } twi_loader;
 
 struct tw_plan {
@@ -80,6 +79,7 @@ struct tw_plan {
 
     tw_rounding rounding;
     bool in_place, check_range, streamed, bypasses_cache;
+    bool stages; /* Each task first reads or decodes its boxes into a buffer. */
     uint32_t threads;
     uint64_t input_bytes, output_bytes; /* What tw_plan_run demands. */
 };

@@ -1,11 +1,11 @@
-/* Reading what a task needs from sources that come through callbacks.
+/* Reading what a task needs from quantised sources, and from those that come through callbacks.
  *
  * The part of each box that falls in the task is cut into smaller boxes, whose elements are read
  * in the longest runs that the source allows. The task then runs on those, as if from memory. */
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "engine/worker.h"
+#include "engine/stages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,23 +20,6 @@ typedef struct stager {
     size_t used;                                   /* Of the staging buffer. */
     tw_error *error;
 } stager;
-
-bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes) {
-    if (bytes <= buffer->capacity) {
-        return true;
-    }
-    const size_t capacity = twi_max(bytes, buffer->capacity + buffer->capacity / 2);
-    uint8_t *larger = twi_alloc_uninitialised(&plan->allocator, capacity);
-    if (!larger) {
-        return false;
-    }
-    if (buffer->data) {
-        memcpy(larger, buffer->data, buffer->capacity);
-        twi_free(&plan->allocator, buffer->data);
-    }
-    *buffer = (twi_buffer){larger, capacity};
-    return true;
-}
 
 /* `length` numbers from `position` on, written in mixed radix, form a few boxes of digits. This
  * gives the first, and returns how many numbers it holds. */
@@ -73,6 +56,19 @@ static uint32_t sort_by_stride(twi_box *box, twi_axis *sorted[TWI_MAX_AXES]) {
     return count;
 }
 
+static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
+                           uint8_t *out) {
+    if (loader->source.decoder.codes) {
+        return twi_decode_runs(worker, loader, runs, out);
+    }
+    const twi_input *input = &worker->inputs[loader->source.input];
+    for (uint64_t run = 0; run < runs->count; run++) {
+        TWI_TRY(input->read(input->user, loader->source.start + twi_run_offset(runs, run),
+                            out + run * runs->bytes, runs->bytes, worker->error));
+    }
+    return TW_OK;
+}
+
 /* Reads the box's elements into the staging buffer, and rewrites the box to find them there. The
  * inner axes keep their strides, within runs that are each one read. */
 static tw_status read_box(stager *stage, twi_box *box) {
@@ -93,26 +89,17 @@ static tw_status read_box(stager *stage, twi_box *box) {
         run_bytes += reach;
         lead += axes[inner]->stride < 0 ? reach : 0;
     }
-    uint64_t runs = 1;
+    twi_runs runs = {box->offset - (int64_t)lead, 1, run_bytes, axes + inner, axis_count - inner};
     for (uint32_t i = inner; i < axis_count; i++) {
-        runs *= axes[i]->size;
+        runs.count *= axes[i]->size;
     }
     twi_buffer *staging = &stage->worker->buffers->staging;
-    if (!twi_buffer_reserve(plan, staging, stage->used + runs * run_bytes)) {
+    if (!twi_buffer_reserve(plan, staging, stage->used + runs.count * run_bytes)) {
         return twi_out_of_memory(stage->error);
     }
-    const twi_input *input = &stage->worker->inputs[loader->source.input];
-    for (uint64_t run = 0; run < runs; run++) {
-        int64_t offset = box->offset - (int64_t)lead;
-        for (uint64_t i = inner, rest = run; i < axis_count; rest /= axes[i++]->size) {
-            offset += (int64_t)(rest % axes[i]->size) * axes[i]->stride;
-        }
-        TWI_TRY(input->read(input->user, loader->source.start + (uint64_t)offset,
-                            staging->data + stage->used + run * run_bytes, run_bytes,
-                            stage->error));
-    }
+    TWI_TRY(read_runs(stage->worker, loader, &runs, staging->data + stage->used));
     box->offset = (int64_t)(stage->used + lead);
-    stage->used += runs * run_bytes;
+    stage->used += runs.count * run_bytes;
     for (uint64_t i = inner, stride = run_bytes; i < axis_count; stride *= axes[i++]->size) {
         axes[i]->stride = (int64_t)stride;
     }
@@ -127,12 +114,10 @@ static tw_status add_staged(stager *stage, twi_box box, bool needs_reading) {
                      worker->staged_count + 1, sizeof *buffers->staged)) {
         return twi_out_of_memory(stage->error);
     }
-    twi_staged *staged = &buffers->staged[worker->staged_count++];
-    twi_region_from_box(&plan->target.geometry, &box, &staged->unstaged);
     if (needs_reading) {
         TWI_TRY(read_box(stage, &box));
     }
-    twi_region_from_box(&plan->target.geometry, &box, &staged->region);
+    twi_region_from_box(&plan->target.geometry, &box, &buffers->staged[worker->staged_count++]);
     return TW_OK;
 }
 
@@ -149,7 +134,7 @@ static tw_status clip_from(stager *stage, twi_box part, uint32_t dim, uint32_t f
         sizes[axis_count] = axes[axis_count].size;
         if (axes[axis_count].indices) {
             return twi_fail(stage->error, TW_ERROR_UNSUPPORTED,
-                            "a gather needs a source in memory");
+                            "a gather needs an unquantised source in memory");
         }
     }
     const int64_t offset = part.offset;
@@ -207,17 +192,17 @@ static tw_status stage_box(stager *stage) {
     return TW_OK;
 }
 
-tw_status twi_read_boxes(twi_worker *worker, tw_error *error) {
+tw_status twi_read_boxes(twi_worker *worker) {
     const tw_plan *plan = worker->plan;
-    stager stage = {.worker = worker, .error = error};
+    stager stage = {.worker = worker, .error = worker->error};
     worker->staged_count = 0;
-    for (size_t i = 0; plan->streamed && i < plan->region_count; i++) {
+    for (size_t i = 0; plan->stages && i < plan->region_count; i++) {
         stage.box = &plan->boxes[i];
         const twi_source *source = &plan->loaders[stage.box->source].source;
         if (!twi_may_touch(worker, &plan->regions[i], worker->task)) {
             continue;
         }
-        if (!source->spec && worker->inputs[source->input].read) {
+        if (twi_is_staged(worker, source)) {
             TWI_TRY(stage_box(&stage));
         } else {
             TWI_TRY(add_staged(&stage, *stage.box, false));

@@ -1,32 +1,10 @@
 /* Reading values out of a packed tensor. */
 #include "base/arith.h"
 #include "base/error.h"
+#include "engine/stages.h"
 #include "engine/tile.h"
-#include "engine/worker.h"
 
 enum { READ_AHEAD_BYTES = 256 << 10 };
-
-static const uint8_t *fill_read_ahead(twi_worker *worker, const twi_source *source, uint64_t start,
-                                      size_t bytes) {
-    twi_buffers *buffers = worker->buffers;
-    const twi_input *input = &worker->inputs[source->input];
-    if (start >= buffers->read_ahead_start && start <= buffers->read_ahead_end) {
-        bytes = twi_min(twi_max(bytes, READ_AHEAD_BYTES), source->start + source->bytes - start);
-    }
-    buffers->read_ahead_start = buffers->read_ahead_end = start;
-    buffers->read_ahead_input = source->input;
-    if (!twi_buffer_reserve(worker->plan, &buffers->read_ahead, bytes)) {
-        worker->status = twi_out_of_memory(worker->error);
-        return NULL;
-    }
-    worker->status =
-        input->read(input->user, start, buffers->read_ahead.data, bytes, worker->error);
-    if (worker->status != TW_OK) {
-        return NULL;
-    }
-    buffers->read_ahead_end += bytes;
-    return buffers->read_ahead.data;
-}
 
 const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
                                 size_t bytes) {
@@ -34,13 +12,12 @@ const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, ui
         return box->data + offset;
     }
     const twi_source *source = &box->loader->source;
-    const twi_buffers *buffers = worker->buffers;
+    const twi_read_ahead *ahead = &worker->buffers->read_aheads[TWI_AHEAD_DATA];
     const uint64_t start = source->start + offset;
-    if (buffers->read_ahead_input == source->input && start >= buffers->read_ahead_start &&
-        start + bytes <= buffers->read_ahead_end) {
-        return buffers->read_ahead.data + (start - buffers->read_ahead_start);
-    }
-    return worker->status == TW_OK ? fill_read_ahead(worker, source, start, bytes) : NULL;
+    /* Reading ahead pays only while the reads come in order. */
+    const bool is_in_order = start >= ahead->start && start <= ahead->end;
+    return twi_read_input(worker, TWI_AHEAD_DATA, source->input, start, bytes,
+                          is_in_order ? twi_min(READ_AHEAD_BYTES, source->bytes - offset) : 0);
 }
 
 /* The run of tiles that holds some columns of a row. */

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/pool.h"
-#include "engine/worker.h"
+#include "engine/stages.h"
 #include "spec/mesh.h"
 
 /* Waking a thread costs as much as this much work saves. */
@@ -16,7 +16,7 @@ typedef struct run {
     const twi_output *output;
     tw_size2d task_size, task_grid;
     bool streaming;
-    twi_buffers *buffers; /* One for each thread of a streamed plan. */
+    twi_buffers *buffers; /* One for each thread of a plan that stages. */
     atomic_uint_fast64_t bytes_done;
 } run;
 
@@ -73,6 +73,7 @@ static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error 
     worker.plan = plan;
     worker.inputs = job->inputs;
     worker.buffers = job->buffers ? &job->buffers[thread] : NULL;
+    worker.status = TW_OK;
     worker.error = error;
     worker.task = task;
     for (uint32_t dim = 0; dim < TW_MAX_RANK; dim++) {
@@ -92,7 +93,7 @@ static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error 
     worker.streams_groups =
         worker.streaming && plan->only_moves && ((uintptr_t)worker.out | pitch) % TWI_GROUP == 0;
 
-    TWI_TRY(twi_read_boxes(&worker, error));
+    TWI_TRY(twi_read_boxes(&worker));
     twi_run_task(&worker);
     TWI_TRY(worker.status);
     if (writes) {
@@ -134,7 +135,9 @@ static bool should_stream(const tw_plan *plan, const twi_output *output) {
 static void free_buffers(const tw_allocator *allocator, twi_buffers *buffers, uint32_t count) {
     for (uint32_t i = 0; buffers && i < count; i++) {
         twi_free(allocator, buffers[i].staging.data);
-        twi_free(allocator, buffers[i].read_ahead.data);
+        for (int kind = 0; kind < TWI_READ_AHEADS; kind++) {
+            twi_free(allocator, buffers[i].read_aheads[kind].buffer.data);
+        }
         twi_free(allocator, buffers[i].output.data);
         twi_free(allocator, buffers[i].staged);
     }
@@ -154,7 +157,7 @@ tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input
     job.task_size = twi_task_size(plan, threads);
     job.task_grid = (tw_size2d){twi_div_up(target->physical.height, job.task_size.height),
                                 twi_div_up(target->physical.width, job.task_size.width)};
-    if (plan->streamed) {
+    if (plan->stages) {
         job.buffers = twi_alloc(&plan->allocator, threads, sizeof *job.buffers);
         if (!job.buffers) {
             return twi_out_of_memory(error);
@@ -163,5 +166,14 @@ tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input
     const uint64_t tasks = job.task_grid.height * job.task_grid.width * target->piece_count;
     const tw_status status = twi_parallel_for(context, tasks, threads, run_task, &job, error);
     free_buffers(&plan->allocator, job.buffers, threads);
+    return status;
+}
+
+tw_status twi_job_run(tw_context *context, const twi_job *job, const twi_input *inputs,
+                      const twi_output *output, tw_error *error) {
+    tw_plan *plan;
+    TWI_TRY(twi_plan_create(context, job, &plan, error));
+    const tw_status status = twi_plan_run(context, plan, inputs, output, error);
+    tw_plan_free(plan);
     return status;
 }

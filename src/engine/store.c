@@ -1,7 +1,7 @@
 /* The store stage: turning rows of values into finished pages. */
 #include "base/arith.h"
+#include "engine/stages.h"
 #include "engine/tile.h"
-#include "engine/worker.h"
 
 #include <string.h>
 
@@ -76,7 +76,7 @@ void twi_finish_stores(twi_worker *worker) {
 }
 
 /* Where to build bytes for `out`: there, unless they are to be streamed. */
-static uint8_t *draft_for(twi_worker *worker, uint8_t *out) {
+static uint8_t *finished_bytes_for(twi_worker *worker, uint8_t *out) {
     return worker->streaming ? worker->batch[1] : out;
 }
 
@@ -90,9 +90,9 @@ static void store_run(twi_worker *worker, uint64_t row, const uint8_t *values, s
     for (size_t done = 0; done < count; done += TWI_TILE_ELEMENTS) {
         const size_t length = twi_min(count - done, TWI_TILE_ELEMENTS);
         uint8_t *to = out + done * cast->to_bytes;
-        uint8_t *draft = draft_for(worker, to);
-        twi_cast_checked(worker, cast, values + done * cast->from_bytes, draft, length);
-        twi_emit(worker, row, to, draft, length * cast->to_bytes);
+        uint8_t *finished = finished_bytes_for(worker, to);
+        twi_cast_checked(worker, cast, values + done * cast->from_bytes, finished, length);
+        twi_emit(worker, row, to, finished, length * cast->to_bytes);
     }
 }
 
@@ -253,9 +253,9 @@ static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top,
              &worker->ahead);
             shift = 0;
         }
-        uint8_t *draft = draft_for(worker, out);
-        encode_tiles(worker, (twi_addresses){shift, groups}, tiles, draft);
-        twi_emit(worker, top, out, draft, tiles * plan->target.tile_bytes);
+        uint8_t *finished = finished_bytes_for(worker, out);
+        encode_tiles(worker, (twi_addresses){shift, groups}, tiles, finished);
+        twi_emit(worker, top, out, finished, tiles * plan->target.tile_bytes);
         out += tiles * plan->target.tile_bytes;
     }
 }

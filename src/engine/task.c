@@ -1,7 +1,7 @@
 /* One task, block by block and step by step: find the boxes, load, store. */
 #include "base/arith.h"
 #include "base/error.h"
-#include "engine/worker.h"
+#include "engine/stages.h"
 
 #include <string.h>
 
@@ -33,29 +33,22 @@ static twi_rect next_part(twi_rect outer, twi_rect part, tw_size2d size) {
          (part) = next_part(outer, part, size))
 
 static size_t box_count(const twi_worker *worker) {
-    return worker->plan->streamed ? worker->staged_count : worker->plan->region_count;
+    return worker->plan->stages ? worker->staged_count : worker->plan->region_count;
 }
 
 static twi_box_input box_input_at(const twi_worker *worker, size_t index) {
     const tw_plan *plan = worker->plan;
-    const twi_staged *staged = plan->streamed ? &worker->buffers->staged[index] : NULL;
-    twi_box_input box = {.region = staged ? &staged->region : &plan->regions[index],
-                         .unstaged = staged ? &staged->unstaged : &plan->regions[index]};
+    twi_box_input box = {.region = plan->stages ? &worker->buffers->staged[index]
+                                                : &plan->regions[index]};
     box.loader = &plan->loaders[box.region->source];
     const twi_source *source = &box.loader->source;
     const twi_input *input = &worker->inputs[source->input];
-    if (!input->read) {
-        box.data = (const uint8_t *)input->data + source->start;
-    } else if (!source->spec) {
+    if (twi_is_staged(worker, source)) {
         box.data = worker->buffers->staging.data;
+    } else if (!input->read) {
+        box.data = (const uint8_t *)input->data + source->start;
     }
     return box;
-}
-
-bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect rect) {
-    const twi_walk rows = twi_walk_rect(worker, region, TWI_ROWS, rect);
-    const twi_walk columns = twi_walk_rect(worker, region, TWI_COLUMNS, rect);
-    return twi_walk_may_hit(&columns) && twi_walk_may_hit(&rows);
 }
 
 static void find_candidates(const twi_worker *worker, const candidates *among, twi_rect block,
@@ -300,7 +293,6 @@ static void run_block(twi_worker *worker, const candidates *boxes, twi_rect bloc
 
 void twi_run_task(twi_worker *worker) {
     const tw_plan *plan = worker->plan;
-    worker->status = TW_OK;
     worker->has_pad_row = false;
     worker->ahead = (twi_prefetch){0};
     worker->table.spec = NULL;
@@ -329,17 +321,4 @@ void twi_run_task(twi_worker *worker) {
         block = next;
     }
     twi_finish_stores(worker);
-}
-
-void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
-                      size_t count) {
-    uint64_t value;
-    if (worker->plan->check_range && worker->status == TW_OK && twi_cast_can_wrap(cast) &&
-        twi_cast_wraps(cast, in, count, &value)) {
-        const bool negative = twi_dtypes[cast->from].kind == TWI_KIND_SIGNED && value >> 63;
-        worker->status = twi_invalid(worker->error, "the %s value %s%" PRIu64 " does not fit in %s",
-                                     tw_dtype_name(cast->from), negative ? "-" : "",
-                                     negative ? -value : value, tw_dtype_name(cast->to));
-    }
-    twi_cast_run(cast, in, out, count);
 }

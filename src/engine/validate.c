@@ -98,44 +98,49 @@ tw_status twi_check_no_overlap(const tw_array *array, const int64_t *strides, tw
     return TW_OK;
 }
 
-static tw_status check_scales(const twi_source *source, tw_error *error) {
-    const twi_scales *scales = &source->scales;
-    if (source->spec || !twi_scalar_kernels.scale[source->dtype][TW_FLOAT32]) {
-        return twi_invalid(error, "only float8 values can have block scales");
-    }
-    if (!scales->block.height || !scales->block.width ||
-        twi_mul(scales->matrix.height, scales->matrix.width) != source->bytes) {
-        return twi_invalid(error,
-                           "blocks of %" PRIu64 "x%" PRIu64 " in a matrix of %" PRIu64 "x%" PRIu64
-                           " cannot scale %" PRIu64 " values",
-                           scales->block.height, scales->block.width, scales->matrix.height,
-                           scales->matrix.width, source->bytes);
-    }
-    return TW_OK;
+static bool holds(const twi_parameters *parameters, uint64_t bytes) {
+    return parameters->format == TWI_PARAMETERS_NONE || (bytes > 0 && parameters->bytes >= bytes);
 }
 
-static tw_dtype dtype_of(const twi_source *source) {
-    return source->spec ? source->spec->layout.dtype : source->dtype;
+static uint64_t decoded_volume(const twi_decoder *decoder) {
+    return twi_mul(decoder->matrix_count, twi_mul(decoder->matrix.height, decoder->matrix.width));
+}
+
+/* Whoever made the decoder has checked the checkpoint's shapes, and could say more. */
+static tw_status check_decoder(const twi_source *source, tw_error *error) {
+    const twi_decoder *decoder = &source->decoder;
+    const uint64_t rows = twi_mul(decoder->matrix_count, decoder->matrix.height);
+    const uint64_t row_bits = twi_mul(decoder->matrix.width, twi_code_bits(decoder->codes));
+    if (decoded_volume(decoder) == 0 ||
+        (decoder->block.height && decoder->block.width && decoder->scales.format &&
+         decoder->row_bytes >= twi_div_up(row_bits, 8) &&
+         source->bytes >= twi_mul(rows, decoder->row_bytes) &&
+         holds(&decoder->scales, twi_parameter_bytes(decoder, &decoder->scales)) &&
+         holds(&decoder->zero_points, twi_parameter_bytes(decoder, &decoder->zero_points)) &&
+         holds(&decoder->global_scale, tw_dtype_bytes(decoder->global_scale.dtype)))) {
+        return TW_OK;
+    }
+    return twi_invalid(error,
+                       "the codes or the scales of %" PRIu64 " rows of %" PRIu64 " are too short",
+                       rows, decoder->matrix.width);
 }
 
 static tw_status check_source(const twi_job *job, const twi_source *source, tw_dtype to,
                               tw_error *error) {
-    if (!source->spec) {
+    if (source->decoder.codes) {
+        TWI_TRY(check_decoder(source, error));
+    } else if (!source->spec) {
         TWI_TRY(check_plain_dtype(source->dtype, error));
     }
-    tw_dtype from = dtype_of(source);
-    if (source->scales.factors) {
-        TWI_TRY(check_scales(source, error));
-        from = TW_FLOAT32;
-    }
+    const tw_dtype from = twi_source_dtype(source);
     TWI_TRY(twi_check_rounding(job->rounding, from, to, error));
     /* The card rounds integers to bfloat16 first, but not floats, and a plan has one carrier. */
     if (job->rounding == TW_ROUNDING_DEVICE && twi_is_block_float(to) &&
-        twi_is_float(from) != twi_is_float(dtype_of(job->sources))) {
+        twi_is_float(from) != twi_is_float(twi_source_dtype(job->sources))) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
                         "device rounding cannot join %s and %s values in one %s tensor",
-                        tw_dtype_name(dtype_of(job->sources)), tw_dtype_name(dtype_of(source)),
-                        tw_dtype_name(to));
+                        tw_dtype_name(twi_source_dtype(job->sources)),
+                        tw_dtype_name(twi_source_dtype(source)), tw_dtype_name(to));
     }
     return TW_OK;
 }
@@ -162,8 +167,11 @@ static tw_status check_box_fits(const twi_box *box, const tw_shape *shape, tw_er
 }
 
 static tw_status check_box_reach(const twi_box *box, const twi_source *source, tw_error *error) {
-    const uint64_t size = source->spec ? source->spec->geometry.logical_volume : source->bytes;
-    const uint64_t unit = source->spec ? 1 : tw_dtype_bytes(source->dtype);
+    const bool is_plain = !source->spec && !source->decoder.codes;
+    const uint64_t size = is_plain       ? source->bytes
+                          : source->spec ? source->spec->geometry.logical_volume
+                                         : decoded_volume(&source->decoder);
+    const uint64_t unit = is_plain ? tw_dtype_bytes(source->dtype) : 1;
     const reach extent = reach_of(box);
     const uint64_t end = twi_add(twi_add((uint64_t)box->offset, extent.forward), unit);
     if (box->offset < 0 || extent.backward > (uint64_t)box->offset ||

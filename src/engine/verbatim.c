@@ -3,8 +3,8 @@
  * Quantising a decoded group again gives the same bytes only if the host's encoder made it. The
  * card's, for one, can leave an exponent larger than its codes need. */
 #include "base/arith.h"
+#include "engine/stages.h"
 #include "engine/tile.h"
-#include "engine/worker.h"
 
 #include <string.h>
 

@@ -1,4 +1,30 @@
-/* What one thread needs to run a task, and the stages that it runs. */
+/* What one thread needs to run a task.
+ *
+ * A task passes through these buffers. Those on the left are on the heap, and exist only for files
+ * and quantised sources. The others are in the worker, on the stack, and fit the first-level cache.
+ *
+ *     input -> read-ahead -> staging --load--> (columns) -> (raw) -> panel
+ *                            output <--store-- (batch[1]) <- (batch[0], raw) <-'
+ *
+ * Each stage is skipped when it has nothing to do. With the source in memory and in the right
+ * dtype, the store reads it in place, and no buffer is touched at all.
+ *
+ * The scratch buffers are reused, to keep a step in the cache. What makes that safe is that a step
+ * is loaded whole before it is stored, and that only the panel and `pad_row` carry anything from
+ * the one stage to the other:
+ *
+ *     buffer     while a step is loaded                  while it is stored
+ *     panel      the step, in the carrier dtype          the same, read only
+ *     raw        values before their cast; a row of      first half: a tile, transposed;
+ *                the fill value                          second half: values after their cast
+ *     columns    lines of a packed source, before they   the destination's old tiles, for a change
+ *                are transposed or thinned               in place
+ *     batch[0]   groups decoded from a packed source     groups gathered for a cast
+ *     batch[1]   unused                                  finished bytes, on their way past the
+ * cache pad_row    a row of the pad value, filled once for the task and then read only
+ *
+ * So a new stage may borrow any buffer but those two, provided that it holds nothing there across a
+ * call to another stage. */
 #ifndef TWI_ENGINE_WORKER_H
 #define TWI_ENGINE_WORKER_H
 
@@ -14,25 +40,39 @@ typedef struct twi_buffer {
 /* A region, and where its source's bytes are. */
 typedef struct twi_box_input {
     const twi_region *region;
-    const twi_region *unstaged; /* The same elements, by their offsets in the real source. */
     const twi_loader *loader;
     const uint8_t *data; /* NULL for a packed tensor that is read through a callback. */
 } twi_box_input;
 
-/* A box whose elements were read into the staging buffer. */
-typedef struct twi_staged {
-    twi_region region, unstaged;
-} twi_staged;
+/* Bytes `start` to `end` - 1 of an input, kept because the next read is likely to want them. */
+typedef struct twi_read_ahead {
+    twi_buffer buffer;
+    uint32_t input;
+    uint64_t start, end;
+} twi_read_ahead;
 
-/* What a thread keeps from task to task of a run through callbacks. */
+typedef enum twi_read_ahead_kind {
+    TWI_AHEAD_DATA, /* Packed tiles, or codes. */
+    TWI_AHEAD_SCALES,
+    TWI_AHEAD_ZERO_POINTS,
+    TWI_READ_AHEADS
+} twi_read_ahead_kind;
+
+/* What a thread keeps from task to task of a plan that stages. */
 typedef struct twi_buffers {
-    twi_buffer staging, read_ahead, output;
-    twi_staged *staged;
+    twi_buffer staging, output;
+    twi_region *staged; /* The task's parts of the boxes, by their offsets in `staging`. */
     size_t staged_capacity;
-    /* The bytes of a packed tensor that `read_ahead` holds. */
-    uint32_t read_ahead_input;
-    uint64_t read_ahead_start, read_ahead_end;
+    twi_read_ahead read_aheads[TWI_READ_AHEADS];
 } twi_buffers;
+
+/* Equally long ranges of a source, which some axes of a box step through, innermost first. */
+typedef struct twi_runs {
+    int64_t first; /* The offset of the first. */
+    uint64_t count, bytes;
+    twi_axis *const *axes;
+    uint32_t axis_count;
+} twi_runs;
 
 /* Streams whole cache lines, and holds the rest back until the bytes after them come. */
 typedef struct twi_writer {
@@ -71,9 +111,9 @@ typedef struct twi_worker {
     twi_writer writers[TWI_WRITERS];
     twi_group_table table;
 
-    _Alignas(TWI_CACHE_LINE) uint8_t panel[TWI_STEP_BYTES]; /* A step, in the carrier. */
-    uint8_t raw[TWI_STEP_BYTES];                            /* A step, before conversion. */
-    uint8_t columns[TWI_STEP_BYTES];                        /* A step, before transposing. */
+    _Alignas(TWI_CACHE_LINE) uint8_t panel[TWI_STEP_BYTES];
+    uint8_t raw[TWI_STEP_BYTES];
+    uint8_t columns[TWI_STEP_BYTES];
     uint8_t batch[2][TWI_BATCH_BYTES];
     uint8_t pad_row[TWI_BLOCK_ROW_BYTES];
 } twi_worker;
@@ -91,65 +131,22 @@ static inline twi_walk twi_walk_rect(const twi_worker *worker, const twi_region 
         &worker->plan->target.geometry, worker->piece_origin, region, side, begin, begin + length};
 }
 
-/* task.c: fills the task's output. */
-void twi_run_task(twi_worker *worker);
+/* Whether a task finds the source's values in the staging buffer. */
+static inline bool twi_is_staged(const twi_worker *worker, const twi_source *source) {
+    return source->decoder.codes || (!source->spec && worker->inputs[source->input].read);
+}
+
+/* Keeps the buffer's contents. False if memory ran out. */
+bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes);
 /* False only if the region has nothing in the rectangle. */
 bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect rect);
-/* Converts, and records a failure if the plan checks ranges and a value does not fit. */
+/* Gives `bytes` of an input, valid until the next call for that kind, or NULL after a failure. If
+ * it has to read, it reads `wanted` bytes where that is more, and the input must have them. */
+const uint8_t *twi_read_input(twi_worker *worker, twi_read_ahead_kind kind, uint32_t input,
+                              uint64_t start, size_t bytes, size_t wanted);
+uint64_t twi_run_offset(const twi_runs *runs, uint64_t index);
+/* Casts, and records a failure if the plan checks ranges and a value does not fit. */
 void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
                       size_t count);
-
-/* stage.c: reads what the task needs of plain sources that come through callbacks. */
-tw_status twi_read_boxes(twi_worker *worker, tw_error *error);
-bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes);
-
-/* lookahead.c: aims the prefetcher at a block. */
-void twi_look_ahead(twi_worker *worker, const twi_box_input *box, twi_rect block);
-
-/* load.c */
-/* Points the row table at the source, if the box has all the rectangle's values as they are needed.
- */
-bool twi_point_at_rows(twi_worker *worker, const twi_box_input *box, twi_rect rect,
-                       twi_row_table *row_table);
-/* The same for a source that runs down the columns: the address at the top of each. */
-bool twi_point_at_columns(const twi_worker *worker, const twi_box_input *box, twi_rect rect,
-                          uintptr_t *columns);
-/* Whether the top of `rect`, in whole pages, is one physical rectangle of a packed box. */
-bool twi_find_in_tensor(const twi_worker *worker, const twi_box_input *box, twi_rect rect,
-                        twi_rect *from);
-/* Loads the box's part of a step into the panel, whose rows lie end to end. */
-void twi_load(twi_worker *worker, const twi_box_input *box, twi_rect step);
-
-/* scale.c: from float8 in `raw` to the carrier in the panel. */
-void twi_scale_step(twi_worker *worker, const twi_box_input *box, twi_rect step);
-
-/* read_tensor.c */
-/* Bytes of a packed source, valid until the next call. NULL after a failure. */
-const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
-                                size_t bytes);
-/* Reads a physical rectangle in the loader's dtype. */
-void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
-                       size_t pitch);
-/* Streams a physical rectangle to the output's rows, if it is whole groups of plain tiles. */
-bool twi_stream_untiled(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect to);
-/* Reads `length` consecutive logical elements from each offset of a span. */
-void twi_read_lines(twi_worker *worker, const twi_box_input *box, twi_span starts, uint64_t length,
-                    uint8_t *out, size_t pitch);
-
-/* store.c */
-uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column);
-/* Writes finished bytes, of the row of tiles that holds `row`. */
-void twi_emit(twi_worker *worker, uint64_t row, uint8_t *out, const uint8_t *bytes, size_t count);
-void twi_store(twi_worker *worker, const twi_row_table *row_table, twi_rect rect);
-void twi_finish_stores(twi_worker *worker);
-
-/* verbatim.c: bytes that come through unchanged. */
-/* Copies a physical rectangle of the box to `step`, if both are whole tiles of one kind. */
-bool twi_copy_tiles(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect step);
-/* After a step of block floats is stored from the panel: puts back the box's own bytes for each
- * group whose values are exactly those of one of its groups. */
-void twi_keep_source_groups(twi_worker *worker, const twi_box_input *box, twi_rect step);
-/* The same for the groups that the destination had: `before` is a copy of the step's tiles. */
-void twi_keep_old_groups(twi_worker *worker, const uint8_t *before, twi_rect step);
 
 #endif

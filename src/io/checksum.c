@@ -56,10 +56,12 @@ void twi_checksum_offer(twi_checksum *checksum, uint64_t offset, const void *dat
 }
 
 tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
-                              twi_running_item *running, uint64_t *value, tw_error *error) {
+                              const tw_progress *progress, uint64_t *value, tw_error *error) {
     while (checksum->hashed < file->bytes) {
         const size_t bytes = twi_min(file->bytes - checksum->hashed, READ_BYTES);
-        TWI_TRY(twi_item_progress(running, checksum->hashed, error));
+        if (!progress->report(progress->user, checksum->hashed, file->bytes)) {
+            return twi_fail(error, TW_ERROR_CANCELLED, "cancelled");
+        }
         TWI_TRY(twi_file_read((void *)file, checksum->hashed, checksum->buffer, bytes, error));
         twi_checksum_offer(checksum, checksum->hashed, checksum->buffer, bytes);
     }
@@ -68,9 +70,9 @@ tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
 }
 
 tw_status twi_checksum_file(const tw_allocator *allocator, const twi_file *file,
-                            twi_running_item *running, uint64_t *value, tw_error *error) {
+                            const tw_progress *progress, uint64_t *value, tw_error *error) {
     twi_checksum *checksum = twi_checksum_create(allocator);
-    const tw_status status = checksum ? twi_checksum_finish(checksum, file, running, value, error)
+    const tw_status status = checksum ? twi_checksum_finish(checksum, file, progress, value, error)
                                       : twi_out_of_memory(error);
     twi_checksum_free(allocator, checksum);
     return status;

@@ -2,8 +2,8 @@
 #ifndef TWI_IO_CHECKSUM_H
 #define TWI_IO_CHECKSUM_H
 
-#include "cache/batch.h"
 #include "io/file.h"
+#include "tilewright/files.h"
 
 uint64_t twi_hash(const void *data, size_t bytes, uint64_t seed);
 
@@ -17,9 +17,9 @@ void twi_checksum_free(const tw_allocator *allocator, twi_checksum *checksum);
 void twi_checksum_offer(twi_checksum *checksum, uint64_t offset, const void *data, size_t bytes);
 /* Reads whatever was not taken from the file. */
 tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
-                              twi_running_item *running, uint64_t *value, tw_error *error);
+                              const tw_progress *progress, uint64_t *value, tw_error *error);
 
 tw_status twi_checksum_file(const tw_allocator *allocator, const twi_file *file,
-                            twi_running_item *running, uint64_t *value, tw_error *error);
+                            const tw_progress *progress, uint64_t *value, tw_error *error);
 
 #endif

@@ -91,6 +91,15 @@ tw_status twi_file_check_unchanged(const twi_file *file, tw_error *error) {
     return TW_OK;
 }
 
+static tw_status check_unchanged(void *file, tw_error *error) {
+    return twi_file_check_unchanged(file, error);
+}
+
+twi_input twi_file_input(const twi_file *file) {
+    return (twi_input){
+        .read = twi_file_read, .user = (void *)file, .check_unchanged = check_unchanged};
+}
+
 bool twi_file_is_at(const twi_file *file, const char *path) {
     struct stat other;
     return stat(path, &other) == 0 && twi_same_file(&other, &file->opened);

@@ -2,7 +2,9 @@
 #ifndef TWI_IO_FILE_H
 #define TWI_IO_FILE_H
 
-#include "engine/engine.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/stream.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -29,9 +31,8 @@ static inline bool twi_same_file(const struct stat *a, const struct stat *b) {
 /* Whether `path` leads to this very file. */
 bool twi_file_is_at(const twi_file *file, const char *path);
 
-static inline twi_input twi_file_input(const twi_file *file) {
-    return (twi_input){.read = twi_file_read, .user = (void *)file};
-}
+/* The input borrows the file. */
+twi_input twi_file_input(const twi_file *file);
 
 /* The whole of a file of at most `limit` bytes, with a NUL after it. */
 tw_status twi_load_file(const tw_allocator *allocator, const char *path, uint64_t limit,

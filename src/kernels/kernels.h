@@ -27,10 +27,54 @@ static inline twi_addresses twi_addresses_from(twi_addresses addresses, size_t i
     return (twi_addresses){addresses.base, addresses.offsets + index};
 }
 
+/* The numbers that quantised checkpoints store. Of two 4-bit codes, the first is the low nibble. */
+typedef enum twi_code_format {
+    TWI_CODE_NONE,
+    TWI_CODE_E4M3,
+    TWI_CODE_E5M2,
+    TWI_CODE_E2M1,
+    TWI_CODE_E2M1_ONE_ZERO, /* Code 8 is +0, not -0. */
+    TWI_CODE_INT8,
+    TWI_CODE_EXCESS_128, /* A byte, less 128. */
+    TWI_CODE_EXCESS_8,   /* A nibble, less 8. */
+    TWI_CODE_FORMATS
+} twi_code_format;
+
+static inline uint32_t twi_code_bits(twi_code_format format) {
+    return format == TWI_CODE_E2M1 || format == TWI_CODE_E2M1_ONE_ZERO ||
+                   format == TWI_CODE_EXCESS_8
+               ? 4
+               : 8;
+}
+
+static inline bool twi_is_integer_code(twi_code_format format) {
+    return format >= TWI_CODE_INT8;
+}
+
+/* What becomes of a code's product with its factor. */
+typedef enum twi_product {
+    TWI_PRODUCT_FLOAT32,
+    TWI_PRODUCT_BFLOAT16,
+    TWI_PRODUCT_VIA_FLOAT16, /* It is rounded to float16, and that to bfloat16. */
+    TWI_PRODUCTS
+} twi_product;
+
+/* One factor for each group, or for each element. Integer codes have as many zero points. */
+typedef struct twi_scaling {
+    const float *factors, *zero_points;
+    bool per_element;
+} twi_scaling;
+
+static inline twi_scaling twi_scaling_from(twi_scaling scaling, size_t group) {
+    const size_t index = scaling.per_element ? group * TWI_GROUP : group;
+    return (twi_scaling){scaling.factors + index, scaling.zero_points + index, scaling.per_element};
+}
+
 /* Converts `count` consecutive elements. */
 typedef void (*twi_cast_kernel)(const uint8_t *in, uint8_t *out, size_t count);
-/* Multiplies float8 values in float32, and may then round to bfloat16. */
-typedef void (*twi_scale_kernel)(const uint8_t *in, float factor, uint8_t *out, size_t count);
+/* Gives (code - zero point) * factor, in float32, for each code of `count` groups. */
+typedef void (*twi_decode_kernel)(const uint8_t *codes, size_t count, twi_scaling scaling,
+                                  uint8_t *out);
 /* Lays `count` groups end to end. This is both tilize and untilize: only the addresses differ.
  * `apart` is a hint, above 0: groups that far apart tend to be neighbours in memory. */
 typedef void (*twi_gather_kernel)(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
@@ -55,7 +99,7 @@ typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,
 /* A vector table leaves out what it does not improve. */
 typedef struct twi_kernels {
     twi_cast_kernel cast[TWI_ROUNDINGS][TWI_DTYPE_COUNT][TWI_DTYPE_COUNT];
-    twi_scale_kernel scale[TWI_DTYPE_COUNT][TW_FLOAT32 + 1]; /* To bfloat16 or float32. */
+    twi_decode_kernel decode[TWI_CODE_FORMATS][TWI_PRODUCTS];
     twi_gather_kernel gather[TWI_ELEMENT_SIZES];
     twi_stream_groups_kernel stream_groups[TWI_ELEMENT_SIZES];
     twi_transpose_kernel transpose[TWI_ELEMENT_SIZES];

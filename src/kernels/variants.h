@@ -1,5 +1,5 @@
 /* The variants of each kernel, shared by all instruction sets. A file defines one inline function
- * for a family (quantise, dequantise, gather, transpose, scale) and instantiates it with these
+ * for a family (quantise, dequantise, gather, transpose, decode) and instantiates it with these
  * lists. */
 #ifndef TWI_KERNELS_VARIANTS_H
 #define TWI_KERNELS_VARIANTS_H
@@ -13,8 +13,8 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
 
 /* clang-format off */
 #define TWI_EACH_BLOCK_FORMAT(X) X(HOST, BFP8) X(HOST, BFP4) X(DEVICE, BFP8) X(DEVICE, BFP4)
-#define TWI_EACH_SCALING(X) X(FLOAT8_E4M3, BFLOAT16) X(FLOAT8_E4M3, FLOAT32) \
-                            X(FLOAT8_E5M2, BFLOAT16) X(FLOAT8_E5M2, FLOAT32)
+#define TWI_EACH_CODE_FORMAT(X) X(E4M3) X(E5M2) X(E2M1) X(E2M1_ONE_ZERO) \
+                                X(INT8) X(EXCESS_128) X(EXCESS_8)
 #define TWI_EACH_ELEMENT_SIZE(X) X(0, 1) X(1, 2) X(2, 4) X(3, 8)
 /* clang-format on */
 
@@ -64,12 +64,20 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
     .gather[SIZE_CLASS] = gather_##BYTES, .stream_groups[SIZE_CLASS] = stream_groups_##BYTES,      \
     .transpose[SIZE_CLASS] = transpose_##BYTES,
 
-#define TWI_DEFINE_SCALE(FROM, TO)                                                                 \
-    static void scale_##FROM##_##TO(const uint8_t *in, float factor, uint8_t *out, size_t count) { \
-        scale(in, factor, out, count, TW_##FROM, TW_##TO);                                         \
+#define TWI_DEFINE_DECODE(CODE, PRODUCT)                                                           \
+    static void decode_##CODE##_##PRODUCT(const uint8_t *codes, size_t count, twi_scaling scaling, \
+                                          uint8_t *out) {                                          \
+        decode_codes(codes, count, scaling, out, TWI_CODE_##CODE, TWI_PRODUCT_##PRODUCT);          \
     }
 
-#define TWI_SCALE_ENTRY(FROM, TO) .scale[TW_##FROM][TW_##TO] = scale_##FROM##_##TO,
+#define TWI_DEFINE_DECODE_KERNELS(CODE)                                                            \
+    TWI_DEFINE_DECODE(CODE, FLOAT32)                                                               \
+    TWI_DEFINE_DECODE(CODE, BFLOAT16)                                                              \
+    TWI_DEFINE_DECODE(CODE, VIA_FLOAT16)
+
+#define TWI_DECODE_ENTRIES(CODE)                                                                   \
+    .decode[TWI_CODE_##CODE] = {decode_##CODE##_FLOAT32, decode_##CODE##_BFLOAT16,                 \
+                                decode_##CODE##_VIA_FLOAT16},
 
 #define TWI_CAST_ENTRY(ROUNDING, FROM, TO, ...)                                                    \
     .cast[TW_ROUNDING_##ROUNDING][TW_##FROM][TW_##TO] = cast_##ROUNDING##_##FROM##_##TO,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "ops/arguments.h"
 #include "ops/outputs.h"
+#include "tensor/tensor.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,14 +24,6 @@ twi_job twi_job_for(const twi_call *call, const twi_box *boxes, size_t box_count
                      .rounding = (tw_rounding)twi_unsigned(call, "rounding", TW_ROUNDING_HOST)};
 }
 
-static tw_status run_and_free(const twi_call *call, tw_plan *plan, const twi_input *inputs,
-                              tw_error *error) {
-    const twi_output output = {.data = call->output_data};
-    const tw_status status = twi_plan_run(call->context, plan, inputs, &output, error);
-    tw_plan_free(plan);
-    return status;
-}
-
 tw_status twi_run_job(const twi_call *call, twi_job job, const tw_tensor *tensors, size_t count,
                       tw_error *error) {
     const tw_allocator *allocator = twi_allocator(call->context);
@@ -45,11 +38,8 @@ tw_status twi_run_job(const twi_call *call, twi_job job, const tw_tensor *tensor
     }
     job.sources = sources;
     job.source_count = count;
-    tw_plan *plan = NULL;
-    tw_status status = twi_plan_create(call->context, &job, &plan, error);
-    if (status == TW_OK) {
-        status = run_and_free(call, plan, inputs, error);
-    }
+    const tw_status status =
+        twi_job_run(call->context, &job, inputs, &(twi_output){.data = call->output_data}, error);
     twi_free(allocator, sources);
     return status;
 }
@@ -61,11 +51,19 @@ tw_status twi_run_box(const twi_call *call, const twi_box *box, const tw_tensor 
 
 static tw_status copy_between(const twi_call *call, const tw_spec *from, const tw_spec *to,
                               tw_error *error) {
-    twi_job job = twi_job_for(call, NULL, 0);
-    job.spec = to;
-    tw_plan *plan = NULL;
-    TWI_TRY(twi_plan_from_tensor(call->context, job, from, NULL, &plan, error));
-    return run_and_free(call, plan, &(twi_input){.data = call->op.inputs[0].data}, error);
+    twi_tensor tensor;
+    tw_status status =
+        twi_tensor_from_packed(twi_allocator(call->context), from, NULL, &tensor, error);
+    if (status == TW_OK) {
+        twi_job job = twi_job_for(call, tensor.view.boxes, tensor.view.count);
+        job.spec = to;
+        job.sources = tensor.sources;
+        job.source_count = tensor.source_count;
+        status = twi_job_run(call->context, &job, &(twi_input){.data = call->op.inputs[0].data},
+                             &(twi_output){.data = call->output_data}, error);
+    }
+    twi_tensor_free(&tensor);
+    return status;
 }
 
 /* A spec for the same bytes in which the padding counts as values. */

@@ -86,7 +86,7 @@ static tw_status parse_call(parser *p, twi_slice name, twi_value *value) {
 
 /* Follows ".key.key" into config.json. */
 static tw_status parse_config_path(parser *p, twi_value *value) {
-    const json_t *found = p->scope->config;
+    const json_t *found = p->scope->model->config;
     const char *path = p->at + 1;
     while (*p->at == '.') {
         const size_t length = twi_name_length(++p->at);

@@ -1,7 +1,6 @@
 #include "recipe/functions.h"
 
 #include "base/arith.h"
-#include "formats/checkpoint/checkpoint.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,9 +10,10 @@ tw_status twi_need_value(const twi_scope *scope, twi_value value, tw_error *erro
         return TW_OK;
     }
     return twi_fail(error, TW_ERROR_NOT_FOUND,
-                    scope->config ? "config.json has no \"%.*s\""
-                                  : "\"%.*s\" should come from config.json, but there is none "
-                                    "beside the checkpoint",
+                    scope->model->config
+                        ? "config.json has no \"%.*s\""
+                        : "\"%.*s\" should come from config.json, but there is none "
+                          "beside the checkpoint",
                     TWI_SLICE(value.text));
 }
 
@@ -117,7 +117,7 @@ static tw_status call_has(const twi_function_call *c, twi_value *result) {
     char name[TWI_MOST_TEXT + 1];
     const twi_slice text = c->arguments[0].text;
     snprintf(name, sizeof name, "%.*s", (int)text.length, text.start);
-    result->number = twi_checkpoint_lookup(c->scope->checkpoint, name) != NULL;
+    result->number = twi_model_lookup(c->scope->model, name) != NULL;
     return TW_OK;
 }
 

@@ -3,7 +3,7 @@
 #define TWI_RECIPE_RECIPE_H
 
 #include "recipe/expression.h"
-#include "recipe/weight.h"
+#include "tensor/weight.h"
 
 /* recipe.c */
 /* A built-in name or a path. NULL gives the rules that apply with no recipe. */
@@ -21,15 +21,15 @@ void twi_name_rule(tw_error *error, const json_t *rule, size_t index);
 /* steps.c */
 /* Checks the keys of a list of steps, which may be NULL. */
 tw_status twi_check_steps(const json_t *steps, tw_error *error);
-/* Adds a tensor to the weight, and makes an empty view show it as the steps leave it. */
-tw_status twi_transform(twi_scope *scope, twi_weight *weight, const char *tensor_name,
-                        const json_t *steps, twi_view *view, tw_error *error);
+/* One of the model's tensors, as the steps leave it. Free it even after a failure. */
+tw_status twi_transform(twi_scope *scope, const char *tensor_name, const json_t *steps,
+                        twi_tensor *tensor, tw_error *error);
 
 /* rule.c */
 /* Makes the weight and the name that a rule gives. The scope holds what the pattern and for_each
  * have bound. `matched` is NULL for a rule that names its tensor. */
 tw_status twi_apply_rule(tw_context *context, twi_scope *scope, const json_t *rule,
-                         const twi_stored_tensor *matched, twi_weight *weight, twi_filled *name,
+                         const twi_logical_tensor *matched, twi_weight *weight, twi_filled *name,
                          tw_error *error);
 
 #endif

@@ -80,9 +80,9 @@ static tw_status read_draft(const tw_allocator *allocator, const twi_scope *scop
 /* The value "dtype" is for floating matrices. Integers stay integers. */
 static tw_status default_dtype(const twi_scope *scope, const twi_weight *weight, tw_dtype *dtype,
                                tw_error *error) {
-    const tw_dtype source = weight->ingredients[0].tensor->source.dtype;
+    const tw_dtype source = twi_tensor_dtype(&weight->tensor);
     *dtype = twi_is_float(source) ? TW_BFLOAT16 : tw_dtype_nearest(source);
-    if (!twi_is_float(source) || weight->view.shape.rank < 2) {
+    if (!twi_is_float(source) || weight->tensor.view.shape.rank < 2) {
         return TW_OK;
     }
     const twi_value *value = twi_scope_find(scope, twi_slice_of("dtype"));
@@ -143,7 +143,7 @@ static tw_status make_spec(tw_context *context, const twi_scope *scope, const js
         TWI_TRY(default_dtype(scope, weight, &layout.dtype, error));
     }
     if (!twi_json_get(rule, "layout")) {
-        const bool floating = twi_is_float(weight->ingredients[0].tensor->source.dtype);
+        const bool floating = twi_is_float(twi_tensor_dtype(&weight->tensor));
         layout.layout =
             floating || twi_is_float(layout.dtype) ? TW_LAYOUT_TILE : TW_LAYOUT_ROW_MAJOR;
     }
@@ -153,13 +153,13 @@ static tw_status make_spec(tw_context *context, const twi_scope *scope, const js
         TWI_TRY(read_mapper(scope, mapper, &mesh, error));
         layout.mesh = &mesh;
     }
-    weight->pad_value = draft->pad_value;
+    weight->options.pad_value = draft->pad_value;
     TWI_TRY(twi_scope_charge(scope, WORK_PER_SPEC, error));
-    return tw_spec_create_split(context, &weight->view.shape, &layout, &weight->spec, error);
+    return tw_spec_create_split(context, &weight->tensor.view.shape, &layout, &weight->spec, error);
 }
 
 tw_status twi_apply_rule(tw_context *context, twi_scope *scope, const json_t *rule,
-                         const twi_stored_tensor *matched, twi_weight *weight, twi_filled *name,
+                         const twi_logical_tensor *matched, twi_weight *weight, twi_filled *name,
                          tw_error *error) {
     TWI_TRY(twi_bind_values(scope, twi_json_get(rule, "values"), NULL, error));
     if (!matched) {
@@ -168,8 +168,8 @@ tw_status twi_apply_rule(tw_context *context, twi_scope *scope, const json_t *ru
         /* What is cut off here is far past the limit of a file's name. */
         snprintf(name->text, sizeof name->text, "%s", matched->name);
     }
-    TWI_TRY(twi_transform(scope, weight, matched ? matched->name : name->text,
-                          twi_json_get(rule, "steps"), &weight->view, error));
+    TWI_TRY(twi_transform(scope, matched ? matched->name : name->text, twi_json_get(rule, "steps"),
+                          &weight->tensor, error));
     const tw_allocator *allocator = twi_allocator(context);
     twi_parsed_spec draft = {0};
     tw_status status = read_draft(allocator, scope, rule, &draft, error);

@@ -26,8 +26,7 @@ size_t twi_name_length(const char *text) {
 
 void twi_scope_begin(twi_scope *scope, const twi_scope *outer, uint64_t *budget) {
     scope->outer = outer;
-    scope->checkpoint = outer->checkpoint;
-    scope->config = outer->config;
+    scope->model = outer->model;
     scope->shape = NULL;
     scope->budget = budget;
     scope->count = 0;

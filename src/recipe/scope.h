@@ -3,7 +3,7 @@
 #define TWI_RECIPE_SCOPE_H
 
 #include "base/slice.h"
-#include "io/json_reader.h"
+#include "formats/checkpoint/model.h"
 #include "tilewright/files.h"
 
 /* Digits from a name or a setting are both a number and a text. A value that is neither stands for
@@ -27,8 +27,7 @@ enum { TWI_MAX_BINDINGS = 128 };
 
 typedef struct twi_scope {
     const struct twi_scope *outer;
-    const tw_checkpoint *checkpoint;
-    const json_t *config;  /* NULL if the model has none. */
+    const twi_model *model;
     const tw_shape *shape; /* Of the tensor at hand, if any. */
     uint64_t *budget;
     size_t count;

@@ -10,8 +10,8 @@ enum { WORK_PER_BOX = 64 };
 
 typedef struct step {
     twi_scope *scope;
-    twi_weight *weight;
-    twi_view *view;
+    twi_tensor *tensor;
+    twi_view *view; /* The tensor's. */
     const json_t *arguments;
     tw_error *error;
 } step;
@@ -157,12 +157,12 @@ static tw_status run_rope(const step *s) {
 }
 
 static tw_status join_part(const step *s, const json_t *part, const tw_shape *first, uint32_t dim,
-                           twi_view *view) {
+                           twi_tensor *tensor) {
+    twi_view *view = &tensor->view;
     twi_filled name;
     s->scope->shape = first;
     TWI_TRY(twi_fill_template(s->scope, twi_json_get(part, "tensor"), "tensor", &name, s->error));
-    TWI_TRY(
-        twi_transform(s->scope, s->weight, name.text, twi_json_get(part, "steps"), view, s->error));
+    TWI_TRY(twi_transform(s->scope, name.text, twi_json_get(part, "steps"), tensor, s->error));
     s->scope->shape = first;
     tw_shape expected = *first;
     expected.dims[dim] = view->shape.dims[dim];
@@ -172,7 +172,7 @@ static tw_status join_part(const step *s, const json_t *part, const tw_shape *fi
                            twi_shape_label(first).text, dim);
     }
     TWI_TRY(split_groups(s, view, dim));
-    return twi_view_concat(s->view, view, dim + 1, s->error);
+    return twi_tensor_concat(s->tensor, tensor, dim + 1, s->error);
 }
 
 static tw_status run_concat(const step *s) {
@@ -182,9 +182,9 @@ static tw_status run_concat(const step *s) {
     TWI_TRY(read_own_dim(s, &dim));
     TWI_TRY(split_groups(s, s->view, dim));
     for (size_t i = 0; i < json_array_size(parts); i++) {
-        twi_view view = {.allocator = s->view->allocator};
-        const tw_status status = join_part(s, json_array_get(parts, i), first, dim, &view);
-        twi_view_free(&view);
+        twi_tensor tensor = {0};
+        const tw_status status = join_part(s, json_array_get(parts, i), first, dim, &tensor);
+        twi_tensor_free(&tensor);
         TWI_TRY(status);
     }
     return twi_view_merge(s->view, dim, s->error);
@@ -280,31 +280,42 @@ static tw_status run_step(step s, const transform *found, const json_t *json) {
     return twi_scope_charge(s.scope, WORK_PER_BOX * (s.view->count + 1), s.error);
 }
 
-static tw_status read_fp8_product(const twi_scope *scope, bool *rounds, tw_error *error) {
-    const twi_value *product = twi_scope_find(scope, twi_slice_of("fp8_product"));
-    *rounds = product && twi_slice_equal(product->text, twi_slice_of("bfloat16"));
-    if (!*rounds && !(product && twi_slice_equal(product->text, twi_slice_of("float32")))) {
-        return twi_invalid(error,
-                           "the value fp8_product must be 'float32' or 'bfloat16', to say whether "
-                           "an FP8 weight times its scale is rounded before it is packed");
+static tw_status read_fp8_product(const twi_scope *scope, twi_fp8_product *product,
+                                  tw_error *error) {
+    static const char *const words[] = {[TWI_FP8_LIBRARY] = "library",
+                                        [TWI_FP8_FLOAT32] = "float32",
+                                        [TWI_FP8_BFLOAT16] = "bfloat16",
+                                        [TWI_FP8_BFLOAT16_SCALE] = "bfloat16_scale"};
+    const twi_value *value = twi_scope_find(scope, twi_slice_of("fp8_product"));
+    for (size_t i = 0; value && i < TWI_COUNT(words); i++) {
+        if (twi_slice_is(value->text, words[i])) {
+            *product = (twi_fp8_product)i;
+            return TW_OK;
+        }
     }
-    return TW_OK;
+    return twi_invalid(error,
+                       "the value fp8_product must be 'float32', 'bfloat16', 'bfloat16_scale' or "
+                       "'library', to say how an FP8 weight times its scale is rounded before it "
+                       "is packed");
 }
 
-tw_status twi_transform(twi_scope *scope, twi_weight *weight, const char *tensor_name,
-                        const json_t *steps, twi_view *view, tw_error *error) {
-    const twi_stored_tensor *tensor = twi_checkpoint_lookup(weight->checkpoint, tensor_name);
-    bool rounds = false;
-    if (tensor && twi_find_scale(weight->checkpoint, tensor)) {
-        TWI_TRY(read_fp8_product(scope, &rounds, error));
+tw_status twi_transform(twi_scope *scope, const char *tensor_name, const json_t *steps,
+                        twi_tensor *tensor, tw_error *error) {
+    *tensor = (twi_tensor){0};
+    const twi_logical_tensor *logical;
+    twi_fp8_product product = TWI_FP8_LIBRARY;
+    TWI_TRY(twi_model_find(scope->model, tensor_name, &logical, error));
+    if (logical->has_fp8_product) {
+        TWI_TRY(read_fp8_product(scope, &product, error));
     }
     TWI_TRY(twi_scope_charge(scope, WORK_PER_BOX, error));
-    TWI_TRY(twi_weight_add(weight, tensor_name, scope->config, rounds, view, error));
-    scope->shape = &view->shape;
+    TWI_TRY(twi_tensor_from_logical(scope->model, logical, product, tensor, error));
+    scope->shape = &tensor->view.shape;
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *json = json_array_get(steps, i);
         const transform *found = transform_of(json);
-        const tw_status status = run_step((step){scope, weight, view, NULL, error}, found, json);
+        const tw_status status =
+            run_step((step){scope, tensor, &tensor->view, NULL, error}, found, json);
         if (status != TW_OK) {
             twi_error_prepend(error, "step %zu (%s): ", i + 1, found->name);
             return status;

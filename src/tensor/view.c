@@ -1,3 +1,29 @@
+/* The algebra of boxes.
+ *
+ * NumPy's strides can show a slice or a transpose, but not the RoPE order, a join or padding, so it
+ * copies for those. A view here never copies, because it allows two things more.
+ *
+ * First, several axes may share a dim, like the digits of a number. Hugging Face stores a head of 8
+ * rows as two halves, and Meta's RoPE interleaves them. That is one dim with two axes:
+ *
+ *     axes {size 4, stride 1} {size 2, stride 4}    read rows    0 4 1 5 2 6 3 7
+ *
+ * Second, a view is a list of such boxes, each with its own source and origin. Joining appends the
+ * other view's boxes, and padding moves the origins. What no box covers is zero.
+ *
+ * Four primitives then give every transform:
+ *
+ *     permute   reorders the axes. It never adds a box.
+ *     slice     shortens a dim's outer axis. Where the cut falls inside a step of that axis, the
+ * box becomes a head, a body and a tail, and the head and the tail are cut the same way, one axis
+ * further in. split     makes two dims of one, by handing the inner axes to the new dim. An axis
+ * that straddles the new edge is cut in two if its size allows, and otherwise the box is. merge
+ * makes one dim of two. A box that spans the inner dim only relabels its axes. Any other becomes
+ * one box for each of its rows.
+ *
+ * Merging is the only one that can multiply boxes without bound, so a reshape merges only the dims
+ * that it must, and a view has a limit. After each primitive, neighbouring axes that step as one
+ * are joined again, which keeps the engine's runs long. */
 #include "tensor/view.h"
 
 #include "base/arith.h"
@@ -89,7 +115,7 @@ tw_status twi_view_add(twi_view *view, const twi_box *box, tw_error *error) {
     if (twi_shape_volume(&view->shape) == 0) {
         return TW_OK;
     }
-    if (view->count == TWI_MAX_VIEW_BOXES) {
+    if (view->count == view->capacity && view->count >= TWI_MAX_VIEW_BOXES) {
         return too_fragmented(error);
     }
     if (!twi_reserve(view->allocator, &view->boxes, &view->capacity, view->count + 1,
@@ -382,7 +408,7 @@ tw_status twi_view_reshape(twi_view *view, const tw_shape *shape, tw_error *erro
         return twi_invalid(error, "%s has %" PRIu64 " elements, so it cannot become %s",
                            twi_shape_label(&view->shape).text, volume, twi_shape_label(shape).text);
     }
-    /* Settles the dims from the left. Only dims that the new shape joins are merged, since merging
+    /* Matches the dims from the left. Only dims that the new shape joins are merged, since merging
      * is what multiplies boxes. Dims of size 1 that are left over have no axes and no origin. */
     for (uint32_t dim = 0; volume > 1 && dim < shape->rank && dim < view->shape.rank; dim++) {
         const uint64_t size = shape->dims[dim];

@@ -5,6 +5,7 @@
 
 #include "engine/engine.h"
 
+/* A view grows no further than this. */
 enum { TWI_MAX_VIEW_BOXES = 4096 };
 
 typedef struct twi_view {

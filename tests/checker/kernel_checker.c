@@ -114,6 +114,8 @@ typedef struct variant {
     tw_rounding rounding;
     tw_dtype from, to;
     size_t size;
+    twi_code_format codes;
+    twi_product product;
 } variant;
 
 static bool cast_agrees(checker *check, variant v, const uint8_t *in, size_t count) {
@@ -143,14 +145,19 @@ static bool try_every_cast(checker *check, variant v) {
     return cast_agrees(check, v, check->input.start, count);
 }
 
-static bool try_scale(checker *check, variant v) {
-    const size_t count = random_below(check, 600);
-    const uint8_t *in = hard_values(check, check->input, count, 1);
-    float factor;
-    memcpy(&factor, hard_values(check, check->second_input, 1, sizeof factor), sizeof factor);
-    const outputs out = make_outputs(check, check->outputs, count * tw_dtype_bytes(v.to));
+static bool try_decode(checker *check, variant v) {
+    const size_t count = random_below(check, 40);
+    const size_t values = count * TWI_GROUP;
+    const uint8_t *codes = hard_values(check, check->input, values * twi_code_bits(v.codes) / 8, 1);
+    float factors[40 * TWI_GROUP], zero_points[40 * TWI_GROUP];
+    fill_with_hard_values(check, (uint8_t *)factors, values, sizeof(float));
+    for (size_t i = 0; i < values; i++) {
+        zero_points[i] = (float)random_below(check, 256) - 128;
+    }
+    const twi_scaling scaling = {factors, zero_points, random_below(check, 2) == 0};
+    const outputs out = make_outputs(check, check->outputs, values * tw_dtype_bytes(v.to));
     for (int i = 0; i < 2; i++) {
-        check->tables[i]->scale[v.from][v.to](in, factor, out.at[i], count);
+        check->tables[i]->decode[v.codes][v.product](codes, count, scaling, out.at[i]);
     }
     return agree(&out);
 }
@@ -268,22 +275,28 @@ static void check_pair(checker *check, variant v) {
     if (twi_is_block_float(v.from) && v.to == TW_BFLOAT16) {
         run(check, "dequantise", try_dequantise, v, 4 * TRIALS);
     }
-    if (v.to <= TW_FLOAT32 && table->scale[v.from][v.to] && v.rounding == TW_ROUNDING_HOST) {
-        run(check, "scale", try_scale, v, TRIALS);
-    }
 }
 
 static void check_table(checker *check) {
     for (tw_dtype from = 0; twi_is_dtype(from); from++) {
         for (tw_dtype to = 0; twi_is_dtype(to); to++) {
-            check_pair(check, (variant){TW_ROUNDING_HOST, from, to, 0});
-            check_pair(check, (variant){TW_ROUNDING_DEVICE, from, to, 0});
+            check_pair(check, (variant){.rounding = TW_ROUNDING_HOST, .from = from, .to = to});
+            check_pair(check, (variant){.rounding = TW_ROUNDING_DEVICE, .from = from, .to = to});
         }
     }
     for (size_t size = 1; twi_size_class(size) < TWI_ELEMENT_SIZES; size *= 2) {
         run(check, "gather", try_gather, (variant){.size = size}, TRIALS);
         run(check, "stream groups", try_stream_groups, (variant){.size = size}, TRIALS);
         run(check, "transpose", try_transpose, (variant){.size = size}, TRIALS);
+    }
+    for (twi_code_format codes = TWI_CODE_NONE + 1; codes < TWI_CODE_FORMATS; codes++) {
+        for (twi_product product = 0; product < TWI_PRODUCTS; product++) {
+            const tw_dtype to = product == TWI_PRODUCT_FLOAT32 ? TW_FLOAT32 : TW_BFLOAT16;
+            if (check->tables[1]->decode[codes][product]) {
+                run(check, "decode", try_decode,
+                    (variant){.to = to, .codes = codes, .product = product}, TRIALS);
+            }
+        }
     }
     run(check, "stream", try_stream, (variant){0}, TRIALS);
 }

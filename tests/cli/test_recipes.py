@@ -236,13 +236,16 @@ def test_fp8_with_a_vector_of_row_scales(tilewright, write_checkpoint, tmp_path)
 def test_fp8_exponents_are_not_taken_for_factors(tilewright, write_checkpoint, tmp_path):
     codes, exponents = np.ones((2, 32), ml_dtypes.float8_e4m3fn), np.full((2, 1), 127, np.uint8)
     source = write_checkpoint(tmp_path / "m", {"w": codes, "w_scale": exponents})
-    assert "w_scale is uint8" in tilewright.refuses("convert", source, "-o", tmp_path / "out")
+    tilewright("convert", source, "-o", tmp_path)
+    expected = model.pack(np.ones((2, 32), np.float32), {"dtype": "bfloat16"})
+    assert packed(tmp_path / file_name("w")) == expected.tobytes()
 
 
 def test_fp8_mistakes(tilewright, write_checkpoint, tmp_path):
     tensors = {"w": np.ones((200, 200), ml_dtypes.float8_e4m3fn), "w_scale_inv": np.ones((3, 2))}
     flags = ["convert", write_checkpoint(tmp_path / "m", tensors), "-o", tmp_path / "out"]
     assert "[3, 2]" in tilewright.refuses(*flags)
+    write_checkpoint(tmp_path / "m", tensors | {"w_scale_inv": np.ones((2, 2))})
     recipe = write_recipe(tmp_path, {"match": "*"})
     assert "fp8_product" in tilewright.refuses(*flags, "--recipe", recipe)
     config = {"quantization_config": {"weight_block_size": [128, 128]}}

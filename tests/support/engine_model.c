@@ -91,37 +91,80 @@ model_buffer model_random_buffer(uint64_t *seed, tw_spec *spec, tw_dtype dtype, 
     return made;
 }
 
-model_buffer model_scaled_buffer(uint64_t *seed, tw_size2d matrix) {
+static float code_at(const uint8_t *row, uint64_t column, twi_code_format format) {
+    static const float e2m1[] = {0, 0.5F, 1, 1.5F, 2, 3, 4, 6};
+    const int nibble = row[column / 2] >> (column % 2 ? 4 : 0) & 15;
+    float value;
+    switch (format) {
+    case TWI_CODE_E2M1: return nibble & 8 ? -e2m1[nibble & 7] : e2m1[nibble];
+    case TWI_CODE_E2M1_ONE_ZERO: return nibble > 8 ? -e2m1[nibble & 7] : e2m1[nibble & 7];
+    case TWI_CODE_INT8: return (float)(int8_t)row[column];
+    case TWI_CODE_EXCESS_128: return (float)row[column] - 128;
+    case TWI_CODE_EXCESS_8: return (float)nibble - 8;
+    default:
+        convert(&row[column], format == TWI_CODE_E4M3 ? TW_FLOAT8_E4M3 : TW_FLOAT8_E5M2, &value,
+                TW_FLOAT32, 1);
+        return value;
+    }
+}
+
+static twi_decoder random_decoder(uint64_t *seed, tw_size2d matrix) {
+    twi_decoder decoder = {.codes = (twi_code_format)(1 + random_below(seed, TWI_CODE_FORMATS - 1)),
+                           .product =
+                               random_below(seed, 2) ? TWI_PRODUCT_FLOAT32 : TWI_PRODUCT_BFLOAT16,
+                           .matrix_count = matrix.height % 3 ? 1 : 3,
+                           .block = {1 + random_below(seed, 40),
+                                     random_below(seed, 2) ? 16 * (1 + random_below(seed, 8))
+                                                           : 1 + random_below(seed, 140)}};
+    decoder.matrix = (tw_size2d){matrix.height / decoder.matrix_count, matrix.width};
+    decoder.row_bytes =
+        twi_div_up(matrix.width * twi_code_bits(decoder.codes), 8) + random_below(seed, 4);
+    decoder.scales = (twi_parameters){.format = TWI_PARAMETERS_PLAIN,
+                                      .dtype = TW_FLOAT32,
+                                      .start = matrix.height * decoder.row_bytes};
+    decoder.scales.bytes = twi_parameter_bytes(&decoder, &decoder.scales);
+    decoder.zero_points = (twi_parameters){
+        .format = twi_is_integer_code(decoder.codes) && random_below(seed, 2) ? TWI_PARAMETERS_PLAIN
+                                                                              : TWI_PARAMETERS_NONE,
+        .dtype = TW_INT8,
+        .start = decoder.scales.start + decoder.scales.bytes,
+        .bytes = decoder.scales.bytes / sizeof(float)};
+    return decoder;
+}
+
+model_buffer model_quantised_buffer(uint64_t *seed, tw_size2d matrix) {
+    const twi_decoder decoder = random_decoder(seed, matrix);
     const uint64_t count = matrix.height * matrix.width;
-    const tw_size2d block = {1 + random_below(seed, 40), 1 + random_below(seed, 140)};
-    const uint64_t across = twi_div_up(matrix.width, block.width);
-    const uint64_t blocks = twi_div_up(matrix.height, block.height) * across;
-    float *factors = malloc(blocks * sizeof *factors);
-    for (uint64_t i = 0; i < blocks; i++) {
-        factors[i] = (float)(1 + random_below(seed, 9999)) / 77;
-    }
-    model_buffer made = {.dtype = random_below(seed, 2) ? TW_FLOAT8_E4M3 : TW_FLOAT8_E5M2,
-                         .plain = TW_FLOAT32,
-                         .bytes = malloc(count),
-                         .elements = malloc(count * tw_dtype_bytes(TW_FLOAT32)),
-                         .byte_count = count,
+    const uint64_t byte_count = decoder.zero_points.start + decoder.zero_points.bytes;
+    model_buffer made = {.plain = decoder.product == TWI_PRODUCT_FLOAT32 ? TW_FLOAT32 : TW_BFLOAT16,
+                         .bytes = malloc(byte_count),
+                         .elements = malloc(count * sizeof(float)),
+                         .byte_count = byte_count,
                          .element_count = count,
-                         .scales = {factors, matrix, block, random_below(seed, 2) == 0}};
-    for (uint64_t i = 0; i < count; i++) {
-        made.bytes[i] = (uint8_t)(random_next(seed) & 0xBF); /* Finite in both formats. */
+                         .decoder = decoder};
+    for (uint64_t i = 0; i < byte_count; i++) {
+        /* Without its bit 6, a byte is finite in both kinds of FP8. */
+        made.bytes[i] =
+            (uint8_t)(random_next(seed) & (decoder.codes <= TWI_CODE_E5M2 ? 0xBF : 0xFF));
     }
-    float *values = (float *)made.elements;
-    convert(made.bytes, made.dtype, values, TW_FLOAT32, count);
-    for (uint64_t i = 0; i < count; i++) {
-        values[i] *=
-            factors[i / matrix.width / block.height * across + i % matrix.width / block.width];
+    for (uint64_t at = 0; at < decoder.scales.bytes; at += sizeof(float)) {
+        const float scale = (float)(1 + random_below(seed, 9999)) / 77;
+        memcpy(made.bytes + decoder.scales.start + at, &scale, sizeof scale);
     }
-    if (made.scales.round_to_bfloat16) {
-        uint16_t *rounded = malloc(count * sizeof *rounded);
-        convert(values, TW_FLOAT32, rounded, TW_BFLOAT16, count);
-        free(values);
-        made.elements = (uint8_t *)rounded;
-        made.plain = TW_BFLOAT16;
+    const uint64_t down = twi_div_up(decoder.matrix.height, decoder.block.height);
+    const uint64_t across = twi_div_up(matrix.width, decoder.block.width);
+    for (uint64_t i = 0; i < count; i++) {
+        const uint64_t row = i / matrix.width, column = i % matrix.width;
+        const uint64_t block_row =
+            row / decoder.matrix.height * down + row % decoder.matrix.height / decoder.block.height;
+        const uint64_t block = block_row * across + column / decoder.block.width;
+        float value = code_at(made.bytes + row * decoder.row_bytes, column, decoder.codes), scale;
+        if (decoder.zero_points.format) {
+            value -= (float)(int8_t)made.bytes[decoder.zero_points.start + block];
+        }
+        memcpy(&scale, made.bytes + decoder.scales.start + block * sizeof scale, sizeof scale);
+        value *= scale;
+        convert(&value, TW_FLOAT32, element(&made, i), made.plain, 1);
     }
     return made;
 }
@@ -134,7 +177,6 @@ void model_make_big_endian(const model_buffer *buffer) {
 }
 
 void model_free_buffer(model_buffer *buffer) {
-    free((void *)buffer->scales.factors);
     tw_spec_free(buffer->spec);
     free(buffer->bytes);
     free(buffer->elements);

@@ -12,7 +12,7 @@ typedef struct model_buffer {
     tw_dtype dtype, plain; /* Of the bytes, and of the elements. */
     uint8_t *bytes, *elements;
     uint64_t byte_count, element_count;
-    twi_scales scales;
+    twi_decoder decoder; /* Its parameters follow the codes in `bytes`. */
     /* Of a destination: */
     const twi_box *view; /* Where a strided array's elements lie. NULL: dense. */
     tw_rounding rounding;
@@ -21,8 +21,8 @@ typedef struct model_buffer {
 
 /* Random values. Takes over `spec`, which is NULL for an array of `count` elements. */
 model_buffer model_random_buffer(uint64_t *seed, tw_spec *spec, tw_dtype dtype, uint64_t count);
-/* A float8 matrix with random blocks and factors. Its elements are the products. */
-model_buffer model_scaled_buffer(uint64_t *seed, tw_size2d matrix);
+/* A matrix of random codes, blocks, scales and zero points. Its elements are the products. */
+model_buffer model_quantised_buffer(uint64_t *seed, tw_size2d matrix);
 void model_make_big_endian(const model_buffer *buffer);
 void model_free_buffer(model_buffer *buffer);
 

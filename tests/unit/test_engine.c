@@ -2,8 +2,10 @@
  * TILEWRIGHT_TEST_ROUNDS asks for more of them. */
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "base/memory.h"
 #include "support/engine_model.h"
 #include "support/testing.h"
+#include "tensor/tensor.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -215,7 +217,7 @@ static model_buffer random_source(trial *t, uint32_t index, tw_shape shape) {
     const uint64_t volume = twi_shape_volume(&shape);
     const uint64_t width = twi_dim_from_end(&shape, 1);
     if (one_in(seed, 6) && is_allowed_source(t, index, TW_FLOAT32)) {
-        return model_scaled_buffer(seed, (tw_size2d){volume / width, width});
+        return model_quantised_buffer(seed, (tw_size2d){volume / width, width});
     }
     for (;;) {
         const bool packed = one_in(seed, 2);
@@ -247,27 +249,31 @@ static void add_box(trial *t, uint32_t index) {
     box->source = index;
     choose_extents(seed, &t->whole, t->job.box_count == 1 && !t->job.in_place, box);
     *from = random_source(t, index, choose_strides(seed, true, box));
-    t->indices[index] = box->axis_count > 0 && one_in(seed, 6) ? add_gather(seed, box) : NULL;
+    const bool is_plain_or_packed = from->decoder.codes == TWI_CODE_NONE;
+    t->indices[index] =
+        box->axis_count > 0 && is_plain_or_packed && one_in(seed, 6) ? add_gather(seed, box) : NULL;
     t->out_of_range = !model_copy_box(&t->to, &t->whole, box, from) && t->job.check_range;
 
     /* The model's strides count elements, and the engine's count the source's own unit. */
-    const int64_t unit = from->spec ? 1 : tw_dtype_bytes(from->dtype);
+    const int64_t unit = from->spec || !is_plain_or_packed ? 1 : tw_dtype_bytes(from->dtype);
     box->offset *= unit;
     for (uint32_t i = 0; i < box->axis_count; i++) {
         box->axes[i].stride *= unit;
     }
-    t->sources[index] = (twi_source){.spec = from->spec,
-                                     .input = index,
-                                     .dtype = from->dtype,
-                                     .bytes = from->byte_count,
-                                     .big_endian = !from->spec && one_in(seed, 5),
-                                     .scales = from->scales};
+    t->sources[index] =
+        (twi_source){.spec = from->spec,
+                     .input = index,
+                     .dtype = from->dtype,
+                     .bytes = from->byte_count,
+                     .big_endian = !from->spec && is_plain_or_packed && one_in(seed, 5),
+                     .decoder = from->decoder};
+    t->sources[index].decoder.scales.input = t->sources[index].decoder.zero_points.input = index;
     if (t->sources[index].big_endian) {
         model_make_big_endian(from);
     }
     const bool may_call = !t->indices[index] || (from->spec && twi_is_tiled(from->spec));
     t->inputs[index] = t->job.streamed && may_call && !one_in(seed, 4)
-                           ? (twi_input){NULL, read_buffer, from}
+                           ? (twi_input){.read = read_buffer, .user = from}
                            : (twi_input){.data = from->bytes};
 }
 
@@ -317,10 +323,16 @@ static void check_joining_pieces(tw_context *context, trial *t) {
     model_copy_tensor(&t->to, &t->from[0]);
     t->job.streamed = one_in(seed, 2);
     t->job.bypass_cache = one_in(seed, 2);
-    t->inputs[0] = t->job.streamed ? (twi_input){NULL, read_buffer, &t->from[0]}
+    t->inputs[0] = t->job.streamed ? (twi_input){.read = read_buffer, .user = &t->from[0]}
                                    : (twi_input){.data = t->from[0].bytes};
     tw_plan *plan = NULL;
-    assert_ok(twi_plan_from_tensor(context, t->job, spec, NULL, &plan, &error));
+    twi_tensor tensor;
+    assert_ok(twi_tensor_from_packed(twi_allocator(context), spec, NULL, &tensor, &error));
+    t->job.sources = tensor.sources;
+    t->job.boxes = tensor.view.boxes;
+    t->job.source_count = t->job.box_count = tensor.source_count;
+    assert_ok(twi_plan_create(context, &t->job, &plan, &error));
+    twi_tensor_free(&tensor);
     run_and_free(context, t, plan);
 }
 

@@ -16,11 +16,9 @@ void twi_npy_header(tw_text *text, tw_dtype dtype, const tw_shape *shape);
 tw_status twi_safetensors_read(tw_checkpoint *checkpoint, twi_file *file, tw_error *error);
 void twi_safetensors_header(tw_text *text, const char *name, tw_dtype dtype, const tw_shape *shape);
 
-/* checkpoint.c: opens and reads a file of either format. `folder` may be NULL. */
+/* containers.c: opens and reads a file of either format. `folder` may be NULL. */
 tw_status twi_checkpoint_add_file(tw_checkpoint *checkpoint, const char *folder, const char *name,
                                   tw_error *error);
-/* Sorts the tensors, and refuses a name that is there twice. */
-tw_status twi_checkpoint_sort(tw_checkpoint *checkpoint, tw_error *error);
 
 /* locate.c: sets the folder, and adds and sorts the tensors of all that a path means. */
 tw_status twi_checkpoint_gather(tw_checkpoint *checkpoint, tw_error *error);

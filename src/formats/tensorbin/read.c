@@ -63,6 +63,7 @@ tw_status tw_tensorbin_open(tw_context *context, const char *path, tw_tensorbin 
         return twi_out_of_memory(error);
     }
     opened->allocator = *allocator;
+    opened->input = twi_file_input(&opened->file);
     tw_status status =
         twi_file_open(memcpy(opened + 1, path, strlen(path) + 1), &opened->file, error);
     if (status == TW_OK) {
@@ -145,4 +146,13 @@ tw_status tw_tensorbin_read(const tw_tensorbin *tensorbin, void *packed, uint64_
                               (uint8_t *)packed + piece * geometry->bytes, geometry->bytes, error));
     }
     return twi_file_check_unchanged(&tensorbin->file, error);
+}
+
+tw_status twi_tensorbin_tensor(const tw_tensorbin *tensorbin, twi_tensor *tensor, tw_error *error) {
+    *tensor = (twi_tensor){0};
+    TWI_TRY(twi_tensorbin_check_replicas(tensorbin, error));
+    TWI_TRY(twi_tensor_from_packed(&tensorbin->allocator, tensorbin->spec, tensorbin->piece_starts,
+                                   tensor, error));
+    tensor->inputs = &tensorbin->input;
+    return TW_OK;
 }

@@ -3,6 +3,7 @@
 #define TWI_FORMATS_TENSORBIN_TENSORBIN_H
 
 #include "io/file.h"
+#include "tensor/tensor.h"
 #include "tilewright/files.h"
 
 enum { TWI_MAX_TENSORBIN_HEADER = 16 << 20 };
@@ -31,15 +32,18 @@ tw_status twi_tensorbin_stream(tw_context *context, const twi_tensorbin_header *
 struct tw_tensorbin {
     tw_allocator allocator;
     twi_file file; /* Owns its path. */
+    twi_input input;
     tw_spec *spec; /* A plain host tensor has no mesh. */
     uint64_t data_start;
     /* Offsets in the file, all checked against its size. */
-    uint64_t *piece_starts; /* For each piece, as twi_plan_from_tensor takes them. */
+    uint64_t *piece_starts; /* For each piece. */
     uint64_t *point_starts; /* For each point of the mesh's distribution; one if no mesh. */
 };
 
 /* Old files may store replicas apart, or say nothing of a split. Refuses a file in which devices
  * that should hold the same piece do not. Reads data only if replicas are stored apart. */
 tw_status twi_tensorbin_check_replicas(const tw_tensorbin *tensorbin, tw_error *error);
+/* The file's whole tensor, once its replicas are checked. Free it even after a failure. */
+tw_status twi_tensorbin_tensor(const tw_tensorbin *tensorbin, twi_tensor *tensor, tw_error *error);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct export_job {
     tw_export_options options;
     tw_array array;
     tw_text header;
+    twi_tensor tensor;
     tw_plan *plan;
     twi_transfer transfer;
 } export_job;
@@ -55,22 +56,24 @@ static tw_status find_device(const tw_tensorbin *tensorbin, uint32_t device, uin
                     mesh ? twi_shape_label(&mesh->shape).text : "[1, 1]");
 }
 
-static tw_status plan_values(tw_context *context, export_job *job, tw_error *error) {
+static tw_status find_tensor(export_job *job, tw_error *error) {
     const tw_tensorbin *tensorbin = job->tensorbin;
-    twi_job engine_job = {.array = &job->array, .threads = job->options.threads, .streamed = true};
     if (!job->options.one_device) {
-        TWI_TRY(twi_tensorbin_check_replicas(tensorbin, error));
-        return twi_plan_from_tensor(context, engine_job, tensorbin->spec, tensorbin->piece_starts,
-                                    &job->plan, error);
+        return twi_tensorbin_tensor(tensorbin, &job->tensor, error);
     }
-    twi_source source = {.spec = tensorbin->spec};
-    TWI_TRY(find_device(tensorbin, job->options.device, &source.start, error));
-    int64_t strides[TW_MAX_RANK];
-    twi_dense_strides(&job->array.shape, 1, strides);
-    const twi_box box = twi_strided_box(0, &job->array.shape, strides);
-    engine_job.sources = &source;
-    engine_job.boxes = &box;
-    engine_job.source_count = engine_job.box_count = 1;
+    uint64_t start;
+    TWI_TRY(find_device(tensorbin, job->options.device, &start, error));
+    TWI_TRY(
+        twi_tensor_from_piece(&tensorbin->allocator, tensorbin->spec, start, &job->tensor, error));
+    job->tensor.inputs = &tensorbin->input;
+    return TW_OK;
+}
+
+static tw_status plan_values(tw_context *context, export_job *job, tw_error *error) {
+    TWI_TRY(find_tensor(job, error));
+    const tw_pack_options options = {.threads = job->options.threads};
+    twi_job engine_job = twi_tensor_job(&job->tensor, NULL, &options);
+    engine_job.array = &job->array;
     return twi_plan_create(context, &engine_job, &job->plan, error);
 }
 
@@ -87,9 +90,8 @@ static bool report(void *user, uint64_t done) {
 static tw_status write_values(tw_context *context, export_job *job, tw_error *error) {
     TWI_TRY(
         twi_new_file_write(&job->transfer.file, 0, job->header.data, job->header.length, error));
-    const twi_input input = twi_file_input(&job->tensorbin->file);
     const twi_output output = {.write = write_after_header, .progress = report, .user = job};
-    return twi_plan_run(context, job->plan, &input, &output, error);
+    return twi_plan_run(context, job->plan, job->tensor.inputs, &output, error);
 }
 
 static tw_status run(tw_context *context, export_job *job, const char *path, tw_error *error) {
@@ -112,6 +114,7 @@ tw_status tw_tensorbin_export(tw_context *context, const tw_tensorbin *tensorbin
     TWI_TRY(twi_read_sized(&job.options, sizeof job.options, options, "tw_export_options", error));
     const tw_status status = run(context, &job, path, error);
     tw_plan_free(job.plan);
+    twi_tensor_free(&job.tensor);
     twi_text_discard(&job.header);
     return status;
 }

@@ -1,7 +1,6 @@
 /* Writing a .tensorbin file from packed bytes, from an array, or from a checkpoint's tensor. */
 #include "base/arith.h"
 #include "base/memory.h"
-#include "engine/plan.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/tensorbin/schema.h"
 #include "io/transfer.h"
@@ -110,34 +109,20 @@ tw_status tw_tensorbin_write(tw_context *context, const tw_spec *spec, const voi
     return write_file(context, &request, error);
 }
 
-/* The array has its strides spelled out. */
-static tw_status pack_source(tw_context *context, write_request request, const twi_source *source,
-                             const tw_array *array, const tw_pack_options *given, tw_error *error) {
+static tw_status pack_tensor(tw_context *context, write_request request, const twi_tensor *tensor,
+                             const tw_pack_options *given, tw_error *error) {
     tw_pack_options options;
     TWI_TRY(twi_read_sized(&options, sizeof options, given, "tw_pack_options", error));
     const tw_shape *whole = &request.spec->geometry.whole_shape;
-    if (!twi_shape_equal(&array->shape, whole)) {
+    if (!twi_shape_equal(&tensor->view.shape, whole)) {
         return twi_invalid(error, "the data has the shape %s, but the spec's whole shape is %s",
-                           twi_shape_label(&array->shape).text, twi_shape_label(whole).text);
+                           twi_shape_label(&tensor->view.shape).text, twi_shape_label(whole).text);
     }
-    twi_box box = twi_strided_box(0, whole, array->strides);
-    box.offset = (int64_t)array->offset;
-    const twi_job job = {
-        .spec = request.spec,
-        .sources = source,
-        .source_count = 1,
-        .boxes = &box,
-        .box_count = 1,
-        .pad_value = options.pad_value,
-        .rounding = options.rounding,
-        .check_range = options.check_range,
-        .via_bfloat16 = options.via_bfloat16,
-        .threads = options.threads,
-        .streamed = true,
-    };
+    const twi_job job = twi_tensor_job(tensor, request.spec, &options);
     tw_plan *plan;
     TWI_TRY(twi_plan_create(context, &job, &plan, error));
     request.plan = plan;
+    request.inputs = tensor->inputs;
     const tw_status status = write_file(context, &request, error);
     tw_plan_free(plan);
     return status;
@@ -147,35 +132,40 @@ tw_status tw_tensorbin_pack(tw_context *context, const tw_array *array, const vo
                             uint64_t values_bytes, const tw_spec *spec,
                             const tw_pack_options *options, const char *path,
                             const tw_progress *progress, tw_error *error) {
-    tw_array view;
-    TWI_TRY(twi_read_sized(&view, sizeof view, array, "tw_array", error));
-    twi_source source = {.dtype = view.dtype};
-    int64_t strides[TW_MAX_RANK];
-    TWI_TRY(twi_check_array(&view, strides, &source.bytes, error));
-    TWI_TRY(check_buffer(values, values_bytes, source.bytes, error));
-    view.strides = strides;
+    tw_array own;
+    TWI_TRY(twi_read_sized(&own, sizeof own, array, "tw_array", error));
     const twi_input input = {.data = values};
-    const write_request request = {
-        .spec = spec, .inputs = &input, .path = path, .progress = progress};
-    return pack_source(context, request, &source, &view, options, error);
+    twi_tensor tensor;
+    tw_status status = twi_tensor_from_array(twi_allocator(context), &own, &tensor, error);
+    if (status == TW_OK) {
+        status = check_buffer(values, values_bytes, tensor.sources[0].bytes, error);
+    }
+    if (status == TW_OK) {
+        tensor.inputs = &input;
+        const write_request request = {.spec = spec, .path = path, .progress = progress};
+        status = pack_tensor(context, request, &tensor, options, error);
+    }
+    twi_tensor_free(&tensor);
+    return status;
 }
 
 tw_status tw_checkpoint_pack(tw_context *context, const tw_checkpoint *checkpoint, const char *name,
                              const tw_spec *spec, const tw_pack_options *options, const char *path,
                              const tw_progress *progress, tw_error *error) {
-    const twi_stored_tensor *tensor;
-    TWI_TRY(twi_checkpoint_find(checkpoint, name, &tensor, error));
-    int64_t strides[TW_MAX_RANK];
-    twi_stored_strides(tensor, strides);
-    const tw_array view = {.shape = tensor->shape, .strides = strides};
+    const twi_stored_tensor *stored;
+    TWI_TRY(twi_checkpoint_find(checkpoint, name, &stored, error));
     const write_request request = {.spec = spec,
-                                   .inputs = checkpoint->inputs,
-                                   .source = &checkpoint->files[tensor->source.input],
+                                   .source = &checkpoint->files[stored->source.input],
                                    .path = path,
                                    .progress = progress};
-    const tw_status status = pack_source(context, request, &tensor->source, &view, options, error);
+    twi_tensor tensor;
+    tw_status status = twi_tensor_from_stored(checkpoint, stored, &tensor, error);
+    if (status == TW_OK) {
+        status = pack_tensor(context, request, &tensor, options, error);
+    }
+    twi_tensor_free(&tensor);
     if (status == TW_ERROR_INVALID) {
-        twi_error_prepend(error, "%s, tensor \"%s\": ", request.source->path, tensor->name);
+        twi_error_prepend(error, "%s, tensor \"%s\": ", request.source->path, stored->name);
     }
     return status;
 }

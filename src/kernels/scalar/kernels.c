@@ -15,23 +15,43 @@
 
 TWI_SCALAR_CASTS(DEFINE_CAST)
 
-/* CPUs disagree on the NaN that a product gives, so there is only one. */
-TWI_INLINE void scale(const uint8_t *in, float factor, uint8_t *out, size_t count, tw_dtype from,
-                      tw_dtype to) {
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t value = from == TW_FLOAT8_E4M3 ? f32_from_e4m3(in[i]) : f32_from_e5m2(in[i]);
-        const uint32_t product = bits_of(float_of(value) * factor);
-        const uint32_t exact = is_nan(product) ? F32_QUIET_NAN : product;
-        const uint16_t rounded = bf16_from_f32(product);
-        if (to == TW_FLOAT32) {
-            memcpy(out + i * sizeof exact, &exact, sizeof exact);
+TWI_INLINE float code_value(const uint8_t *codes, size_t index, twi_code_format format) {
+    static const float e2m1[] = {0, 0.5F, 1, 1.5F, 2, 3, 4, 6};
+    const uint8_t code =
+        twi_code_bits(format) == 8 ? codes[index] : codes[index / 2] >> (index % 2 * 4) & 0xF;
+    switch (format) {
+    case TWI_CODE_E4M3: return float_of(f32_from_e4m3(code));
+    case TWI_CODE_E5M2: return float_of(f32_from_e5m2(code));
+    case TWI_CODE_E2M1: return code >= 8 ? -e2m1[code % 8] : e2m1[code];
+    case TWI_CODE_E2M1_ONE_ZERO: return code > 8 ? -e2m1[code % 8] : e2m1[code % 8];
+    case TWI_CODE_INT8: return (float)(int8_t)code;
+    case TWI_CODE_EXCESS_128: return (float)(code - 128);
+    default: return (float)(code - 8);
+    }
+}
+
+TWI_INLINE void decode_codes(const uint8_t *codes, size_t count, twi_scaling scaling, uint8_t *out,
+                             twi_code_format format, twi_product product) {
+    for (size_t i = 0; i < count * TWI_GROUP; i++) {
+        const size_t unit = scaling.per_element ? i : i / TWI_GROUP;
+        float value = code_value(codes, i, format);
+        if (twi_is_integer_code(format)) {
+            value -= scaling.zero_points[unit];
+        }
+        uint32_t bits = bits_of(value * scaling.factors[unit]);
+        /* CPUs disagree on the NaN that a product gives, so there is only one. */
+        bits = is_nan(bits) ? F32_QUIET_NAN : bits;
+        if (product == TWI_PRODUCT_FLOAT32) {
+            memcpy(out + i * sizeof bits, &bits, sizeof bits);
         } else {
+            const uint16_t rounded = bf16_from_f32(
+                product == TWI_PRODUCT_VIA_FLOAT16 ? f32_from_f16(f16_from_f32(bits)) : bits);
             memcpy(out + i * sizeof rounded, &rounded, sizeof rounded);
         }
     }
 }
 
-TWI_EACH_SCALING(TWI_DEFINE_SCALE)
+TWI_EACH_CODE_FORMAT(TWI_DEFINE_DECODE_KERNELS)
 
 TWI_INLINE void gather(twi_addresses groups, size_t count, size_t apart, uint8_t *out,
                        twi_prefetch *ahead, size_t element_bytes) {
@@ -115,7 +135,7 @@ const twi_kernels twi_scalar_kernels = {
     TWI_SCALAR_CASTS(TWI_CAST_ENTRY)
     TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES)
     TWI_EACH_BLOCK_FORMAT(TWI_BLOCK_ENTRIES)
-    TWI_EACH_SCALING(TWI_SCALE_ENTRY)
+    TWI_EACH_CODE_FORMAT(TWI_DECODE_ENTRIES)
     .stream = stream,
     .finish_streaming = finish_streaming,
 };

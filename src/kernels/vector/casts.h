@@ -100,33 +100,27 @@ TWI_INLINE u32v unify_nans(u32v bits) {
     return select_bits(where_nan(bits), (u32v){0} + F32_QUIET_NAN, bits);
 }
 
-/* `factor` is NULL for a plain cast. */
-TWI_INLINE void cast_vector(const uint8_t *in, const float *factor, uint8_t *out, tw_dtype from,
-                            tw_dtype to, tw_rounding rounding) {
+TWI_INLINE void cast_vector(const uint8_t *in, uint8_t *out, tw_dtype from, tw_dtype to,
+                            tw_rounding rounding) {
     u32v_pair values = decode(in, from, rounding);
-    if (factor) {
-        values = (u32v_pair){multiply(values.low, *factor), multiply(values.high, *factor)};
-    }
     /* NaNs are rare, so a test for them is cheaper than handling them every time. */
-    const bool has_one_nan =
-        factor || (to == TW_BFLOAT16 && from != TW_INT32 && rounding == TW_ROUNDING_HOST);
+    const bool has_one_nan = to == TW_BFLOAT16 && from != TW_INT32 && rounding == TW_ROUNDING_HOST;
     if (has_one_nan && __builtin_expect(any_nan(values), 0)) {
         values = (u32v_pair){unify_nans(values.low), unify_nans(values.high)};
     }
     encode(values, out, from, to, rounding);
 }
 
-TWI_INLINE void cast(const uint8_t *in, const float *factor, uint8_t *out, size_t count,
-                     tw_dtype from, size_t from_bytes, tw_dtype to, size_t to_bytes,
-                     tw_rounding rounding) {
+TWI_INLINE void cast(const uint8_t *in, uint8_t *out, size_t count, tw_dtype from,
+                     size_t from_bytes, tw_dtype to, size_t to_bytes, tw_rounding rounding) {
     size_t done = 0;
     for (; count - done >= CAST_ELEMENTS; done += CAST_ELEMENTS) {
-        cast_vector(in + done * from_bytes, factor, out + done * to_bytes, from, to, rounding);
+        cast_vector(in + done * from_bytes, out + done * to_bytes, from, to, rounding);
     }
     if (done < count) {
         uint8_t rest[2 * VECTOR_BYTES] = {0};
         memcpy(rest, in + done * from_bytes, (count - done) * from_bytes);
-        cast_vector(rest, factor, rest, from, to, rounding);
+        cast_vector(rest, rest, from, to, rounding);
         memcpy(out + done * to_bytes, rest, (count - done) * to_bytes);
     }
 }
@@ -154,17 +148,9 @@ TWI_INLINE void cast(const uint8_t *in, const float *factor, uint8_t *out, size_
 
 #define DEFINE_CAST(ROUNDING, FROM, TO, from_bytes, to_bytes)                                      \
     static void cast_##ROUNDING##_##FROM##_##TO(const uint8_t *in, uint8_t *out, size_t count) {   \
-        cast(in, NULL, out, count, TW_##FROM, from_bytes, TW_##TO, to_bytes,                       \
-             TW_ROUNDING_##ROUNDING);                                                              \
+        cast(in, out, count, TW_##FROM, from_bytes, TW_##TO, to_bytes, TW_ROUNDING_##ROUNDING);    \
     }
 
 VECTOR_CASTS(DEFINE_CAST)
-
-TWI_INLINE void scale(const uint8_t *in, float factor, uint8_t *out, size_t count, tw_dtype from,
-                      tw_dtype to) {
-    cast(in, &factor, out, count, from, 1, to, to == TW_FLOAT32 ? 4 : 2, TW_ROUNDING_HOST);
-}
-
-TWI_EACH_SCALING(TWI_DEFINE_SCALE)
 
 #endif

@@ -1,6 +1,7 @@
 /* Instantiates the vector kernels as the table VECTOR_KERNELS. What is too short for a vector goes
  * to the table NARROWER_KERNELS. */
 #include "kernels/vector/casts.h"
+#include "kernels/vector/decode.h"
 #include "kernels/vector/dequantise.h"
 #include "kernels/vector/move.h"
 #include "kernels/vector/quantise.h"
@@ -12,7 +13,7 @@ const twi_kernels VECTOR_KERNELS = {
     VECTOR_CASTS(TWI_CAST_ENTRY)
     TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES)
     TWI_EACH_BLOCK_FORMAT(TWI_BLOCK_ENTRIES)
-    TWI_EACH_SCALING(TWI_SCALE_ENTRY)
+    TWI_EACH_CODE_FORMAT(TWI_DECODE_ENTRIES)
     .stream = stream,
     .finish_streaming = finish_streaming,
 };

@@ -1,55 +1,57 @@
-/* The public face of the engine: packing and unpacking arrays in memory. */
+/* Packing and unpacking arrays in memory. */
 #include "base/error.h"
+#include "base/memory.h"
 #include "engine/plan.h"
+#include "tensor/tensor.h"
 
-static tw_status begin_job(const tw_array *given, const tw_spec *spec,
-                           const tw_pack_options *given_options, tw_array *array, twi_job *job,
-                           tw_error *error) {
-    tw_pack_options options;
-    TWI_TRY(twi_read_sized(&options, sizeof options, given_options, "tw_pack_options", error));
+static tw_status read_arguments(const tw_array *given, const tw_spec *spec,
+                                const tw_pack_options *given_options, tw_array *array,
+                                tw_pack_options *options, tw_error *error) {
+    TWI_TRY(twi_read_sized(options, sizeof *options, given_options, "tw_pack_options", error));
     TWI_TRY(twi_read_sized(array, sizeof *array, given, "tw_array", error));
     if (!twi_shape_equal(&spec->geometry.whole_shape, &array->shape)) {
         return twi_invalid(error, "the array has shape %s, but the spec has %s",
                            twi_shape_label(&array->shape).text,
                            twi_shape_label(&spec->geometry.whole_shape).text);
     }
-    *job = (twi_job){.pad_value = options.pad_value,
-                     .rounding = options.rounding,
-                     .check_range = options.check_range,
-                     .via_bfloat16 = options.via_bfloat16,
-                     .threads = options.threads};
     return TW_OK;
 }
 
 tw_status tw_plan_pack(tw_context *context, const tw_array *array, const tw_spec *spec,
                        const tw_pack_options *options, tw_plan **plan, tw_error *error) {
     tw_array values;
-    twi_job job;
-    TWI_TRY(begin_job(array, spec, options, &values, &job, error));
-    twi_source source = {.dtype = values.dtype};
-    int64_t strides[TW_MAX_RANK];
-    TWI_TRY(twi_check_array(&values, strides, &source.bytes, error));
-    twi_box box = twi_strided_box(0, &values.shape, strides);
-    box.offset = (int64_t)values.offset;
-    job.spec = spec;
-    job.sources = &source;
-    job.boxes = &box;
-    job.source_count = job.box_count = 1;
-    TWI_TRY(twi_plan_create(context, &job, plan, error));
-    (*plan)->input_bytes = source.bytes;
-    return TW_OK;
+    tw_pack_options own;
+    TWI_TRY(read_arguments(array, spec, options, &values, &own, error));
+    twi_tensor tensor;
+    tw_status status = twi_tensor_from_array(twi_allocator(context), &values, &tensor, error);
+    if (status == TW_OK) {
+        const twi_job job = twi_tensor_job(&tensor, spec, &own);
+        status = twi_plan_create(context, &job, plan, error);
+    }
+    if (status == TW_OK) {
+        (*plan)->input_bytes = tensor.sources[0].bytes;
+    }
+    twi_tensor_free(&tensor);
+    return status;
 }
 
 tw_status tw_plan_unpack(tw_context *context, const tw_spec *spec, const tw_array *array,
                          const tw_pack_options *options, tw_plan **plan, tw_error *error) {
     tw_array values;
-    twi_job job;
-    TWI_TRY(begin_job(array, spec, options, &values, &job, error));
-    job.array = &values;
-    job.pad_value = 0;
-    TWI_TRY(twi_plan_from_tensor(context, job, spec, NULL, plan, error));
-    (*plan)->input_bytes = spec->geometry.total_bytes;
-    return TW_OK;
+    tw_pack_options own;
+    TWI_TRY(read_arguments(array, spec, options, &values, &own, error));
+    twi_tensor tensor;
+    tw_status status = twi_tensor_from_packed(twi_allocator(context), spec, NULL, &tensor, error);
+    if (status == TW_OK) {
+        twi_job job = twi_tensor_job(&tensor, NULL, &own);
+        job.array = &values;
+        status = twi_plan_create(context, &job, plan, error);
+    }
+    if (status == TW_OK) {
+        (*plan)->input_bytes = spec->geometry.total_bytes;
+    }
+    twi_tensor_free(&tensor);
+    return status;
 }
 
 static tw_status check_buffer(const char *name, const void *data, uint64_t bytes, uint64_t needed,

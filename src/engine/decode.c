@@ -1,0 +1,233 @@
+/* Decoding a quantised source as it is read.
+ *
+ * Codes are decoded in the order in which they are stored, a stretch of one row at a time, before
+ * any transform. So each scale covers a run of whole vectors however the weight is later turned,
+ * and the rest of the engine sees plain bfloat16 or float32. Scales and zero points are read as the
+ * rows reach them, so memory does not grow with the tensor. */
+#include "base/arith.h"
+#include "base/error.h"
+#include "engine/stages.h"
+#include "kernels/scalar/numbers.h"
+
+#include <fenv.h>
+
+enum {
+    MOST_FACTORS = 1024, /* Of one stretch. */
+    CODE_READ_BYTES = 128 << 10,
+    /* Rows come in order, so one read of parameters can serve this many stretches. */
+    STRETCHES_PER_READ = 64,
+    LEAST_READ_BYTES = 4096
+};
+
+typedef struct decoding {
+    twi_worker *worker;
+    const twi_loader *loader;
+    const twi_decoder *decoder;
+    twi_decode_kernel kernel;
+    tw_size2d grid;
+    uint64_t unit;      /* The elements to a factor, as the kernel takes them: a group, or one. */
+    uint64_t codes_end; /* Of the run at hand, in bytes. */
+    float global_scale;
+    float blocks[MOST_FACTORS], factors[MOST_FACTORS], zero_points[MOST_FACTORS];
+} decoding;
+
+/* Columns `left` to `right` - 1 of one row of the stack. */
+typedef struct stretch {
+    uint64_t row, left, right;
+} stretch;
+
+static const uint8_t *read_parameters(decoding *d, const twi_parameters *parameters,
+                                      twi_read_ahead_kind kind, uint64_t offset, size_t bytes) {
+    const uint64_t wanted = twi_max(STRETCHES_PER_READ * bytes, LEAST_READ_BYTES);
+    return twi_read_input(d->worker, kind, parameters->input, parameters->start + offset, bytes,
+                          twi_min(wanted, parameters->bytes - offset));
+}
+
+static void read_plain(decoding *d, const twi_parameters *parameters, twi_read_ahead_kind kind,
+                       uint64_t first, size_t count, float *out) {
+    const size_t size = tw_dtype_bytes(parameters->dtype);
+    const uint8_t *numbers = read_parameters(d, parameters, kind, first * size, count * size);
+    if (numbers) {
+        const twi_cast cast = twi_cast_select(d->worker->plan->kernels, parameters->dtype,
+                                              TW_FLOAT32, TW_ROUNDING_HOST);
+        twi_cast_run(&cast, numbers, (uint8_t *)out, count);
+    }
+}
+
+static void read_exponents(decoding *d, uint64_t first, size_t count, float *out) {
+    const uint8_t *exponents =
+        read_parameters(d, &d->decoder->scales, TWI_AHEAD_SCALES, first, count);
+    const uint8_t *refused = exponents ? memchr(exponents, 0xFF, count) : NULL;
+    if (refused) {
+        d->worker->status =
+            twi_fail(d->worker->error, TW_ERROR_FORMAT,
+                     "scale %" PRIu64 " of %s has the exponent byte 255, which is no number; the "
+                     "checkpoint is damaged, so get it again",
+                     first + (uint64_t)(refused - exponents),
+                     d->loader->source.name ? d->loader->source.name : "the source");
+    }
+    for (size_t i = 0; exponents && i < count; i++) {
+        /* 2^-127 is a subnormal, whose bits are half those of 2^-126. */
+        out[i] = float_of(exponents[i] ? (uint32_t)exponents[i] << 23 : F32_LEADING_ONE / 2);
+    }
+}
+
+static void read_scales(decoding *d, uint64_t first, size_t count, float *out) {
+    const twi_decoder *decoder = d->decoder;
+    if (decoder->scales.format == TWI_PARAMETERS_EXPONENTS) {
+        read_exponents(d, first, count, out);
+    } else {
+        read_plain(d, &decoder->scales, TWI_AHEAD_SCALES, first, count, out);
+    }
+    if (d->worker->status != TW_OK) {
+        return;
+    }
+    for (size_t i = 0; decoder->rounds_scales && i < count; i++) {
+        out[i] = float_of(f32_from_bf16(bf16_from_f32(bits_of(out[i]))));
+    }
+    for (size_t i = 0; decoder->global_scale.format && i < count; i++) {
+        out[i] =
+            decoder->global_scale_divides ? out[i] / d->global_scale : out[i] * d->global_scale;
+    }
+}
+
+static void read_packed_zero_points(decoding *d, uint64_t matrix, uint64_t block_row,
+                                    uint64_t block_column, size_t count, float *out) {
+    const uint32_t bits = twi_code_bits(d->decoder->codes);
+    const uint32_t per_word = 32 / bits;
+    const uint64_t word_row = matrix * twi_div_up(d->grid.height, per_word) + block_row / per_word;
+    const uint8_t *words = read_parameters(
+        d, &d->decoder->zero_points, TWI_AHEAD_ZERO_POINTS,
+        (word_row * d->grid.width + block_column) * sizeof(uint32_t), count * sizeof(uint32_t));
+    const uint32_t shift = (uint32_t)(block_row % per_word) * bits;
+    for (size_t i = 0; words && i < count; i++) {
+        const int code = words[i * sizeof(uint32_t) + shift / 8] >> shift % 8 & ((1 << bits) - 1);
+        out[i] = (float)(code - (1 << (bits - 1)));
+    }
+}
+
+/* Gives each of the kernel's units, from column `left` on, the number of its block. */
+static void spread_blocks(const decoding *d, uint64_t left, size_t units, float *out) {
+    const uint64_t period = twi_div_up(d->decoder->block.width, d->unit);
+    uint64_t remaining = period - left / d->unit % period;
+    const float *block = d->blocks;
+    for (size_t i = 0; i < units; i++) {
+        out[i] = *block;
+        if (--remaining == 0) {
+            block++;
+            remaining = period;
+        }
+    }
+}
+
+/* Fills the factors and zero points of a stretch that begins with a group. */
+static void load_scaling(decoding *d, stretch s) {
+    const twi_decoder *decoder = d->decoder;
+    const uint64_t matrix = s.row / decoder->matrix.height;
+    const uint64_t block_row = s.row % decoder->matrix.height / decoder->block.height;
+    const uint64_t block_column = s.left / decoder->block.width;
+    const uint64_t first = (matrix * d->grid.height + block_row) * d->grid.width + block_column;
+    const size_t count = (s.right - 1) / decoder->block.width - block_column + 1;
+    const size_t units = twi_div_up(s.right - s.left, d->unit);
+    read_scales(d, first, count, d->blocks);
+    spread_blocks(d, s.left, units, d->factors);
+    if (decoder->zero_points.format == TWI_PARAMETERS_PACKED) {
+        read_packed_zero_points(d, matrix, block_row, block_column, count, d->blocks);
+    } else if (decoder->zero_points.format == TWI_PARAMETERS_PLAIN) {
+        read_plain(d, &decoder->zero_points, TWI_AHEAD_ZERO_POINTS, first, count, d->blocks);
+    }
+    if (decoder->zero_points.format) {
+        spread_blocks(d, s.left, units, d->zero_points);
+    }
+}
+
+/* The byte after the codes that come before a column. */
+static uint64_t codes_before(const twi_decoder *decoder, uint64_t row, uint64_t column) {
+    return row * decoder->row_bytes + twi_div_up(column * twi_code_bits(decoder->codes), 8);
+}
+
+/* The kernel takes whole groups, so one that a stretch holds in part is decoded on the side. */
+static void decode_part_of_group(const decoding *d, const uint8_t *codes, twi_scaling scaling,
+                                 size_t begin, size_t end, uint8_t *out) {
+    const size_t size = d->loader->element_bytes;
+    uint8_t group[TWI_GROUP] = {0};
+    uint8_t values[TWI_GROUP * sizeof(float)];
+    memcpy(group, codes, codes_before(d->decoder, 0, end));
+    d->kernel(group, 1, scaling, values);
+    memcpy(out, values + begin * size, (end - begin) * size);
+}
+
+static void decode_stretch(decoding *d, stretch s, uint8_t *out) {
+    const twi_source *source = &d->loader->source;
+    const size_t skipped = s.left % TWI_GROUP;
+    s.left -= skipped;
+    const uint64_t offset = codes_before(d->decoder, s.row, s.left);
+    const uint8_t *codes =
+        twi_read_input(d->worker, TWI_AHEAD_DATA, source->input, source->start + offset,
+                       codes_before(d->decoder, s.row, s.right) - offset,
+                       twi_min(d->codes_end - offset, CODE_READ_BYTES));
+    load_scaling(d, s);
+    if (d->worker->status != TW_OK) {
+        return;
+    }
+    const twi_scaling scaling = {d->factors, d->zero_points, d->unit == 1};
+    const size_t length = s.right - s.left;
+    if (skipped) {
+        decode_part_of_group(d, codes, scaling, skipped, length, out);
+        return;
+    }
+    const size_t groups = length / TWI_GROUP;
+    const size_t done = groups * TWI_GROUP;
+    d->kernel(codes, groups, scaling, out);
+    if (done < length) {
+        decode_part_of_group(d, codes + codes_before(d->decoder, 0, done),
+                             twi_scaling_from(scaling, groups), 0, length - done,
+                             out + done * d->loader->element_bytes);
+    }
+}
+
+static void decode_run(decoding *d, uint64_t first, uint64_t count, uint8_t *out) {
+    const uint64_t width = d->decoder->matrix.width;
+    const uint64_t last = first + count - 1;
+    d->codes_end = codes_before(d->decoder, last / width, last % width + 1);
+    stretch s = {first / width, first % width, 0};
+    while (count > 0 && d->worker->status == TW_OK) {
+        const uint64_t most =
+            s.left % TWI_GROUP ? TWI_GROUP - s.left % TWI_GROUP : MOST_FACTORS * d->unit;
+        const uint64_t length = twi_min(twi_min(count, most), width - s.left);
+        s.right = s.left + length;
+        decode_stretch(d, s, out);
+        out += length * d->loader->element_bytes;
+        count -= length;
+        s = s.right == width ? (stretch){s.row + 1, 0, 0} : (stretch){s.row, s.right, 0};
+    }
+}
+
+tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
+                          uint8_t *out) {
+    const twi_decoder *decoder = &loader->source.decoder;
+    const bool scales_whole_groups =
+        decoder->block.width % TWI_GROUP == 0 || decoder->block.width >= decoder->matrix.width;
+    decoding d = {
+        .worker = worker,
+        .loader = loader,
+        .decoder = decoder,
+        .kernel = TWI_KERNEL(worker->plan->kernels, decode[decoder->codes][decoder->product]),
+        .grid = twi_block_grid(decoder),
+        .unit = scales_whole_groups ? TWI_GROUP : 1,
+    };
+    /* Scales and products may be subnormal, and the caller's process may flush those to zero. */
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    if (decoder->global_scale.format) {
+        read_plain(&d, &decoder->global_scale, TWI_AHEAD_ZERO_POINTS, 0, 1, &d.global_scale);
+    }
+    const size_t size = loader->element_bytes;
+    for (uint64_t run = 0; run < runs->count && worker->status == TW_OK; run++) {
+        decode_run(&d, twi_run_offset(runs, run) / size, runs->bytes / size,
+                   out + run * runs->bytes);
+    }
+    fesetenv(&environment);
+    return worker->status;
+}

@@ -1,0 +1,65 @@
+/* The stages of a task, each under the name of its file. worker.h says how they share its buffers.
+ */
+#ifndef TWI_ENGINE_STAGES_H
+#define TWI_ENGINE_STAGES_H
+
+#include "engine/worker.h"
+
+/* task.c: fills the task's output. */
+void twi_run_task(twi_worker *worker);
+
+/* read_boxes.c: fills the staging buffer with what the task needs of quantised sources, and of
+ * plain ones that come through callbacks. */
+tw_status twi_read_boxes(twi_worker *worker);
+
+/* decode.c: lays the values of a quantised source's runs end to end. */
+tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
+                          uint8_t *out);
+
+/* lookahead.c: aims the prefetcher at a block. */
+void twi_look_ahead(twi_worker *worker, const twi_box_input *box, twi_rect block);
+
+/* load.c */
+/* Points the row table at the source, if the box has all the rectangle's values as they are needed.
+ */
+bool twi_point_at_rows(twi_worker *worker, const twi_box_input *box, twi_rect rect,
+                       twi_row_table *row_table);
+/* The same for a source that runs down the columns: the address at the top of each. */
+bool twi_point_at_columns(const twi_worker *worker, const twi_box_input *box, twi_rect rect,
+                          uintptr_t *columns);
+/* Whether the top of `rect`, in whole pages, is one physical rectangle of a packed box. */
+bool twi_find_in_tensor(const twi_worker *worker, const twi_box_input *box, twi_rect rect,
+                        twi_rect *from);
+/* Loads the box's part of a step into the panel, whose rows lie end to end. */
+void twi_load(twi_worker *worker, const twi_box_input *box, twi_rect step);
+
+/* read_tensor.c */
+/* Bytes of a packed source, valid until the next call. NULL after a failure. */
+const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
+                                size_t bytes);
+/* Reads a physical rectangle in the loader's dtype. */
+void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
+                       size_t pitch);
+/* Streams a physical rectangle to the output's rows, if it is whole groups of plain tiles. */
+bool twi_stream_untiled(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect to);
+/* Reads `length` consecutive logical elements from each offset of a span. */
+void twi_read_lines(twi_worker *worker, const twi_box_input *box, twi_span starts, uint64_t length,
+                    uint8_t *out, size_t pitch);
+
+/* store.c */
+uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column);
+/* Writes finished bytes, of the row of tiles that holds `row`. */
+void twi_emit(twi_worker *worker, uint64_t row, uint8_t *out, const uint8_t *bytes, size_t count);
+void twi_store(twi_worker *worker, const twi_row_table *row_table, twi_rect rect);
+void twi_finish_stores(twi_worker *worker);
+
+/* verbatim.c: bytes that come through unchanged. */
+/* Copies a physical rectangle of the box to `step`, if both are whole tiles of one kind. */
+bool twi_copy_tiles(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect step);
+/* After a step of block floats is stored from the panel: puts back the box's own bytes for each
+ * group whose values are exactly those of one of its groups. */
+void twi_keep_source_groups(twi_worker *worker, const twi_box_input *box, twi_rect step);
+/* The same for the groups that the destination had: `before` is a copy of the step's tiles. */
+void twi_keep_old_groups(twi_worker *worker, const uint8_t *before, twi_rect step);
+
+#endif

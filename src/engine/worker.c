@@ -1,0 +1,77 @@
+#include "engine/worker.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes) {
+    if (bytes <= buffer->capacity) {
+        return true;
+    }
+    const size_t capacity = twi_max(bytes, buffer->capacity + buffer->capacity / 2);
+    uint8_t *larger = twi_alloc_uninitialised(&plan->allocator, capacity);
+    if (!larger) {
+        return false;
+    }
+    if (buffer->data) {
+        memcpy(larger, buffer->data, buffer->capacity);
+        twi_free(&plan->allocator, buffer->data);
+    }
+    *buffer = (twi_buffer){larger, capacity};
+    return true;
+}
+
+bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect rect) {
+    const twi_walk rows = twi_walk_rect(worker, region, TWI_ROWS, rect);
+    const twi_walk columns = twi_walk_rect(worker, region, TWI_COLUMNS, rect);
+    return twi_walk_may_hit(&columns) && twi_walk_may_hit(&rows);
+}
+
+const uint8_t *twi_read_input(twi_worker *worker, twi_read_ahead_kind kind, uint32_t input,
+                              uint64_t start, size_t bytes, size_t wanted) {
+    const twi_input *from = &worker->inputs[input];
+    if (worker->status != TW_OK) {
+        return NULL;
+    }
+    if (!from->read) {
+        return (const uint8_t *)from->data + start;
+    }
+    twi_read_ahead *ahead = &worker->buffers->read_aheads[kind];
+    if (ahead->input == input && start >= ahead->start && start + bytes <= ahead->end) {
+        return ahead->buffer.data + (start - ahead->start);
+    }
+    bytes = twi_max(bytes, wanted);
+    ahead->input = input;
+    ahead->start = ahead->end = start;
+    worker->status = twi_buffer_reserve(worker->plan, &ahead->buffer, bytes)
+                         ? from->read(from->user, start, ahead->buffer.data, bytes, worker->error)
+                         : twi_out_of_memory(worker->error);
+    if (worker->status != TW_OK) {
+        return NULL;
+    }
+    ahead->end += bytes;
+    return ahead->buffer.data;
+}
+
+uint64_t twi_run_offset(const twi_runs *runs, uint64_t index) {
+    int64_t offset = runs->first;
+    for (uint32_t i = 0; i < runs->axis_count; index /= runs->axes[i++]->size) {
+        offset += (int64_t)(index % runs->axes[i]->size) * runs->axes[i]->stride;
+    }
+    return (uint64_t)offset;
+}
+
+void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
+                      size_t count) {
+    uint64_t value;
+    if (worker->plan->check_range && worker->status == TW_OK && twi_cast_can_wrap(cast) &&
+        twi_cast_wraps(cast, in, count, &value)) {
+        const bool negative = twi_dtypes[cast->from].kind == TWI_KIND_SIGNED && value >> 63;
+        worker->status = twi_invalid(worker->error, "the %s value %s%" PRIu64 " does not fit in %s",
+                                     tw_dtype_name(cast->from), negative ? "-" : "",
+                                     negative ? -value : value, tw_dtype_name(cast->to));
+    }
+    twi_cast_run(cast, in, out, count);
+}
