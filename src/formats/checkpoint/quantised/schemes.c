@@ -4,6 +4,7 @@
 
 /* The first to recognise a tensor has it. Each is defined in the file of its name. */
 #define SCHEMES(X)                                                                                 \
+    X(twi_nvfp4_scheme)                                                                            \
     X(twi_mxfp4_scheme)                                                                            \
     X(twi_integer_scheme)                                                                          \
     X(twi_fp8_scheme)
