@@ -28,7 +28,12 @@ int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
                                            .chip = chip ? &recipe->chip : NULL,
                                            .mesh = {mesh.dims[0], mesh.dims[1]},
                                            .threads = (uint32_t)threads,
-                                           .via_bfloat16 = cli_flag(call, "via-bfloat16")};
+                                           .via_bfloat16 = cli_flag(call, "via-bfloat16"),
+                                           .round_once = cli_flag(call, "round-once"),
+                                           .raw = cli_flag(call, "raw")};
+    if (recipe->options.via_bfloat16 && recipe->options.round_once) {
+        return cli_usage(call, "give either --via-bfloat16 or --round-once");
+    }
     return CLI_OK;
 }
 
@@ -40,6 +45,10 @@ int cli_print_report(const cli_call *call, tw_cache_report *report) {
         fputs(tw_cache_report_text(report), stdout);
     }
     fflush(stdout);
+    for (const char *line = tw_cache_report_warnings(report); *line;
+         line = strchr(line, '\n') + 1) {
+        cli_warn("%.*s", (int)strcspn(line, "\n"), line);
+    }
     tw_cache_report_free(report);
     return passed ? CLI_OK : CLI_FAILED;
 }

@@ -11,7 +11,13 @@
     {.name = "mesh", .value = "RxC", .help = "The devices that the recipe splits over (default 1x1)"}, \
     {.name = "chip", .value = "CHIP", .help = "The recipe's chip: n150 (default), n300, p100 or p150"}, \
     {.name = "set", .value = "NAME=VALUE,...", .help = "Replace values of the recipe"}, \
-    CLI_OPTION_ROUNDING, CLI_OPTION_VIA_BFLOAT16
+    CLI_OPTION_ROUNDING, \
+    {.name = "via-bfloat16", .help = "Always round to bfloat16 on the way to a block float (default: where TT-NN does)"}, \
+    {.name = "round-once", .help = "Never do so"}, \
+    CLI_OPTION_RAW
+
+#define CLI_OPTION_RAW \
+    {.name = "raw", .help = "Take tensors as they are stored: quantised ones give their codes and scales"}
 /* clang-format on */
 
 /* `options` points into the struct, so don't move it. */
@@ -22,7 +28,8 @@ typedef struct cli_recipe {
 
 /* Reads CLI_RECIPE_OPTIONS and --threads. */
 int cli_read_recipe(const cli_call *call, cli_recipe *recipe);
-/* Prints a report as --json and --quiet ask, and frees it. CLI_FAILED unless it passed. */
+/* Prints a report as --json and --quiet ask, and its warnings whatever they ask, and frees it.
+ * CLI_FAILED unless it passed. */
 int cli_print_report(const cli_call *call, tw_cache_report *report);
 
 #endif

@@ -70,7 +70,7 @@ const cli_command cli_convert_command = {
         "SRC is a model's folder, a .safetensors file or the index of several. A recipe says how "
         "its tensors become the files that a model loads. With no recipe, each tensor gets one "
         "file under its own name: floating matrices in --dtype, other floats in bfloat16, and "
-        "integers as integers.\n"
+        "integers as integers. Quantised weights are decoded, or else refused.\n"
         "A second run skips the files that are current, and redoes those that are stale, missing "
         "or damaged.",
     .examples = "tilewright convert model -o cache --recipe tt_transformers\n"

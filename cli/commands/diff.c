@@ -16,7 +16,7 @@ static int read_tolerance(const cli_call *call, const char *name, double *tolera
 }
 
 static int run(const cli_call *call) {
-    tw_diff_options options = {.size = sizeof options};
+    tw_diff_options options = {.size = sizeof options, .raw = cli_flag(call, "raw")};
     CLI_TRY(read_tolerance(call, "atol", &options.absolute_tolerance));
     CLI_TRY(read_tolerance(call, "rtol", &options.relative_tolerance));
     cli_progress progress;
@@ -45,6 +45,7 @@ const cli_command cli_diff_command = {
         (const cli_option[]){
             {.name = "atol", .value = "X", .help = "The absolute tolerance (default 0)"},
             {.name = "rtol", .value = "X", .help = "The relative tolerance (default 0)"},
+            CLI_OPTION_RAW,
             CLI_OPTION_THREADS,
             CLI_OPTION_JSON,
             CLI_OPTION_QUIET,

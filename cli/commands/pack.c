@@ -39,6 +39,20 @@ static void warn_about_loading(const tw_spec *spec, const char *output) {
     }
 }
 
+static int warn_about_codes(const cli_call *call, const tw_checkpoint *checkpoint) {
+    const char *name = cli_value(call, "tensor");
+    tw_text *warning;
+    tw_error error;
+    if (tw_checkpoint_warning(checkpoint, name, &warning, &error) != TW_OK) {
+        return cli_fail(&error);
+    }
+    if (*tw_text_data(warning)) {
+        cli_warn("%s: %s", name ? name : call->operands[0], tw_text_data(warning));
+    }
+    tw_text_free(warning);
+    return CLI_OK;
+}
+
 static int pack_tensor(const cli_call *call, const tw_checkpoint *checkpoint) {
     const char *output = cli_value(call, "output");
     /* Such a name may be another file of the checkpoint. */
@@ -52,6 +66,7 @@ static int pack_tensor(const cli_call *call, const tw_checkpoint *checkpoint) {
         return cli_error("%s%s", error.message,
                          error.status == TW_ERROR_INVALID ? ", with --tensor" : "");
     }
+    CLI_TRY(warn_about_codes(call, checkpoint));
     tw_spec *spec;
     double pad_value;
     CLI_TRY(cli_spec(call, NULL, &data, &spec, &pad_value));

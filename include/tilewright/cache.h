@@ -36,9 +36,15 @@ typedef struct tw_convert_options {
     uint32_t part, part_count;
     /* At most this many of the context's. 0: at most 8, which keeps memory under 256 MiB. */
     uint32_t threads;
-    bool via_bfloat16; /* As in tw_pack_options, for every file. */
-    bool dry_run;      /* List the files and their sizes, and write nothing. */
-    bool force;        /* Overwrite files that the manifest does not know. */
+    /* As in tw_pack_options, for every file. With neither this nor `round_once`, each file is
+     * rounded as the recipe says, or else as the current TT-NN would round it. */
+    bool via_bfloat16;
+    bool dry_run;    /* List the files and their sizes, and write nothing. */
+    bool force;      /* Overwrite files that the manifest does not know. */
+    uint8_t unused;  /* It was padding in 0.1.0, so it may hold anything. */
+    bool round_once; /* Go straight to a block float, even where TT-NN would not. */
+    /* Take each tensor as it is stored, so that quantised ones give their codes and scales. */
+    bool raw;
 } tw_convert_options;
 
 /* Brings the cache in `folder` up to date with a checkpoint, as tw_checkpoint_open takes it.
@@ -71,6 +77,7 @@ typedef struct tw_diff_options {
     size_t size;
     /* Values a and b agree if |a - b| <= absolute + relative * |b|. NaN agrees with NaN. */
     double absolute_tolerance, relative_tolerance;
+    bool raw; /* As in tw_convert_options. */
 } tw_diff_options;
 
 /* Compares values by logical index, whatever their layouts and dtypes. Each path is a .tensorbin

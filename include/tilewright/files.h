@@ -51,6 +51,11 @@ TW_API tw_status tw_checkpoint_pack(tw_context *context, const tw_checkpoint *ch
                                     const char *name, const tw_spec *spec,
                                     const tw_pack_options *options, const char *path,
                                     const tw_progress *progress, tw_error *error);
+/* The calls above take tensors as they are stored. This gives the sentence that a user should hear
+ * if one holds a quantised weight's codes, and otherwise an empty text. Free it with tw_text_free.
+ * It fails as tw_checkpoint_describe does, and with TW_ERROR_MEMORY. */
+TW_API tw_status tw_checkpoint_warning(const tw_checkpoint *checkpoint, const char *name,
+                                       tw_text **warning, tw_error *error);
 
 /* Writes a .tensorbin file from the spec's total_bytes of packed data.
  *   TW_ERROR_INVALID: the buffer is too short.

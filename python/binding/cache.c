@@ -20,12 +20,13 @@ static int to_convert_options(PyObject *fields, void *out) {
     *options = (tw_convert_options){.size = sizeof *options};
     PyObject *dtype;
     PyObject *chip;
-    if (!PyArg_ParseTuple(fields, "O&zOIOO&(O&O&)O&O&O&O&", to_path_or_none, &options->recipe,
+    if (!PyArg_ParseTuple(fields, "O&zOIOO&(O&O&)O&O&O&O&O&O&", to_path_or_none, &options->recipe,
                           &options->settings, &dtype, &options->rounding, &chip, twpy_to_size2d,
                           &options->mesh, twpy_to_u32, &options->part, twpy_to_u32,
                           &options->part_count, twpy_to_threads, &options->threads, twpy_to_bool,
                           &options->dry_run, twpy_to_bool, &options->force, twpy_to_bool,
-                          &options->via_bfloat16)) {
+                          &options->via_bfloat16, twpy_to_bool, &options->round_once, twpy_to_bool,
+                          &options->raw)) {
         return 0;
     }
     options->dtype = dtype == Py_None ? NULL : &all->dtype;
@@ -101,8 +102,8 @@ static PyObject *diff(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *b;
     tw_diff_options options = {.size = sizeof options};
     PyObject *callback;
-    if (!PyArg_ParseTuple(args, "yyddO", &a, &b, &options.absolute_tolerance,
-                          &options.relative_tolerance, &callback)) {
+    if (!PyArg_ParseTuple(args, "yyddO&O", &a, &b, &options.absolute_tolerance,
+                          &options.relative_tolerance, twpy_to_bool, &options.raw, &callback)) {
         return NULL;
     }
     tw_cache_report *report = NULL;

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import array
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal
 
@@ -53,6 +54,18 @@ def _share(part: tuple[int, int] | Literal["auto"] | None) -> tuple[int, int]:
     return part or (0, 0)
 
 
+def _route(via_bfloat16: bool | None) -> tuple[bool, bool]:
+    """C's `via_bfloat16` and `round_once`."""
+    return bool(via_bfloat16), via_bfloat16 is not None and not via_bfloat16
+
+
+def _report(fields: tuple[str, str, bool]) -> Report:
+    report = Report(*fields)
+    for message in report["warnings"]:
+        warnings.warn(message, stacklevel=3)
+    return report
+
+
 def convert(
     checkpoint: StrPath,
     folder: StrPath,
@@ -63,7 +76,8 @@ def convert(
     mesh: Mesh | None = None,
     chip: str | None = None,
     rounding: Rounding = "host",
-    via_bfloat16: bool = False,
+    via_bfloat16: bool | None = None,
+    raw: bool = False,
     part: tuple[int, int] | Literal["auto"] | None = None,
     threads: int | None = None,
     dry_run: bool = False,
@@ -74,6 +88,8 @@ def convert(
 
     `recipe` is a built-in's name or a file, and `settings` replaces its values. `mesh` is rows and
     columns. `part=(k, n)` does only share k of n; "auto" takes both from mpirun or srun.
+    Values go through bfloat16 where TT-NN's would, unless `via_bfloat16` is given. Quantised
+    weights are decoded or refused; `raw` gives their stored codes and scales instead.
     """
     options = (
         _optional_path(recipe),
@@ -86,9 +102,10 @@ def convert(
         threads,
         dry_run,
         force,
-        via_bfloat16,
+        *_route(via_bfloat16),
+        raw,
     )
-    return Report(*_core.convert(fetched(checkpoint), os.fsencode(folder), options, progress))
+    return _report(_core.convert(fetched(checkpoint), os.fsencode(folder), options, progress))
 
 
 def verify(
@@ -96,14 +113,20 @@ def verify(
 ) -> Report:
     """Checks a cache, and with `against` its checkpoint too. The report is false if one is bad."""
     checkpoint = None if against is None else fetched(against)
-    return Report(*_core.verify(os.fsencode(folder), checkpoint, progress))
+    return _report(_core.verify(os.fsencode(folder), checkpoint, progress))
 
 
 def diff(
-    a: StrPath, b: StrPath, *, atol: float = 0, rtol: float = 0, progress: Progress | None = None
+    a: StrPath,
+    b: StrPath,
+    *,
+    atol: float = 0,
+    rtol: float = 0,
+    raw: bool = False,
+    progress: Progress | None = None,
 ) -> Report:
     """Compares the values of two files, caches or checkpoints. The report is true if they agree."""
-    return Report(*_core.diff(fetched(a), fetched(b), atol, rtol, progress))
+    return _report(_core.diff(fetched(a), fetched(b), atol, rtol, raw, progress))
 
 
 def accuracy(
@@ -115,7 +138,8 @@ def accuracy(
     mesh: Mesh | None = None,
     chip: str | None = None,
     rounding: Rounding = "host",
-    via_bfloat16: bool = False,
+    via_bfloat16: bool | None = None,
+    raw: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Report:
@@ -123,5 +147,14 @@ def accuracy(
     dtypes = [dtypes] if isinstance(dtypes, DataType | str) else dtypes
     codes = array.array("I", [DataType(dtype).value for dtype in dtypes]).tobytes()
     source = _optional_path(recipe), _settings_text(settings), None, rounding_code(rounding), chip
-    options = *source, _rows_and_columns(mesh), (0, 0), threads, False, False, via_bfloat16
-    return Report(*_core.accuracy(fetched(checkpoint), codes, options, progress))
+    options = (
+        *source,
+        _rows_and_columns(mesh),
+        (0, 0),
+        threads,
+        False,
+        False,
+        *_route(via_bfloat16),
+        raw,
+    )
+    return _report(_core.accuracy(fetched(checkpoint), codes, options, progress))

@@ -102,7 +102,19 @@ Progress: TypeAlias = Callable[[int, int], object] | None
 ReportFields: TypeAlias = tuple[str, str, bool]
 # Recipe, settings, dtype, rounding, chip, mesh, part, threads, dry run, force, via bfloat16.
 ConvertFields: TypeAlias = tuple[
-    bytes | None, str | None, int | None, int, str | None, Dims, Pair, int | None, bool, bool, bool
+    bytes | None,
+    str | None,
+    int | None,
+    int,
+    str | None,
+    Dims,
+    Pair,
+    int | None,
+    bool,
+    bool,
+    bool,
+    bool,
+    bool,
 ]
 
 def convert(
@@ -112,7 +124,9 @@ def accuracy(
     checkpoint: bytes, dtypes: bytes, options: ConvertFields, progress: Progress, /
 ) -> ReportFields: ...
 def verify(folder: bytes, against: bytes | None, progress: Progress, /) -> ReportFields: ...
-def diff(a: bytes, b: bytes, atol: float, rtol: float, progress: Progress, /) -> ReportFields: ...
+def diff(
+    a: bytes, b: bytes, atol: float, rtol: float, raw: bool, progress: Progress, /
+) -> ReportFields: ...
 def part_from_launcher() -> Pair: ...
 
 # explain.c

@@ -3,6 +3,8 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "base/warnings.h"
+#include "formats/checkpoint/quantised/scheme.h"
 #include "formats/tensorbin/tensorbin.h"
 #include "io/checksum.h"
 #include "recipe/pattern.h"
@@ -62,23 +64,23 @@ static tw_status choose_rounding(twi_weight *weight, tw_rounding rounding, tw_er
     return TW_OK;
 }
 
-static bool ttnn_rounds_twice(const twi_weight *weight) {
-    return weight->options.rounding == TW_ROUNDING_HOST &&
-           tw_ttnn_via_bfloat16(twi_tensor_dtype(&weight->tensor), weight->spec);
-}
-
 static tw_status choose_route(const twi_cache_plan *plan, const twi_scope *scope,
                               twi_weight *weight, tw_error *error) {
     const twi_value *value = twi_scope_find(scope, twi_slice_of("via_bfloat16"));
-    if (plan->via_bfloat16 || !value || value->is_number) {
-        weight->options.via_bfloat16 = plan->via_bfloat16 || (value && value->number != 0);
-        return TW_OK;
-    }
-    if (!twi_slice_equal(value->text, twi_slice_of("as_ttnn"))) {
+    tw_pack_options *options = &weight->options;
+    if (plan->route == TWI_ROUTE_VIA_BFLOAT16 || plan->route == TWI_ROUTE_DIRECT ||
+        (!value && plan->route == TWI_ROUTE_RECIPE_OR_DIRECT)) {
+        options->via_bfloat16 = plan->route == TWI_ROUTE_VIA_BFLOAT16;
+    } else if (value && value->is_number) {
+        options->via_bfloat16 = value->number != 0;
+    } else if (!value || twi_slice_is(value->text, "as_ttnn")) {
+        options->via_bfloat16 =
+            options->rounding == TW_ROUNDING_HOST &&
+            tw_ttnn_via_bfloat16(twi_tensor_dtype(&weight->tensor), weight->spec);
+    } else {
         return twi_invalid(error, "the value via_bfloat16 is true, false or 'as_ttnn', not '%.*s'",
                            TWI_SLICE(value->text));
     }
-    weight->options.via_bfloat16 = ttnn_rounds_twice(weight);
     return TW_OK;
 }
 
@@ -146,7 +148,6 @@ static tw_status measure(planner *p, const twi_weight *weight, twi_planned_file 
     p->bytes_left -= file->bytes;
     file->dtype = weight->spec->layout.dtype;
     file->shape = weight->tensor.view.shape;
-    plan->rounds_once |= !weight->options.via_bfloat16 && ttnn_rounds_twice(weight);
     if (!plan->warning) {
         plan->warning = tw_tensorbin_warning(weight->spec);
     }
@@ -239,8 +240,20 @@ static tw_status plan_rule(planner *p, size_t rule) {
     return TW_OK;
 }
 
+static bool is_complex(const twi_logical_tensor *tensor) {
+    return twi_has_dtype_word(tensor->parts[0], "C64");
+}
+
 static tw_status plan_rules(planner *p) {
     const twi_cache_plan *plan = p->plan;
+    /* With no recipe, what can be no weight of a TT-NN model gets no file. */
+    for (size_t i = 0; !plan->recipe_name && i < plan->model.tensor_count; i++) {
+        const twi_logical_tensor *tensor = &plan->model.tensors[i];
+        if (is_complex(tensor) || (tensor->scales_activations && !plan->offers_everything)) {
+            p->taken_by[i] = SIZE_MAX;
+            plan->uses[i] = TWI_TENSOR_SKIPPED;
+        }
+    }
     for (size_t rule = 0; rule_at(plan, rule); rule++) {
         const tw_status status = plan_rule(p, rule);
         if (status != TW_OK && plan->recipe_name) {
@@ -261,8 +274,10 @@ static tw_status sort_files(twi_cache_plan *plan, tw_error *error) {
         return twi_invalid(error, "%s holds no tensors", checkpoint->path);
     }
     if (plan->file_count == 0) {
-        return twi_invalid(error, "no rule makes a file from %s, whose first tensor is %s",
-                           checkpoint->path, plan->model.tensors[0].name);
+        return twi_invalid(error,
+                           "no rule makes a file from %s, whose first tensor is %s, of dtype %s",
+                           checkpoint->path, plan->model.tensors[0].name,
+                           twi_stored_dtype_name(plan->model.tensors[0].parts[0]));
     }
     qsort(plan->files, plan->file_count, sizeof *plan->files, compare_files);
     for (size_t i = 1; i < plan->file_count; i++) {
@@ -342,6 +357,28 @@ void twi_cache_plan_free(twi_cache_plan *plan) {
     twi_model_free(&plan->model);
     json_decref(plan->request);
     twi_free(allocator, plan);
+}
+
+void twi_cache_plan_warn(const twi_cache_plan *plan, tw_text *warnings) {
+    const twi_model *model = &plan->model;
+    const char *first_scale = NULL;
+    size_t scale_count = 0;
+    for (size_t i = 0; !plan->recipe_name && i < model->tensor_count; i++) {
+        const twi_logical_tensor *tensor = &model->tensors[i];
+        if (is_complex(tensor)) {
+            twi_warn(warnings, "%s is complex, which TT-NN cannot hold, so it is skipped",
+                     tensor->name);
+        } else if (plan->uses[i] == TWI_TENSOR_SKIPPED && scale_count++ == 0) {
+            first_scale = tensor->name;
+        }
+    }
+    if (first_scale) {
+        twi_warn(
+            warnings,
+            "the scales of activations are no weights, and are skipped: %s of them, such as %s",
+            twi_count_label(scale_count).text, first_scale);
+    }
+    twi_model_warn(model, warnings);
 }
 
 const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name) {

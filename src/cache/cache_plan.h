@@ -26,6 +26,14 @@ typedef enum twi_tensor_use {
     TWI_TENSOR_CONVERTED
 } twi_tensor_use;
 
+/* Whether values are rounded to bfloat16 on their way to a block float. */
+typedef enum twi_route {
+    TWI_ROUTE_VIA_BFLOAT16,
+    TWI_ROUTE_DIRECT,
+    TWI_ROUTE_RECIPE_OR_TTNN,
+    TWI_ROUTE_RECIPE_OR_DIRECT /* The default of 0.1.0, which its manifests still ask for. */
+} twi_route;
+
 typedef struct twi_cache_plan {
     tw_context *context;
     const tw_checkpoint *checkpoint;
@@ -34,8 +42,8 @@ typedef struct twi_cache_plan {
     const json_t *recipe;
     const char *recipe_name; /* NULL with no recipe. */
     tw_rounding rounding;
-    bool via_bfloat16;
-    bool rounds_once; /* Somewhere that the current TT-NN rounds twice. */
+    twi_route route;
+    bool offers_everything; /* As 0.1.0 did: the scales of activations get files too. */
     twi_scope built_in, values;
     uint64_t budget;
     twi_planned_file *files; /* Sorted by name, with no name twice. */
@@ -65,6 +73,8 @@ tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *
 void twi_cache_plan_free(twi_cache_plan *plan);
 /* NULL if no file has the name. */
 const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name);
+/* Once the files' weights have been read: what the user should hear about the checkpoint. */
+void twi_cache_plan_warn(const twi_cache_plan *plan, tw_text *warnings);
 /* Makes a file's weight. Free it even after a failure. Any thread may call this. */
 tw_status twi_cache_plan_weight(const twi_cache_plan *plan, const twi_planned_file *file,
                                 twi_weight *weight, tw_error *error);

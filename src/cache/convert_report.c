@@ -161,10 +161,6 @@ static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
         put_note(report, run->plan->note.text);
         put_note(report, run->plan->warning);
         put_leftovers(report, run->leftovers);
-        if (run->plan->rounds_once) {
-            put_note(report, "Some block floats were rounded once, where the current TT-NN rounds "
-                             "to bfloat16 first. For its bytes, add --via-bfloat16.");
-        }
         if (!options->recipe) {
             put_note(report, "With no recipe, the files have the checkpoint's own names, which no "
                              "existing model looks for.");
@@ -196,6 +192,7 @@ tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, 
         put_tensors(report, plan, TWI_TENSOR_UNMATCHED, "unmatched",
                     run->share == 0 ? "Tensors that no rule matched:\n" : NULL);
         put_notes(report, run);
+        twi_cache_plan_warn(plan, &report->warnings);
     }
     return twi_report_finish(report, out, error);
 }

@@ -55,6 +55,9 @@ static tw_status check_options(const tw_convert_options *options, tw_error *erro
         return twi_invalid(error, "TT-NN has no dtype %s",
                            twi_is_dtype(*dtype) ? tw_dtype_name(*dtype) : "with that number");
     }
+    if (options->via_bfloat16 && options->round_once) {
+        return twi_invalid(error, "values cannot both go via bfloat16 and be rounded once");
+    }
     const tw_size2d mesh = options->mesh;
     if (!mesh.height != !mesh.width || twi_mul(mesh.height, mesh.width) > TWI_MAX_MESH_DEVICES) {
         return twi_invalid(error, "the mesh %" PRIu64 "x%" PRIu64 " must hold from 1 to %d devices",
@@ -70,7 +73,12 @@ static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
     twi_json_string(json, "settings", options->settings);
     twi_json_string(json, "dtype", options->dtype ? tw_dtype_name(*options->dtype) : NULL);
     twi_json_string(json, "rounding", rounding_words[options->rounding]);
-    twi_json_bool(json, "via_bfloat16", options->via_bfloat16);
+    if (options->via_bfloat16) {
+        twi_json_bool(json, "via_bfloat16", true);
+    } else {
+        twi_json_string(json, "via_bfloat16", options->round_once ? "never" : "as_ttnn");
+    }
+    twi_json_bool(json, "raw", options->raw);
     twi_json_uint(json, "mesh_rows", twi_max(options->mesh.height, 1));
     twi_json_uint(json, "mesh_columns", twi_max(options->mesh.width, 1));
     twi_json_string(json, "chip", chip->name);
@@ -126,6 +134,17 @@ static tw_status bind_built_in(twi_scope *scope, const json_t *request, tw_error
                           error);
 }
 
+static tw_status read_route(const json_t *value, twi_route *route, tw_error *error) {
+    static const char *const words[] = {"never", "as_ttnn", NULL};
+    *route = json_is_true(value) ? TWI_ROUTE_VIA_BFLOAT16 : TWI_ROUTE_RECIPE_OR_DIRECT;
+    if (json_is_string(value)) {
+        int word;
+        TWI_TRY(twi_json_read_choice(value, "via_bfloat16", words, &word, error));
+        *route = word == 0 ? TWI_ROUTE_DIRECT : TWI_ROUTE_RECIPE_OR_TTNN;
+    }
+    return TW_OK;
+}
+
 tw_status twi_request_read(twi_cache_plan *plan, tw_error *error) {
     const json_t *request = plan->request;
     plan->recipe = twi_json_get(request, "recipe");
@@ -134,11 +153,13 @@ tw_status twi_request_read(twi_cache_plan *plan, tw_error *error) {
     TWI_TRY(twi_json_read_choice(twi_json_get(request, "rounding"), "rounding", rounding_words,
                                  &rounding, error));
     plan->rounding = (tw_rounding)rounding;
-    plan->via_bfloat16 = json_is_true(twi_json_get(request, "via_bfloat16"));
+    TWI_TRY(read_route(twi_json_get(request, "via_bfloat16"), &plan->route, error));
+    plan->offers_everything = !twi_json_get(request, "raw");
     TWI_TRY(twi_recipe_check(plan->recipe, error));
     const twi_model_options options = {.raw = json_is_true(twi_json_get(request, "raw")),
                                        .needs_config = plan->recipe_name != NULL};
     TWI_TRY(twi_model_create(plan->checkpoint, options, &plan->model, error));
+    TWI_TRY(twi_recipe_rename(plan->recipe, &plan->model, error));
     plan->built_in.model = &plan->model;
     TWI_TRY(bind_built_in(&plan->built_in, request, error));
     twi_scope_begin(&plan->values, &plan->built_in, &plan->budget);

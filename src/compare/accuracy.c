@@ -11,6 +11,7 @@
 #include <string.h>
 
 typedef struct row {
+    const char *scheme;    /* Of its first quantised source, or NULL. */
     const char *file_name; /* NULL if the file is not measured. */
     tw_dtype dtype;
     uint64_t bytes;
@@ -51,6 +52,14 @@ static tw_status measure_chunk(tw_context *context, const twi_weight *weight,
     return TW_OK;
 }
 
+static const char *scheme_of(const twi_model *model, const twi_tensor *tensor) {
+    const char *scheme = NULL;
+    for (size_t i = 0; i < tensor->source_count && !scheme; i++) {
+        scheme = twi_model_lookup(model, tensor->sources[i].name)->scheme;
+    }
+    return scheme;
+}
+
 static tw_status measure_weight(const study *s, const twi_weight *weight, twi_running_item *running,
                                 scratch *buffers, tw_error *error) {
     tw_context *context = s->plan->context;
@@ -58,6 +67,7 @@ static tw_status measure_weight(const study *s, const twi_weight *weight, twi_ru
     row *rows = &s->rows[running->index * s->dtype_count];
     for (size_t i = 0; i < s->dtype_count; i++) {
         rows[i].file_name = s->plan->files[running->index].name;
+        rows[i].scheme = scheme_of(&s->plan->model, &weight->tensor);
         rows[i].dtype = s->dtypes[i];
         rows[i].bytes = geometry->piece_count * geometry->page_count *
                         twi_tile_bytes(weight->spec->layout.tile, s->dtypes[i]);
@@ -115,6 +125,7 @@ static void put_row(tw_cache_report *report, const row *r) {
     twi_json_begin_object(&report->json, NULL);
     twi_json_string_n(&report->json, "name", r->file_name, stem);
     twi_json_string(&report->json, "dtype", tw_dtype_name(r->dtype));
+    twi_json_string(&report->json, "scheme", r->scheme);
     twi_json_statistics(&report->json, statistics);
     twi_json_double(&report->json, "zeroed_share", zeroed);
     twi_json_uint(&report->json, "bytes", r->bytes);
@@ -126,6 +137,9 @@ static void put_row(tw_cache_report *report, const row *r) {
                     twi_decimal_label(twi_pcc(statistics), 6).text, twi_bytes_label(r->bytes).text,
                     tw_dtype_name(r->dtype));
     twi_text_put_terminal(&report->text, r->file_name, stem);
+    if (r->scheme) {
+        twi_text_printf(&report->text, " (from %s)", r->scheme);
+    }
     twi_text_put(&report->text, "\n");
 }
 
@@ -160,6 +174,7 @@ static tw_status describe(const study *s, tw_cache_report **out, tw_error *error
             put_row(report, &s->rows[i]);
         }
         twi_json_end_array(&report->json);
+        twi_model_warn(&s->plan->model, &report->warnings);
         for (size_t i = 0; i < s->dtype_count; i++) {
             put_total(report, s->rows, count, s->dtypes[i]);
         }

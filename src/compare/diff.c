@@ -309,9 +309,9 @@ tw_status tw_cache_diff(tw_context *context, const char *path_a, const char *pat
     if (!(c.options.absolute_tolerance >= 0 && c.options.relative_tolerance >= 0)) {
         return twi_invalid(error, "a tolerance must be 0 or more");
     }
-    tw_status status = twi_tensor_set_open(context, path_a, &c.sides[0], error);
+    tw_status status = twi_tensor_set_open(context, path_a, c.options.raw, &c.sides[0], error);
     if (status == TW_OK) {
-        status = twi_tensor_set_open(context, path_b, &c.sides[1], error);
+        status = twi_tensor_set_open(context, path_b, c.options.raw, &c.sides[1], error);
     }
     if (status == TW_OK) {
         status = compare(&c, progress, report, error);

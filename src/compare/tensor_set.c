@@ -17,9 +17,9 @@ static int compare_entries(const void *a, const void *b) {
 }
 
 /* A checkpoint is read as convert reads it with no recipe, so quantised tensors are decoded. */
-static tw_status open_checkpoint(twi_tensor_set *set, tw_error *error) {
+static tw_status open_checkpoint(twi_tensor_set *set, bool raw, tw_error *error) {
     TWI_TRY(tw_checkpoint_open(set->context, set->path, &set->checkpoint, error));
-    const tw_convert_options options = {.size = sizeof options};
+    const tw_convert_options options = {.size = sizeof options, .raw = raw};
     TWI_TRY(
         twi_cache_plan_from_options(set->context, set->checkpoint, &options, &set->plan, error));
     set->count = set->plan->file_count;
@@ -43,7 +43,7 @@ static twi_set_entry entry_at(const twi_tensor_set *set, size_t index) {
     return entry;
 }
 
-tw_status twi_tensor_set_open(tw_context *context, const char *path, twi_tensor_set *set,
+tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, twi_tensor_set *set,
                               tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
     *set = (twi_tensor_set){.context = context, .path = path};
@@ -57,7 +57,7 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, twi_tensor_
     }
     set->count = is_folder ? set->file_names.count : twi_ends_with(path, ".tensorbin");
     if (set->count == 0) {
-        TWI_TRY(open_checkpoint(set, error));
+        TWI_TRY(open_checkpoint(set, raw, error));
     }
     set->is_one_tensor = S_ISREG(found.st_mode) && set->count == 1;
     set->entries = twi_alloc(allocator, set->count, sizeof(twi_set_entry));

@@ -26,7 +26,7 @@ typedef struct twi_tensor_set {
 } twi_tensor_set;
 
 /* Free the set even after a failure. */
-tw_status twi_tensor_set_open(tw_context *context, const char *path, twi_tensor_set *set,
+tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, twi_tensor_set *set,
                               tw_error *error);
 void twi_tensor_set_free(twi_tensor_set *set);
 int twi_compare_stems(const twi_set_entry *a, const twi_set_entry *b);

@@ -231,6 +231,12 @@ static tw_status verify(twi_verify_run *run, const char *against, const tw_progr
     if (report) {
         twi_json_string(&report->json, "folder", run->folder);
         put_findings(report, run);
+        /* Each conversion reads the same checkpoint, so the first to see a hole speaks for all. */
+        for (size_t i = 0; run->replays && i < run->manifest.conversion_count; i++) {
+            if (run->replays[i].plan && report->warnings.length == 0) {
+                twi_model_warn(&run->replays[i].plan->model, &report->warnings);
+            }
+        }
     }
     return twi_report_finish(report, out, error);
 }

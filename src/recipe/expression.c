@@ -84,7 +84,8 @@ static tw_status parse_call(parser *p, twi_slice name, twi_value *value) {
     return p->skipping ? TW_OK : callee->run(&c, value);
 }
 
-/* Follows ".key.key" into config.json. */
+/* Follows ".key.key" into config.json. A model that also takes images keeps most keys in
+ * text_config. */
 static tw_status parse_config_path(parser *p, twi_value *value) {
     const json_t *found = p->scope->model->config;
     const char *path = p->at + 1;
@@ -95,6 +96,9 @@ static tw_status parse_config_path(parser *p, twi_value *value) {
         }
         char key[TWI_MOST_TEXT + 1];
         snprintf(key, sizeof key, "%.*s", (int)length, p->at);
+        if (p->at == path && !json_object_get(found, key)) {
+            found = json_object_get(found, "text_config");
+        }
         found = json_object_get(found, key);
         p->at += length;
     }

@@ -17,9 +17,14 @@ static const struct {
 #include "recipe/builtin_recipes.inc"
 };
 
+/* A convolution's kernel stays row-major, as ttnn.conv2d wants it: in tiles, 3x3 would take 32x32.
+ */
 static const char plain_recipe[] =
-    "{\"tilewright_recipe\": 1, \"values\": {\"fp8_product\": \"'float32'\"},"
-    " \"rules\": [{\"match\": \"*\"}]}";
+    "{\"tilewright_recipe\": 1, \"values\": {\"fp8_product\": \"'float32'\"}, \"rules\": ["
+    "{\"match\": \"*\", \"when\": \"rank() >= 3 and size(-1) <= 16\", \"layout\": \"row_major\","
+    " \"values\": {\"dtype\": [{\"when\": \"contains(dtype, '_b')\", \"use\": \"'bfloat16'\"},"
+    " {\"use\": \"dtype\"}]}},"
+    "{\"match\": \"*\"}]}";
 
 const char *tw_recipe_name(size_t index) {
     return index < TWI_COUNT(built_in) ? built_in[index].name : NULL;
@@ -163,12 +168,38 @@ static tw_status check_version(const json_t *recipe, tw_error *error) {
     return TW_OK;
 }
 
+static tw_status check_renames(const json_t *renames, tw_error *error) {
+    enum { MOST_RENAMES = 64 };
+    if (renames && (!json_is_object(renames) || json_object_size(renames) > MOST_RENAMES)) {
+        return twi_json_mismatch(renames, "rename", "an object of up to 64 prefixes", error);
+    }
+    const char *from;
+    const json_t *to;
+    json_object_foreach((json_t *)renames, from, to) {
+        if (!json_is_string(to) || json_string_length(to) > TWI_MAX_FILLED_TEXT) {
+            return twi_fail(error, TW_ERROR_FORMAT,
+                            "rename: \"%s\" must be given the text that replaces it", from);
+        }
+    }
+    return TW_OK;
+}
+
+tw_status twi_recipe_rename(const json_t *recipe, twi_model *model, tw_error *error) {
+    const char *from;
+    const json_t *to;
+    json_object_foreach(twi_json_get(recipe, "rename"), from, to) {
+        TWI_TRY(twi_model_rename(model, from, json_string_value(to), error));
+    }
+    return TW_OK;
+}
+
 tw_status twi_recipe_check(const json_t *recipe, tw_error *error) {
-    static const char *const keys[] = {
-        "tilewright_recipe", "comment", "values", "require", "note", "rules", NULL};
+    static const char *const keys[] = {"tilewright_recipe", "comment", "rename", "values",
+                                       "require",           "note",    "rules",  NULL};
     TWI_TRY(check_version(recipe, error));
     TWI_TRY(twi_json_check_keys(recipe, "a recipe", keys, error));
     TWI_TRY(check_names(twi_json_get(recipe, "values"), "values", error));
+    TWI_TRY(check_renames(twi_json_get(recipe, "rename"), error));
     const json_t *requirements = twi_json_get(recipe, "require");
     if (requirements && !json_is_array(requirements)) {
         return twi_json_mismatch(requirements, "require", "a list", error);

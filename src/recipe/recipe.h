@@ -11,6 +11,8 @@ tw_status twi_recipe_load(const tw_allocator *allocator, const char *name, json_
                           tw_error *error);
 /* Checks the version and every key, also those of rules that will never apply. */
 tw_status twi_recipe_check(const json_t *recipe, tw_error *error);
+/* Gives the model's tensors the names that a checked recipe knows them by. */
+tw_status twi_recipe_rename(const json_t *recipe, twi_model *model, tw_error *error);
 /* Binds the recipe's values, replacing those in `settings` and the value "dtype" by `dtype`, and
  * checks its requirements. Either may be NULL. */
 tw_status twi_recipe_bind(twi_scope *scope, const json_t *recipe, const char *settings,

@@ -4,6 +4,7 @@
 #include "formats/spec_text/json.h"
 #include "formats/tensorbin/tensorbin.h"
 #include "io/folder.h"
+#include "report/inspect_quantised.h"
 
 #include <string.h>
 
@@ -163,7 +164,12 @@ static void end_listing_as_json(inspection *state) {
     if (state->left_out) {
         twi_json_string(json, "left_out", state->left_out);
     }
-    twi_json_end_object(json);
+}
+
+static void end_description(inspection *state) {
+    if (state->wants_json) {
+        twi_json_end_object(&state->json);
+    }
 }
 
 static void end_listing(inspection *state, const char *noun) {
@@ -240,6 +246,7 @@ static tw_status inspect_cache(inspection *state, const char *folder, const twi_
         }
     }
     end_listing(state, "file");
+    end_description(state);
     return TW_OK;
 }
 
@@ -275,8 +282,11 @@ static tw_status inspect_checkpoint(inspection *state, const char *path, tw_erro
     }
     state->left_out = checkpoint->left_out;
     end_listing(state, "tensor");
+    const tw_status status = twi_inspect_quantised(checkpoint, &state->text,
+                                                   state->wants_json ? &state->json : NULL, error);
+    end_description(state);
     tw_checkpoint_free(checkpoint);
-    return TW_OK;
+    return status;
 }
 
 static tw_status inspect_folder(inspection *state, const char *folder, tw_error *error) {

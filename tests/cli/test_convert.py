@@ -54,11 +54,12 @@ def test_each_kind_of_tensor_gets_its_dtype(tilewright, write_checkpoint, tmp_pa
     out = tmp_path / "out"
     summary = tilewright("convert", source, "-o", out, "--dtype", "bf4", "--rounding", rounding)
     assert "no existing model looks for" in summary.stdout
-    assert ("--via-bfloat16" in summary.stdout) == (rounding == "host")
     assert other_files(out) == [MANIFEST]
     assert len(contents(out)) == len(cases)
     for name, (values, dtype, layout) in cases.items():
         spec = {"dtype": dtype, "layout": layout}
+        if name == "half" and rounding == "host":
+            values = values.astype(ml_dtypes.bfloat16)
         expected = model.pack(values, spec, rounding if layout == "tile" else "host")
         assert packed(out / file_name(name, dtype, layout)) == expected.tobytes(), name
 

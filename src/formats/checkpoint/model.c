@@ -1,6 +1,7 @@
 #include "formats/checkpoint/model.h"
 
-#include "base/slice.h"
+#include "base/dtype.h"
+#include "base/warnings.h"
 #include "formats/checkpoint/quantised/leftovers.h"
 #include "formats/checkpoint/quantised/schemes.h"
 #include "io/folder.h"
@@ -88,12 +89,27 @@ static tw_status add_quantised(twi_model *model, const twi_quantisation *quantis
     return TW_OK;
 }
 
+/* With --raw, codes that have no dtype of ours are shown as the bytes that hold them. */
+static twi_stored_tensor as_shown(const twi_model *model, const twi_stored_tensor *stored) {
+    twi_stored_tensor shown = *stored;
+    const bool is_f4 =
+        twi_has_dtype_word(stored, "F4") && twi_dim_from_end(&stored->shape, 1) % 2 == 0;
+    if (model->raw && (is_f4 || twi_has_dtype_word(stored, "F8_E8M0"))) {
+        shown.unsupported_dtype = NULL;
+        shown.source.dtype = TW_UINT8;
+    }
+    if (model->raw && is_f4) {
+        shown.shape.dims[shown.shape.rank - 1] /= 2;
+    }
+    return shown;
+}
+
 static tw_status add_plain(twi_model *model, const bool *is_claimed, tw_error *error) {
     for (size_t i = 0; i < model->checkpoint->tensor_count; i++) {
         const twi_stored_tensor *stored = &model->checkpoint->tensors[i];
         if (!is_claimed[i]) {
             const twi_logical_tensor plain = {
-                .shape = stored->shape,
+                .shape = as_shown(model, stored).shape,
                 .parts = {stored},
                 .part_count = 1,
                 .scales_activations = model->is_quantised && twi_scales_activations(stored->name)};
@@ -120,8 +136,8 @@ static tw_status sort_tensors(twi_model *model, tw_error *error) {
     return TW_OK;
 }
 
-static tw_status add_tensors(twi_model *model, bool raw, bool *is_claimed, tw_error *error) {
-    if (!raw) {
+static tw_status add_tensors(twi_model *model, bool *is_claimed, tw_error *error) {
+    if (!model->raw) {
         twi_quantisation quantisation;
         TWI_TRY(read_quantisation(model, &quantisation, error));
         TWI_TRY(add_quantised(model, &quantisation, is_claimed, error));
@@ -134,13 +150,14 @@ static tw_status add_tensors(twi_model *model, bool raw, bool *is_claimed, tw_er
 tw_status twi_model_create(const tw_checkpoint *checkpoint, twi_model_options options,
                            twi_model *model, tw_error *error) {
     const tw_allocator *allocator = &checkpoint->allocator;
-    *model = (twi_model){.checkpoint = checkpoint};
+    *model = (twi_model){
+        .checkpoint = checkpoint, .watch = twi_zero_watch_create(checkpoint), .raw = options.raw};
     TWI_TRY(load_config(model, options, error));
     model->tensors = twi_alloc_uninitialised(allocator, (uint64_t)checkpoint->tensor_count *
                                                             sizeof *model->tensors);
     bool *is_claimed = twi_alloc(allocator, checkpoint->tensor_count, sizeof *is_claimed);
-    const tw_status status = model->tensors && is_claimed
-                                 ? add_tensors(model, options.raw, is_claimed, error)
+    const tw_status status = model->watch && model->tensors && is_claimed
+                                 ? add_tensors(model, is_claimed, error)
                                  : twi_out_of_memory(error);
     twi_free(allocator, is_claimed);
     return status;
@@ -153,6 +170,7 @@ void twi_model_free(twi_model *model) {
         }
         twi_free(&model->checkpoint->allocator, model->tensors);
     }
+    twi_zero_watch_free(model->watch);
     json_decref(model->config);
     *model = (twi_model){0};
 }
@@ -219,6 +237,37 @@ tw_status twi_model_find(const twi_model *model, const char *name,
     return TW_ERROR_NOT_FOUND;
 }
 
+/* Biases, zero points and tables of integers are often zeros. */
+static bool has_hole(const twi_model *model, const twi_logical_tensor *logical) {
+    const twi_stored_tensor *stored = logical->parts[0];
+    const bool is_weight =
+        logical->scheme || (logical->shape.rank >= 2 && !twi_ends_with(stored->name, "bias") &&
+                            twi_is_float(stored->source.dtype));
+    bool found = false;
+    for (uint32_t i = 0; is_weight && i < logical->part_count; i++) {
+        const twi_stored_tensor *part = logical->parts[i];
+        found |= !twi_ends_with(part->name, "zero_point") && twi_has_hole(model->watch, part);
+    }
+    return found;
+}
+
+void twi_model_warn(const twi_model *model, tw_text *warnings) {
+    enum { MOST_NAMES = 40 };
+    size_t count = 0;
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        const twi_logical_tensor *logical = &model->tensors[i];
+        if (has_hole(model, logical) && count++ < MOST_NAMES) {
+            twi_warn(warnings,
+                     "%s: %s has long runs of zeros; if the download did not finish, get it again",
+                     model->checkpoint->files[logical->parts[0]->source.input].path,
+                     logical->parts[0]->name);
+        }
+    }
+    if (count > MOST_NAMES) {
+        twi_warn(warnings, "%zu more tensors have long runs of zeros", count - MOST_NAMES);
+    }
+}
+
 static tw_status tensor_from_codes(const twi_model *model, const twi_logical_tensor *logical,
                                    twi_fp8_product fp8_product, twi_tensor *tensor,
                                    tw_error *error) {
@@ -245,10 +294,10 @@ static tw_status tensor_from_codes(const twi_model *model, const twi_logical_ten
 tw_status twi_tensor_from_logical(const twi_model *model, const twi_logical_tensor *logical,
                                   twi_fp8_product fp8_product, twi_tensor *tensor,
                                   tw_error *error) {
-    TWI_TRY(logical->scheme
-                ? tensor_from_codes(model, logical, fp8_product, tensor, error)
-                : twi_tensor_from_stored(model->checkpoint, logical->parts[0], tensor, error));
+    const twi_stored_tensor shown = as_shown(model, logical->parts[0]);
+    TWI_TRY(logical->scheme ? tensor_from_codes(model, logical, fp8_product, tensor, error)
+                            : twi_tensor_from_stored(model->checkpoint, &shown, tensor, error));
     tensor->sources[0].name = logical->name;
-    tensor->inputs = model->checkpoint->inputs;
+    tensor->inputs = twi_zero_watch_inputs(model->watch);
     return TW_OK;
 }

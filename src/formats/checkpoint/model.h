@@ -3,7 +3,9 @@
 #ifndef TWI_FORMATS_CHECKPOINT_MODEL_H
 #define TWI_FORMATS_CHECKPOINT_MODEL_H
 
+#include "base/text.h"
 #include "formats/checkpoint/logical_tensor.h"
+#include "formats/checkpoint/zero_watch.h"
 #include "io/json_reader.h"
 
 typedef struct twi_model_options {
@@ -16,6 +18,8 @@ typedef struct twi_model {
     json_t *config;                  /* NULL if there is none. */
     twi_logical_tensor *tensors;     /* Sorted by name, with no name twice. */
     size_t tensor_count;
+    twi_zero_watch *watch; /* All reads of the tensors go through it. */
+    bool raw;
     bool is_quantised; /* By its config, or by any of its tensors. */
 } twi_model;
 
@@ -32,6 +36,9 @@ const twi_logical_tensor *twi_model_lookup(const twi_model *model, const char *n
 /* Refuses a name that is missing, and suggests another. */
 tw_status twi_model_find(const twi_model *model, const char *name,
                          const twi_logical_tensor **logical, tw_error *error);
+
+/* Once the tensors have been read: warns of any that look like an unfinished download. */
+void twi_model_warn(const twi_model *model, tw_text *warnings);
 
 /* How an FP8 code times a floating scale is rounded. */
 typedef enum twi_fp8_product {

@@ -50,11 +50,6 @@ bool twi_scales_activations(const char *name) {
     return twi_ends_with(name, "_input_scale") || twi_ends_with(name, "_activation_scale");
 }
 
-static bool is_wide_float(const twi_stored_tensor *tensor) {
-    return tensor->unsupported_dtype ? twi_has_dtype_word(tensor, "C64")
-                                     : twi_is_float(tensor->source.dtype) && !twi_is_fp8(tensor);
-}
-
 static bool is_named_weight(const twi_stored_tensor *tensor) {
     const twi_slice leaf = leaf_of(tensor->name);
     return twi_slice_is(leaf, "weight") || twi_slice_is(leaf, "weight_packed");
@@ -63,7 +58,7 @@ static bool is_named_weight(const twi_stored_tensor *tensor) {
 /* Wider integers under other names are tables, such as position_ids, and so are attention's masks.
  */
 bool twi_may_hold_codes(const twi_stored_tensor *tensor) {
-    if (is_wide_float(tensor) || twi_has_dtype(tensor, TW_BOOL)) {
+    if (twi_is_wide_float(tensor) || twi_has_dtype(tensor, TW_BOOL)) {
         return false;
     }
     const bool is_narrow = tensor->unsupported_dtype || tw_dtype_bytes(tensor->source.dtype) == 1;
@@ -137,7 +132,7 @@ static const twi_stored_tensor *find_owner(const audit *a, const twi_stored_tens
         const char dropped = start.start[--start.length];
         if (dropped == '.' || dropped == '_') {
             const twi_stored_tensor *owner = twi_checkpoint_lookup_joined(a->checkpoint, start, "");
-            if (owner && !is_wide_float(owner) && !twi_has_dtype(owner, TW_BOOL)) {
+            if (owner && !twi_is_wide_float(owner) && !twi_has_dtype(owner, TW_BOOL)) {
                 return owner;
             }
             words++;
@@ -175,7 +170,7 @@ static tw_status check_neighbours(const audit *a, const twi_stored_tensor *tenso
         return TW_OK;
     }
     if (twi_has_dtype(codes, TW_UINT8) && !is_claimed(a, codes) &&
-        twi_slice_is(leaf_of(tensor->name), "weight_scale") && is_wide_float(tensor)) {
+        twi_slice_is(leaf_of(tensor->name), "weight_scale") && twi_is_wide_float(tensor)) {
         return twi_fail(a->error, TW_ERROR_UNSUPPORTED,
                         "%s: %s is uint8 with a floating scale, like BitNet's ternary weights, "
                         "which are not decoded" TWI_USE_UNQUANTISED,
@@ -234,7 +229,7 @@ static tw_status run_checks(const audit *a) {
     for (size_t check = 0; check < TWI_COUNT(checks); check++) {
         for (size_t i = 0; i < a->checkpoint->tensor_count; i++) {
             const twi_stored_tensor *tensor = &a->checkpoint->tensors[i];
-            const bool is_bias = twi_ends_with(tensor->name, "bias") && is_wide_float(tensor);
+            const bool is_bias = twi_ends_with(tensor->name, "bias") && twi_is_wide_float(tensor);
             if (!a->is_claimed[i] && !is_bias && !twi_scales_activations(tensor->name)) {
                 TWI_TRY(checks[check](a, tensor));
             }

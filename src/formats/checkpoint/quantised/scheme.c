@@ -15,6 +15,11 @@ bool twi_is_fp8(const twi_stored_tensor *tensor) {
     return twi_has_dtype(tensor, TW_FLOAT8_E4M3) || twi_has_dtype(tensor, TW_FLOAT8_E5M2);
 }
 
+bool twi_is_wide_float(const twi_stored_tensor *tensor) {
+    return tensor->unsupported_dtype ? twi_has_dtype_word(tensor, "C64")
+                                     : twi_is_float(tensor->source.dtype) && !twi_is_fp8(tensor);
+}
+
 bool twi_holds_exponents(const twi_stored_tensor *tensor) {
     return twi_has_dtype(tensor, TW_UINT8) || twi_has_dtype_word(tensor, "F8_E8M0");
 }

@@ -30,6 +30,8 @@ typedef struct twi_scheme {
 bool twi_has_dtype_word(const twi_stored_tensor *tensor, const char *word);
 bool twi_has_dtype(const twi_stored_tensor *tensor, tw_dtype dtype);
 bool twi_is_fp8(const twi_stored_tensor *tensor);
+/* Of 16 bits or more, and so never codes. */
+bool twi_is_wide_float(const twi_stored_tensor *tensor);
 /* E8M0, which some writers store as plain bytes. */
 bool twi_holds_exponents(const twi_stored_tensor *tensor);
 
