@@ -113,6 +113,8 @@ int cli_fail(const tw_error *error);                                        /* C
 int cli_error(const char *format, ...) CLI_PRINTF(1);                       /* CLI_FAILED */
 int cli_usage(const cli_call *call, const char *format, ...) CLI_PRINTF(2); /* CLI_USAGE */
 void cli_warn(const char *format, ...) CLI_PRINTF(1);
+/* A warning for each line of a text, which is then freed. */
+void cli_warn_of_each_line(tw_text *lines);
 /* A summary or a remark, unless --quiet was given. */
 void cli_note(const cli_call *call, const char *format, ...) CLI_PRINTF(2);
 /* A line on standard output. */

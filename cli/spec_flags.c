@@ -287,9 +287,22 @@ static int spec_from_tensorbin(const cli_call *call, const char *path, tw_spec *
     return CLI_OK;
 }
 
+static int spec_from_text(const cli_call *call, const cli_spec_source *source, tw_spec **spec,
+                          double *pad_value) {
+    tw_text *notes;
+    tw_spec_parse_options options = source->options;
+    options.notes = &notes;
+    tw_error error;
+    if (tw_spec_parse(call->context, source->input.text, source->input.length, &options, spec,
+                      pad_value, &error) != TW_OK) {
+        return cli_fail_in_source(source, &error);
+    }
+    cli_warn_of_each_line(notes);
+    return CLI_OK;
+}
+
 int cli_spec_from_source(const cli_call *call, const cli_spec_source *source, tw_spec **spec,
                          double *pad_value) {
-    tw_error error;
     if (pad_value) {
         *pad_value = 0;
     }
@@ -297,9 +310,8 @@ int cli_spec_from_source(const cli_call *call, const cli_spec_source *source, tw
         CLI_TRY(spec_from_tensorbin(call, source->tensorbin, spec));
     } else if (!source->input.text) {
         return spec_from_flags(call, source, spec);
-    } else if (tw_spec_parse(call->context, source->input.text, source->input.length,
-                             &source->options, spec, pad_value, &error) != TW_OK) {
-        return cli_fail_in_source(source, &error);
+    } else {
+        CLI_TRY(spec_from_text(call, source, spec, pad_value));
     }
     const int status = cli_check_agreement(call, source, *spec);
     if (status != CLI_OK) {

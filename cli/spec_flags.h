@@ -9,8 +9,8 @@
 /* clang-format off */
 #define CLI_OPTION_SPEC \
     {.name = "spec", .value = "SPEC", \
-     .help = "JSON, a MemoryConfig or TensorSpec as TT-NN prints it, or an MLIR tensor type; or " \
-             "a file with one, or a .tensorbin"}
+     .help = "JSON, a MemoryConfig, ShardSpec or TensorSpec as TT-NN prints it, or an MLIR " \
+             "tensor type; or a file with one, or a .tensorbin"}
 #define CLI_OPTION_SHAPE {.name = "shape", .value = "DIMS", .help = "The shape, such as 8x197x768"}
 #define CLI_OPTIONS_PAGES \
     {.name = "dtype", .value = "DTYPE", .help = "bfloat16, bfloat8_b (or bf8), float32, ..."}, \

@@ -15,14 +15,6 @@ static int save_picture(const cli_call *call, const tw_spec *spec,
     return cli_save_text(picture, cli_value(call, "svg"));
 }
 
-static void warn_of_each_line(const tw_text *lines) {
-    for (const char *line = tw_text_data(lines); *line; line += strspn(line, "\n")) {
-        const size_t length = strcspn(line, "\n");
-        cli_warn("%.*s", (int)length, line);
-        line += length;
-    }
-}
-
 /* These have to be checked against the spec of a text. */
 static bool has_page_flags(const cli_call *call) {
     return cli_flag(call, "dtype") || cli_flag(call, "layout") || cli_flag(call, "tile");
@@ -46,8 +38,7 @@ static int find_mlir_type(const cli_call *call, const cli_spec_source *source,
     if (status != TW_OK) {
         return cli_fail(&error);
     }
-    warn_of_each_line(losses);
-    tw_text_free(losses);
+    cli_warn_of_each_line(losses);
     return CLI_OK;
 }
 
@@ -134,7 +125,8 @@ const cli_command cli_explain_command = {
     .description =
         "Describes and draws a tensor's layout, and says whether it fits the chip.\n"
         "Give the tensor with --shape and other flags, or as SPEC: JSON, a .tensorbin file, a "
-        "MemoryConfig or TensorSpec as TT-NN prints it, or an MLIR tensor type. SPEC may also be a "
+        "MemoryConfig, ShardSpec or TensorSpec as TT-NN prints it, or an MLIR tensor type. SPEC "
+        "may also be a "
         "file with such a text, or - for standard input. A MemoryConfig needs --shape beside it.",
     .examples = "tilewright explain --shape 8x197x768 --dtype bf8 --shard block --grid 8x8\n"
                 "tilewright explain --shape 2x50x100 --shard height --at 0,5,17 --svg layout.svg\n"

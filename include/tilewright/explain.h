@@ -24,7 +24,8 @@ typedef struct tw_explain_options {
 TW_API tw_status tw_explain(tw_context *context, const tw_spec *spec,
                             const tw_explain_options *options, tw_text **report, tw_error *error);
 /* The same for any text that tw_spec_parse reads. An MLIR type adds what its attribute says, and
- * is explained even where TT-NN has no spec for it. Fails as tw_spec_parse and tw_explain do. */
+ * is explained even where TT-NN has no spec for it. The parser's notes go in the report. Fails as
+ * tw_spec_parse and tw_explain do. */
 TW_API tw_status tw_explain_text(tw_context *context, const char *text, size_t length,
                                  const tw_spec_parse_options *parse_options,
                                  const tw_explain_options *options, tw_text **report,

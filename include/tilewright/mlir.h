@@ -59,11 +59,11 @@ typedef struct tw_mlir_info {
     tw_shape strides;
 } tw_mlir_info;
 
-/* Reads a tensor type, or a ttnn_layout, ttnn_nd_layout, memory_config, shard_spec or
- * nd_shard_spec alone, in any generation. Alias definitions may stand around it; if there is
- * nothing else, the last one is read. An undefined #l1, #dram or the like is that buffer. A
+/* Reads a tensor type, or a ttnn_layout, ttnn_nd_layout, memory_config, shard_spec or nd_shard_spec
+ * alone, in any generation. Alias definitions and a log's words may stand around it; if there are
+ * only definitions, the last one is read. An undefined #l1, #dram or the like is that buffer. A
  * syntax error begins "line:column: " and says what was expected.
- *   TW_ERROR_FORMAT: a syntax error, an undefined alias, or a tensor type with no layout.
+ *   TW_ERROR_FORMAT: a syntax error, an undefined alias, no layout, or more than one type.
  *   TW_ERROR_UNSUPPORTED: a number, a list or the nesting is past a limit. */
 TW_API tw_status tw_mlir_parse(tw_context *context, const char *text, size_t length,
                                tw_mlir_type **type, tw_error *error);

@@ -31,10 +31,14 @@ typedef struct tw_spec_parse_options {
      * may be the data's: one that TT-NN lacks stands for the nearest that it has. */
     const tw_tensor_layout *defaults;
     const tw_chip *chip; /* Older MLIR leaves the choice of cores to the chip. */
+    /* If not NULL, a successful tw_spec_parse puts a text here, for the caller to show and free. It
+     * has a line for each choice or assumption, such as which of two configs was read. */
+    tw_text **notes;
 } tw_spec_parse_options;
 
-/* Reads SPEC JSON, a MemoryConfig or TensorSpec as TT-NN prints it, or an MLIR tensor type.
- * `pad_value` may be NULL; it gets 0 if the text has none.
+/* Reads SPEC JSON; a TensorSpec, MemoryConfig, ShardSpec or NdShardSpec as TT-NN prints it, or its
+ * to_json(); or an MLIR tensor type. A log's words may stand around any but the first. `pad_value`
+ * may be NULL; it gets 0 if the text has none.
  *   TW_ERROR_FORMAT: the text is none of these, or is malformed.
  *   TW_ERROR_INVALID: it describes no legal spec, lacks a shape, or disagrees with the one
  *     given.

@@ -49,10 +49,21 @@ static PyObject *spec_parse(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     }
     tw_spec *spec;
+    tw_text *notes;
     tw_error error;
-    const tw_status status =
-        tw_spec_parse(twpy_context, text, (size_t)length, &parse.options, &spec, NULL, &error);
-    return status == TW_OK ? twpy_from_spec(spec) : twpy_raise(&error);
+    parse.options.notes = &notes;
+    if (tw_spec_parse(twpy_context, text, (size_t)length, &parse.options, &spec, NULL, &error) !=
+        TW_OK) {
+        return twpy_raise(&error);
+    }
+    const bool raised =
+        tw_text_length(notes) > 0 && PyErr_WarnEx(PyExc_UserWarning, tw_text_data(notes), 2) < 0;
+    tw_text_free(notes);
+    if (raised) {
+        tw_spec_free(spec);
+        return NULL;
+    }
+    return twpy_from_spec(spec);
 }
 
 static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -105,3 +105,11 @@ void twi_json_uints(twi_json *json, const char *key, const uint64_t *values, siz
     }
     twi_json_end_array(json);
 }
+
+void twi_json_lines(twi_json *json, const char *key, const char *lines) {
+    twi_json_begin_array(json, key);
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+        twi_json_string_n(json, NULL, lines, (size_t)(end - lines));
+    }
+    twi_json_end_array(json);
+}

@@ -24,6 +24,8 @@ void twi_json_double(twi_json *json, const char *key, double value);
 void twi_json_bool(twi_json *json, const char *key, bool value);
 void twi_json_null(twi_json *json, const char *key);
 void twi_json_uints(twi_json *json, const char *key, const uint64_t *values, size_t count);
+/* An array of strings, from lines that each end with a newline. */
+void twi_json_lines(twi_json *json, const char *key, const char *lines);
 
 /* The inside of a JSON string, escaped, without its quotes. */
 void twi_text_put_json(tw_text *text, const char *string, size_t length);

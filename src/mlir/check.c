@@ -108,6 +108,13 @@ static bool suits_exact_grid(const twi_mlir_parts *parts) {
             twi_mlir_is_consistent(&flat, (twi_mlir_builder){0}));
 }
 
+/* When the compiler moves a tensor to interleaved L1, it may leave the grid at 1x1 and the whole
+ * tensor in the memref, as in DRAM. TT-NN deals it over the cores all the same. */
+static bool holds_whole_tensor(const twi_mlir_parts *parts) {
+    return twi_mlir_is_l1_interleaved(parts) && twi_shape_volume(&parts->grid) == 1 &&
+           twi_mlir_is_consistent(parts, (twi_mlir_builder){.per_axis = true});
+}
+
 static void check_memref(const checker *c) {
     const twi_mlir_parts *parts = c->parts;
     const bool tiled = twi_element_is_tile(&parts->element);
@@ -116,7 +123,7 @@ static void check_memref(const checker *c) {
         .per_axis = c->date < (tiled ? TWI_SINCE_L1_TILES_DEALT : TWI_SINCE_L1_SCALARS_DEALT)};
     if (twi_mlir_is_consistent(parts, builder) ||
         twi_mlir_is_consistent(parts, (twi_mlir_builder){0}) ||
-        (parts->exact_grid && suits_exact_grid(parts))) {
+        (twi_mlir_has_exact_grid(parts) && suits_exact_grid(parts)) || holds_whole_tensor(parts)) {
         return;
     }
     tw_shape shard;
@@ -153,27 +160,28 @@ static size_t check_on_date(checker c) {
     return c.verdict->finding_count;
 }
 
-/* A type is judged by the kindest compiler that could have written it, and of those the newest. */
+/* Of the compilers that could have written a type, applies the rules of the one that finds the
+ * fewest faults in it. The newest wins a tie. */
 static void check_in_era(checker c, twi_era era) {
     static const uint32_t changes[] = {
         TWI_SINCE_SHARDED_DRAM,  TWI_SINCE_G6,      TWI_SINCE_L1_SCALARS_DEALT, TWI_SINCE_RULE_V1,
         TWI_SINCE_PADDED_SHAPES, TWI_SINCE_RULE_V2, TWI_SINCE_L1_TILES_DEALT};
-    uint32_t kindest = c.date = era.last;
+    uint32_t best_date = c.date = era.last;
     size_t fewest = check_on_date(c);
     const char *newest_rule = fewest ? c.verdict->findings[0].rule : NULL;
     for (size_t i = 0; i < TWI_COUNT(changes) && fewest > 0; i++) {
         c.date = changes[i] - 1;
         if (c.date >= era.first && c.date < era.last && check_on_date(c) < fewest) {
             fewest = c.verdict->finding_count;
-            kindest = c.date;
+            best_date = c.date;
         }
     }
-    if (c.date != kindest) {
-        c.date = kindest;
+    if (c.date != best_date) {
+        c.date = best_date;
         check_on_date(c);
     }
     c.verdict->excused_rule =
-        twi_generation_at(kindest) < twi_generation_at(era.last) ? newest_rule : NULL;
+        twi_generation_at(best_date) < twi_generation_at(era.last) ? newest_rule : NULL;
 }
 
 static void check_against_compiler(const checker *c, const twi_mlir_target *target) {

@@ -15,8 +15,18 @@ tw_shape twi_mlir_flat_grid(const twi_mlir_parts *parts) {
     return parts->grid;
 }
 
+bool twi_mlir_has_exact_grid(const twi_mlir_parts *parts) {
+    const tw_shape flat = twi_mlir_flat_grid(parts);
+    if (parts->cores.count != 1 || twi_shape_equal(&flat, &parts->grid)) {
+        return parts->exact_grid;
+    }
+    const tw_size2d cores = twi_range_size(parts->cores.ranges[0]);
+    return parts->exact_grid ||
+           twi_shape_equal(&parts->grid, &(tw_shape){2, {cores.height, cores.width}});
+}
+
 tw_shape twi_mlir_grid_without_exact(const twi_mlir_parts *parts) {
-    return parts->exact_grid && !twi_mlir_is_consistent(parts, (twi_mlir_builder){0})
+    return twi_mlir_has_exact_grid(parts) && !twi_mlir_is_consistent(parts, (twi_mlir_builder){0})
                ? twi_mlir_flat_grid(parts)
                : parts->grid;
 }

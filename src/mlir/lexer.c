@@ -290,9 +290,8 @@ twi_slice twi_peek_alias(twi_lexer *lexer) {
 
 const char *twi_find_alias(const twi_lexer *lexer, twi_slice name) {
     size_t offset;
-    return twi_table_get(&lexer->aliases, (twi_table_key){name, lexer->alias_scope}, &offset)
-               ? lexer->begin + offset
-               : NULL;
+    return twi_table_get(&lexer->aliases, (twi_table_key){name, 0}, &offset) ? lexer->begin + offset
+                                                                             : NULL;
 }
 
 twi_slice twi_accept_alias_name(twi_lexer *lexer) {
@@ -306,7 +305,7 @@ twi_slice twi_accept_alias_name(twi_lexer *lexer) {
 }
 
 void twi_define_alias(twi_lexer *lexer, twi_slice name) {
-    if (!twi_table_set(&lexer->aliases, (twi_table_key){name, lexer->alias_scope},
+    if (!twi_table_set(&lexer->aliases, (twi_table_key){name, 0},
                        (size_t)(lexer->at - lexer->begin))) {
         twi_lexer_out_of_memory(lexer);
     }

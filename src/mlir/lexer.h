@@ -13,8 +13,7 @@ enum { TWI_MLIR_MAX_NESTING = 64 };
 
 typedef struct twi_lexer {
     const char *begin, *at, *end;
-    twi_table aliases; /* From a name to the offset of what follows its '='. */
-    uint64_t alias_scope;
+    twi_table aliases;  /* From a name to the offset of what follows its '='. */
     bool is_excerpt;    /* Pasted from a dump, perhaps without the aliases of buffers. */
     uint64_t allowance; /* The bytes that may still be read a second time. */
     twi_era era;        /* Narrowed by the spellings that were met. */

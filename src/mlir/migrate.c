@@ -76,7 +76,8 @@ static tw_status map_cores(twi_mlir_parts *parts, const tw_chip *chip, twi_mlir_
 static tw_status migrate_layout(twi_mlir_parts *parts, uint32_t date, const tw_chip *chip,
                                 twi_mlir_storage *storage, tw_error *error) {
     if (date >= TWI_SINCE_G6) {
-        return list_cores(parts, chip, storage, error);
+        const bool is_current = parts->cores.ranges && !parts->exact_grid && !parts->grid_map.nodes;
+        return is_current ? TW_OK : list_cores(parts, chip, storage, error);
     }
     const bool lacks_inverse = parts->grid_map.nodes && !parts->inverse_grid_map.nodes;
     if (parts->cores.ranges || (parts->exact_grid && date < TWI_SINCE_G4) ||

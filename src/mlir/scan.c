@@ -332,20 +332,6 @@ static void scan_token(scanner *s) {
     s->begins_line = false;
 }
 
-/* In the compiler's tests, a line "// -----" begins a new file with its own aliases. */
-static void scan_comment(scanner *s) {
-    twi_lexer *lexer = &s->lexer;
-    twi_slice comment = twi_slice_between(lexer->at, twi_line_end(lexer->at, lexer->end));
-    lexer->at += comment.length;
-    while (comment.start[comment.length - 1] == ' ' || comment.start[comment.length - 1] == '\t') {
-        comment.length--;
-    }
-    if (twi_slice_is(comment, "// -----") && !(s->outermost.is_open && s->outermost.has_body)) {
-        lexer->alias_scope++;
-        s->catalog.spelling_scope++;
-    }
-}
-
 /* A compiler's diagnostic quotes one line of its input, and puts a caret below it. */
 static bool is_quoted_line(const twi_lexer *lexer) {
     const char *next = twi_line_end(lexer->at, lexer->end);
@@ -364,7 +350,7 @@ static void scan_all(scanner *s) {
             s->begins_line |= *lexer->at == s->lines.line_end;
             lexer->at += space;
         } else if (twi_slice_starts(twi_slice_between(lexer->at, lexer->end), "//")) {
-            scan_comment(s);
+            lexer->at = twi_line_end(lexer->at, lexer->end);
         } else if (s->begins_line && !s->outermost.is_open && is_quoted_line(lexer)) {
             lexer->at = twi_line_end(lexer->at, lexer->end);
         } else {

@@ -3,6 +3,7 @@
 #include "spec/words.h"
 
 #include <stdio.h>
+#include <string.h>
 
 twi_label twi_size_label(tw_size2d size) {
     twi_label label;
@@ -129,4 +130,11 @@ void twi_put_ttnn_config(tw_text *text, const tw_memory_config *memory, const ch
         put_ttnn_shard_spec(text, memory, indent);
     }
     twi_text_printf(text, "%s)", indent);
+}
+
+void twi_put_labelled_lines(tw_text *text, const char *label, const char *lines) {
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1, label = "") {
+        twi_text_printf(text, "%-11s", label);
+        twi_text_append(text, lines, (size_t)(end + 1 - lines));
+    }
 }

@@ -25,6 +25,9 @@ const char *twi_bank_noun(const tw_spec *spec);
 uint64_t twi_wasted_bytes(const tw_footprint *footprint);
 uint64_t twi_reserved_bytes(const tw_footprint *footprint);
 
+/* Lines that each end with a newline, in the column of values, and with the label beside the first.
+ */
+void twi_put_labelled_lines(tw_text *text, const char *label, const char *lines);
 /* "bfloat16 [8, 197, 768] in 32x32 tiles". */
 void twi_put_tensor(tw_text *text, const tw_spec *spec);
 /* "block-sharded in L1". */

@@ -2,6 +2,7 @@
 #include "report/explain.h"
 
 #include "formats/spec_text/parse.h"
+#include "report/describe.h"
 #include "report/mlir_explain.h"
 
 /* More than the DRAM of any chip holds in 32x32 tiles of bfloat16. */
@@ -31,8 +32,8 @@ static tw_status check_page_lists(const twi_subject *subject, tw_error *error) {
 
 /* In the next two, either the subject or the type may be NULL. */
 static tw_status write_json(tw_context *context, const twi_subject *subject,
-                            const tw_mlir_type *type, const tw_chip *chip, tw_text *text,
-                            tw_error *error) {
+                            const tw_mlir_type *type, const char *notes, const tw_chip *chip,
+                            tw_text *text, tw_error *error) {
     twi_json json = {.text = text};
     twi_json_begin_object(&json, NULL);
     if (subject) {
@@ -42,14 +43,17 @@ static tw_status write_json(tw_context *context, const twi_subject *subject,
     if (type) {
         TWI_TRY(twi_mlir_explain_json(context, type, chip, &json, error));
     }
+    twi_json_lines(&json, "notes", notes);
     twi_json_end_object(&json);
     twi_text_put(text, "\n");
     return TW_OK;
 }
 
 static tw_status write_text(tw_context *context, const twi_subject *subject,
-                            const tw_mlir_type *type, const tw_chip *chip, tw_text *text,
-                            tw_error *error) {
+                            const tw_mlir_type *type, const char *notes, const tw_chip *chip,
+                            tw_text *text, tw_error *error) {
+    twi_put_labelled_lines(text, "note", notes);
+    twi_text_put(text, *notes ? "\n" : "");
     if (subject) {
         twi_explain_facts(text, subject);
         twi_text_put(text, "\n");
@@ -67,7 +71,8 @@ static tw_status write_text(tw_context *context, const twi_subject *subject,
 }
 
 static tw_status explain(tw_context *context, const tw_spec *spec, const tw_mlir_type *type,
-                         const tw_explain_options *given, tw_text **report, tw_error *error) {
+                         const char *notes, const tw_explain_options *given, tw_text **report,
+                         tw_error *error) {
     tw_explain_options options;
     twi_subject subject;
     TWI_TRY(twi_read_sized(&options, sizeof options, given, "tw_explain_options", error));
@@ -77,7 +82,7 @@ static tw_status explain(tw_context *context, const tw_spec *spec, const tw_mlir
     }
     tw_text text = twi_text_begin(twi_allocator(context));
     const tw_status status = (options.json ? write_json : write_text)(
-        context, spec ? &subject : NULL, type, options.chip, &text, error);
+        context, spec ? &subject : NULL, type, notes, options.chip, &text, error);
     if (status != TW_OK) {
         twi_text_discard(&text);
         return status;
@@ -87,7 +92,7 @@ static tw_status explain(tw_context *context, const tw_spec *spec, const tw_mlir
 
 tw_status tw_explain(tw_context *context, const tw_spec *spec, const tw_explain_options *options,
                      tw_text **report, tw_error *error) {
-    return explain(context, spec, NULL, options, report, error);
+    return explain(context, spec, NULL, "", options, report, error);
 }
 
 /* A tensor type stands by itself, unless what is asked for, or given beside it, needs a spec. */
@@ -112,19 +117,19 @@ tw_status tw_explain_text(tw_context *context, const char *text, size_t length,
         twi_read_sized(&parse, sizeof parse, given_parse_options, "tw_spec_parse_options", error));
     TWI_TRY(twi_read_sized(&options, sizeof options, given_options, "tw_explain_options", error));
     parse.chip = parse.chip ? parse.chip : options.chip;
+    tw_text notes = twi_text_begin(twi_allocator(context));
     tw_mlir_type *type = NULL;
     tw_spec *spec = NULL;
-    tw_status status;
-    if (twi_is_mlir(text, length)) {
-        TWI_TRY(tw_mlir_parse(context, text, length, &type, error));
-        status = twi_spec_of_mlir(context, type, &parse, &spec, error);
-    } else {
-        status = tw_spec_parse(context, text, length, &parse, &spec, NULL, error);
-    }
+    double pad_value;
+    tw_status status = twi_parse_spec_text(context, (twi_slice){text, length}, &parse, &notes,
+                                           &type, &spec, &pad_value, error);
     if (status == TW_OK ||
         (type && status != TW_ERROR_MEMORY && can_do_without_spec(type, &parse, &options))) {
-        status = explain(context, spec, type, &options, report, error);
+        status = notes.failed
+                     ? twi_out_of_memory(error)
+                     : explain(context, spec, type, tw_text_data(&notes), &options, report, error);
     }
+    twi_text_discard(&notes);
     tw_spec_free(spec);
     tw_mlir_type_free(type);
     return status;

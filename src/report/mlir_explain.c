@@ -1,5 +1,6 @@
 #include "report/mlir_explain.h"
 
+#include "report/describe.h"
 #include "report/mlir_type.h"
 
 /* `losses` stays NULL where there is no spec. */
@@ -21,14 +22,6 @@ static const char *lines_of(const tw_text *text) {
     return text ? tw_text_data(text) : "";
 }
 
-static void write_lines(twi_json *json, const char *key, const char *lines) {
-    twi_json_begin_array(json, key);
-    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
-        twi_json_string_n(json, NULL, lines, (size_t)(end - lines));
-    }
-    twi_json_end_array(json);
-}
-
 static void put_label(tw_text *text, const char *label) {
     twi_text_printf(text, "%-11s", label);
 }
@@ -40,13 +33,6 @@ static void put_line(tw_text *text, const char *label, const char *value) {
     }
 }
 
-static void put_lines(tw_text *text, const char *label, const char *lines) {
-    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1, label = "") {
-        put_label(text, label);
-        twi_text_append(text, lines, (size_t)(end + 1 - lines));
-    }
-}
-
 tw_status twi_mlir_explain_json(tw_context *context, const tw_mlir_type *type, const tw_chip *chip,
                                 twi_json *json, tw_error *error) {
     twi_judged_type judged = {.type = type};
@@ -54,7 +40,7 @@ tw_status twi_mlir_explain_json(tw_context *context, const tw_mlir_type *type, c
     TWI_TRY(study(context, chip, &judged, &losses, error));
     twi_json_begin_object(json, "mlir");
     twi_mlir_write_members(json, &judged);
-    write_lines(json, "spec_losses", lines_of(losses));
+    twi_json_lines(json, "spec_losses", lines_of(losses));
     twi_json_end_object(json);
     tw_text_free(losses);
     return TW_OK;
@@ -90,7 +76,7 @@ tw_status twi_mlir_explain_text(tw_context *context, const tw_mlir_type *type, c
     if (type->info.has_shape && !verdict->cost.has_spec) {
         put_line(text, "no spec", verdict->no_spec.message);
     }
-    put_lines(text, "spec loses", lines_of(losses));
+    twi_put_labelled_lines(text, "spec loses", lines_of(losses));
     for (size_t i = 0; i < verdict->finding_count; i++) {
         put_label(text, "finding");
         twi_text_printf(text, "%s [%s]\n", verdict->findings[i].message, verdict->findings[i].rule);
@@ -124,7 +110,7 @@ tw_status twi_spec_as_mlir_json(tw_context *context, const tw_spec *spec, const 
     rendition rendered;
     TWI_TRY(render(context, spec, chip, &rendered, error));
     twi_json_string(json, "mlir_type", rendered.type ? rendered.type->info.text : NULL);
-    write_lines(json, "mlir_losses", lines_of(rendered.losses));
+    twi_json_lines(json, "mlir_losses", lines_of(rendered.losses));
     release(&rendered);
     return TW_OK;
 }
@@ -135,7 +121,7 @@ tw_status twi_spec_as_mlir_text(tw_context *context, const tw_spec *spec, const 
     TWI_TRY(render(context, spec, chip, &rendered, error));
     if (rendered.type) {
         put_line(text, "mlir", rendered.type->info.text);
-        put_lines(text, "it loses", lines_of(rendered.losses));
+        twi_put_labelled_lines(text, "it loses", lines_of(rendered.losses));
     } else {
         put_line(text, "no mlir", rendered.refusal.message);
     }

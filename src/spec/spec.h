@@ -84,20 +84,9 @@ static inline uint64_t twi_range_cores(tw_core_range range) {
     return twi_mul(twi_range_size(range).height, twi_range_size(range).width);
 }
 
-static inline uint64_t twi_core_count(const tw_memory_config *memory) {
-    uint64_t cores = 0;
-    for (size_t i = 0; i < memory->grid_count; i++) {
-        cores += twi_range_cores(memory->grid[i]);
-    }
-    return cores;
-}
-
+uint64_t twi_core_count(const tw_memory_config *memory);
 /* The rows and columns of shards that the first range has room for, in the orientation. */
-static inline tw_size2d twi_grid_in_shards(const tw_memory_config *memory) {
-    const tw_size2d cores = twi_range_size(memory->grid[0]);
-    return memory->orientation == TW_ORIENTATION_ROW_MAJOR ? cores
-                                                           : (tw_size2d){cores.width, cores.height};
-}
+tw_size2d twi_grid_in_shards(const tw_memory_config *memory);
 
 /* As tw_spec_create, but without twi_check_dealing: TT-NN writes and loads such tensors. */
 tw_status twi_spec_create_stored(tw_context *context, const tw_shape *shape,

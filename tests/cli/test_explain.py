@@ -269,7 +269,7 @@ def test_mlir_type_without_a_spec(tilewright):
         "tensor<8x8xf16, #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <1x1>, "
         "memref<8x8xf16, #ttnn.buffer_type<dram>>, <interleaved>>>"
     )
-    assert list(tilewright.json("explain", attribute)) == ["mlir"]
+    assert list(tilewright.json("explain", attribute)) == ["mlir", "notes"]
     assert "f16" in tilewright.refuses("explain", attribute, "--at", "0,0")
 
 

@@ -125,12 +125,42 @@ def test_a_trace_id_is_an_encoding_but_no_layout(tilewright):
     assert "1:23: expected #ttnn.ttnn_layout" in tilewright.refuses("mlir", input=misspelt)
 
 
-def test_an_alias_means_its_latest_definition_in_its_own_scope(tilewright):
+def test_an_alias_holds_until_it_is_defined_again(tilewright):
     use = "func.func @f(%a: tensor<32x32xbf16, #a>) {\n}\n"
     first, second = (f"#a = {layout('1x1', '1x1', buffer)}\n{use}" for buffer in ("l1", "dram"))
     assert [t["buffer"] for t in read(tilewright, first + second)["types"]] == ["l1", "dram"]
-    message = tilewright.refuses("mlir", input=f"{first}// -----\n{use}")
-    assert "<stdin>:5:37: the alias #a is not defined" in message
+    ruled = read(tilewright, "// -----\n".join([first, use, second, use, use]))
+    assert [(t["buffer"], t["uses"]) for t in ruled["types"]] == [("l1", 2), ("dram", 3)]
+
+
+def findings(tilewright, shape, attribute):
+    text = f"func.func @f(%a: tensor<{shape}xbf16, {attribute}>) {{\n}}\n"
+    return [found["rule"] for found in read(tilewright, text, "--generation=6")["findings"]]
+
+
+@pytest.mark.parametrize(("element", "whole"), [(TILE, "3x16"), ("bf16", "96x512")])
+def test_interleaved_l1_may_hold_the_whole_tensor(tilewright, element, whole):
+    assert findings(tilewright, "96x512", layout("1x1", whole, element=element)) == []
+    assert findings(tilewright, "96x512", layout("1x1", "3x8", element=element)) == ["memref"]
+    assert findings(tilewright, "96x512", layout("8x8", whole, element=element)) == ["memref"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "flat"), [("height", "384x32", "12x1"), ("width", "32x384", "1x12")]
+)
+def test_a_grid_may_be_the_rectangle_of_its_cores(tilewright, kind, shape, flat):
+    def attribute(shard, last_core):
+        ranges = f"core_ranges = <[#ttnn.core_range<(0,0), {last_core}>]>"
+        return layout("6x2", shard, rest=f"<{kind}_sharded>, {ranges}")
+
+    assert findings(tilewright, shape, attribute("1x1", "(1,5)")) == []
+    assert findings(tilewright, shape, attribute("1x1", "(1,4)")) == ["memref"]
+    assert findings(tilewright, shape, attribute("3x3", "(1,5)")) == ["memref"]
+    text = f"tensor<{shape}xbf16, {attribute('1x1', '(1,5)')}>"
+    assert tilewright("explain", text, "--mlir").stdout == text + "\n"
+    older = tilewright("explain", text, "--generation=5").stdout
+    assert f"<{flat}, virt_to_physical_map" in older
+    assert tilewright.json("explain", older)["spec"] == tilewright.json("explain", text)["spec"]
 
 
 def peak(tilewright, function):

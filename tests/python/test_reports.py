@@ -14,6 +14,14 @@ import tilewright as tw
 SPEC = tw.TensorSpec([100, 64], buffer_type=tw.BufferType.L1).height_sharded(tw.CoreGrid(x=2, y=1))
 
 
+def test_parsing_warns_of_what_it_chose():
+    first, second = (
+        tw.MlirType.from_spec(tw.TensorSpec([32, n], tw.bfloat16, tw.TILE_LAYOUT)) for n in (32, 64)
+    )
+    with pytest.warns(UserWarning, match="more than one layout"):
+        assert tw.TensorSpec.parse(f"{first} -> {second}").shape == [32, 32]
+
+
 def test_explain(tilewright):
     report = tw.explain(SPEC, pages=True)
     assert report == tilewright.json("explain", "--spec", SPEC.to_json(), "--pages")

@@ -15,13 +15,22 @@ static const char *const texts[] = {
      "nd_shard_spec=NdShardSpec(shard_shape=Shape([32, 32]),grid={[(x=0,y=0) - (x=1,y=0)]}))"),
     ("tensor<8x8xbf16, #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <1x1>, "
      "memref<8x8xbf16, #ttnn.buffer_type<dram>>, <interleaved>>>"),
+    ("TensorSpec(logical_shape=Shape([64, 32]),memory_layout=HEIGHT_SHARDED,buffer_type=L1,"
+     "shard_spec=ShardSpec(grid={[(x=0,y=0) - (x=1,y=0)]},shape={32, 32}),"
+     "nd_shard_spec=NdShardSpec(shard_shape=Shape([32, 32]),grid={[(x=0,y=0) - (x=1,y=0)]}),"
+     "created_with_nd_shard_spec=1), not MemoryConfig("),
+    ("with #a = #ttnn.ttnn_layout<(d0, d1) -> (d0, d1), <1x1>, memref<8x8xbf16, #dram>, "
+     "<interleaved>> got tensor<8x8xbf16, #a> for tensor<8x4xbf16, #a>"),
 };
 
 static tw_status report_in_every_way(tw_context *context, void *user, tw_error *error) {
     const char *text = user;
     tw_text *reports[6] = {NULL};
     tw_spec *spec = NULL;
-    tw_status status = tw_spec_parse(context, text, strlen(text), NULL, &spec, NULL, error);
+    tw_text *notes = NULL;
+    const tw_spec_parse_options parse = {.size = sizeof parse, .notes = &notes};
+    tw_status status = tw_spec_parse(context, text, strlen(text), &parse, &spec, NULL, error);
+    tw_text_free(notes);
     for (int json = 0; status == TW_OK && json < 2; json++) {
         const tw_explain_options explain = {.size = sizeof explain, .json = json, .pages = true};
         const tw_suggest_options suggest = {.size = sizeof suggest, .json = json, .limit = 2};

@@ -166,7 +166,9 @@ static void syntax_errors_say_where_and_what(void **state) {
     assert_malformed(PLAIN "<1x1>,\nmemref<f32, <sram>>>", "2:14: expected dram, l1, l1_small");
     assert_malformed(LAYOUT "(d0) -> (d1)", "1:28: expected one of the map's dims");
     assert_malformed(PLAIN "<1x1>, mesh = <\"open\\\"", "expected the closing quote");
-    assert_malformed(CONFIG "<l1>>\n junk", "2:2: expected the end of the text, found 'junk'");
+    assert_malformed(CONFIG "<l1>>\n , <interleaved>>",
+                     "2:2: expected the end of the text, found ','");
+    assert_malformed("from " CONFIG "<l1>> to " CONFIG "<dram>>", "more than one type");
     assert_malformed("tensor<99999999999999999999xf32, " PLAIN ">>", "past the limit");
     assert_malformed("tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1xf32, " PLAIN ">>",
                      "rank is past the limit of 16");

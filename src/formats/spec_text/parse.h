@@ -1,14 +1,18 @@
-/* The part of reading a spec that an explanation of MLIR shares. */
+/* Reading a spec from whichever kind of text holds it. */
 #ifndef TWI_FORMATS_SPEC_TEXT_PARSE_H
 #define TWI_FORMATS_SPEC_TEXT_PARSE_H
 
+#include "base/slice.h"
+#include "base/text.h"
 #include "tilewright/mlir.h"
 #include "tilewright/spec_json.h"
 
-/* Whether a text begins as MLIR does, and not as JSON or as what TT-NN prints. */
-bool twi_is_mlir(const char *text, size_t length);
-/* Any failure but TW_ERROR_MEMORY says why the type has no spec. */
-tw_status twi_spec_of_mlir(tw_context *context, const tw_mlir_type *type,
-                           const tw_spec_parse_options *given, tw_spec **spec, tw_error *error);
+/* As tw_spec_parse, and adds a line to `notes` for each choice or assumption. If the text is MLIR,
+ * `type` gets its type, for the caller to free. That happens even if the call then fails because
+ * the type has no spec. `options` have been through twi_read_sized. */
+tw_status twi_parse_spec_text(tw_context *context, twi_slice text,
+                              const tw_spec_parse_options *options, tw_text *notes,
+                              tw_mlir_type **type, tw_spec **spec, double *pad_value,
+                              tw_error *error);
 
 #endif

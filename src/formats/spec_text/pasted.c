@@ -1,20 +1,14 @@
-/* The releases agree on the names of fields but not on their punctuation, and one leaves braces
- * unclosed. So the text is read as a run of `name=value` fields, and only parentheses must match.
- */
+/* The releases, and a repr and its JSON, agree on the names of fields but not on their punctuation
+ * or order. So a config is read as a run of `name=value` or `name:value` fields. */
 #include "formats/spec_text/pasted.h"
 
-#include "base/arith.h"
-#include "base/error.h"
-#include "base/memory.h"
 #include "spec/spec.h"
 
-#include <string.h>
+#include <strings.h>
 
-static const char *const openers[] = {"TensorSpec(", "MemoryConfig("};
-
-typedef struct span {
-    const char *at, *end;
-} span;
+typedef struct field {
+    twi_slice name, value;
+} field;
 
 /* TT-NN prints the 2-D and the ND form side by side, and says which one the user wrote. */
 typedef struct reader {
@@ -22,268 +16,277 @@ typedef struct reader {
     twi_parsed_spec *parsed;
     tw_memory_config flat, nd;
     tw_memory_config *section; /* The one of those two whose fields are being read, or NULL. */
-    bool has_memory_layout, created_as_nd;
+    bool has_memory_layout, has_orientation, has_nd_shape, created_as_nd;
 } reader;
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
+enum { MOST_QUOTED = 60 };
 
-static bool is_letter(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-}
+#define QUOTED(slice) (int)twi_min((slice).length, MOST_QUOTED), (slice).start
 
-static int length_of(span text) {
-    return (int)twi_min((uint64_t)(text.end - text.at), 60);
-}
-
-static bool equals(span text, const char *word) {
-    return (size_t)(text.end - text.at) == strlen(word) && !memcmp(text.at, word, strlen(word));
-}
-
-static const char *find(span text, const char *word) {
-    for (const size_t length = strlen(word); (size_t)(text.end - text.at) >= length; text.at++) {
-        if (memcmp(text.at, word, length) == 0) {
-            return text.at;
-        }
+/* Takes a run of letters, digits and underscores, which may be empty. */
+static twi_slice take_word(const char **at, const char *end) {
+    const char *start = *at;
+    while (*at < end && (twi_is_letter(**at) || twi_is_digit(**at) || **at == '_')) {
+        ++*at;
     }
-    return NULL;
+    return twi_slice_between(start, *at);
 }
 
-static const char *find_opener(span text) {
-    const char *found = find(text, openers[0]);
-    return found ? found : find(text, openers[1]);
+static bool is_corner_label(twi_slice name) {
+    return twi_slice_is(name, "x") || twi_slice_is(name, "y") || twi_slice_is(name, "start") ||
+           twi_slice_is(name, "end");
 }
 
-bool twi_has_pasted_config(const char *text, size_t length) {
-    return find_opener((span){text, text + length}) != NULL;
-}
-
-/* Copies the config alone, without the spaces, quotes and line breaks that logs put in it. */
-static tw_status extract(span text, char *out, span *config, tw_error *error) {
-    size_t depth = 0;
-    *config = (span){out, out};
-    for (const char *at = find_opener(text); at && at < text.end; at++) {
-        if (!strchr(" \t\r\n\"\\", *at)) {
-            *out++ = *at;
-        }
-        depth += *at == '(';
-        if (*at == ')' && --depth == 0) {
-            config->end = out;
-            return TW_OK;
-        }
-    }
-    return twi_fail(error, TW_ERROR_FORMAT,
-                    "the pasted config is cut off: %zu of its parentheses are never closed", depth);
-}
-
-/* Moves to just after the next field's name and sign. A core's corners are no fields. */
-static bool next_field(span *text, span *name) {
-    while (text->at < text->end) {
-        *name = (span){text->at, text->at};
-        while (name->end < text->end && (is_letter(*name->end) || is_digit(*name->end))) {
-            name->end++;
-        }
-        text->at = name->end < text->end ? name->end + 1 : text->end;
-        const bool has_sign = text->at < text->end && name->end > name->at &&
-                              (*name->end == '=' || (*name->end == ':' && *text->at != ':'));
-        if (has_sign && !equals(*name, "x") && !equals(*name, "y") && !equals(*name, "start") &&
-            !equals(*name, "end")) {
+/* Moves to just after the next field's name and sign. */
+static bool next_field(const char **at, const char *end, twi_slice *name) {
+    while (*at < end) {
+        *name = take_word(at, end);
+        const char *sign = *at;
+        *at += *at < end;
+        if (*at < end && name->length > 0 && (*sign == '=' || (*sign == ':' && **at != ':')) &&
+            !is_corner_label(*name)) {
             return true;
         }
     }
     return false;
 }
 
-static tw_status bad_value(span name, span value, const char *expected, tw_error *error) {
+static tw_status bad_value(field f, const char *expected, tw_error *error) {
     return twi_fail(error, TW_ERROR_FORMAT, "the pasted %.*s must be %s, not \"%.*s\"",
-                    length_of(name), name.at, expected, length_of(value), value.at);
-}
-
-static bool next_number(span *text, uint64_t *number) {
-    while (text->at < text->end && !is_digit(*text->at)) {
-        text->at++;
-    }
-    const char *start = text->at;
-    for (*number = 0; text->at < text->end && is_digit(*text->at); text->at++) {
-        *number = twi_add(twi_mul(*number, 10), (uint64_t)(*text->at - '0'));
-    }
-    return text->at > start;
+                    QUOTED(f.name), expected, QUOTED(f.value));
 }
 
 /* The name in "TensorMemoryLayout::INTERLEAVED,", without its scope. */
-static span last_word(span value) {
-    span word = {value.at, value.at};
-    for (; word.end < value.end && !strchr(",()}]", *word.end); word.end++) {
-        if (*word.end == ':' || *word.end == '.') {
-            word.at = word.end + 1;
-        }
+static twi_slice last_word(twi_slice value) {
+    const char *start = value.start, *at = start;
+    for (; at < twi_slice_end(value) && !strchr(",()}]", *at); at++) {
+        start = *at == ':' || *at == '.' ? at + 1 : start;
     }
-    return word;
+    return twi_slice_between(start, at);
 }
 
-static bool is_absent(span value) {
-    return equals(last_word(value), "nullopt") || equals(last_word(value), "None");
+static bool is_absent(twi_slice value) {
+    const twi_slice word = last_word(value);
+    return twi_slice_is(word, "nullopt") || twi_slice_is(word, "None") ||
+           twi_slice_is(word, "null");
 }
 
-/* `words` is a list such as "DRAM, L1". */
-static tw_status read_word(span name, span value, const char *words, int *index, tw_error *error) {
-    const span given = last_word(value);
-    *index = 0;
-    for (const char *word = words; *word; word += strspn(word, ", "), ++*index) {
-        const size_t length = strcspn(word, ",");
-        if ((size_t)(given.end - given.at) == length && memcmp(given.at, word, length) == 0) {
+/* to_json() writes an enum as its number. `numbers` has the digit for each word. */
+static tw_status read_enum(field f, const char *const *words, const char *numbers, int *index,
+                           tw_error *error) {
+    const twi_slice given = last_word(f.value);
+    for (*index = 0; words[*index]; ++*index) {
+        const char *word = words[*index];
+        if ((given.length == strlen(word) && strncasecmp(given.start, word, given.length) == 0) ||
+            (given.length == 1 && *given.start == numbers[*index])) {
             return TW_OK;
         }
-        word += length;
     }
-    twi_error_set(error, TW_ERROR_FORMAT, "the pasted %.*s must be one of %s, not \"%.*s\"",
-                  length_of(name), name.at, words, length_of(given), given.at);
+    twi_error_set(error, TW_ERROR_FORMAT, "the pasted %.*s must be one of", QUOTED(f.name));
+    for (size_t i = 0; words[i]; i++) {
+        twi_error_append(error, " %s (%c),", twi_ttnn_word(words[i]).text, numbers[i]);
+    }
+    twi_error_append(error, " not \"%.*s\"", QUOTED(given));
     return TW_ERROR_FORMAT;
 }
 
-static tw_status read_list(span name, span value, tw_shape *list, tw_error *error) {
-    span text = {value.at, value.at};
-    while (text.end < value.end && !strchr("]})", *text.end)) {
-        text.end++;
+static tw_status read_list(field f, tw_shape *list, tw_error *error) {
+    if (twi_slice_find(f.value, "::json::")) {
+        return twi_fail(error, TW_ERROR_FORMAT,
+                        "TT-NN's to_json() wrote an error in place of the %.*s; paste what print() "
+                        "shows instead",
+                        QUOTED(f.name));
     }
-    bool is_list = !find(text, "-") && !find(text, ".") && (find(text, "[") || find(text, "{"));
-    uint64_t number;
-    for (list->rank = 0; is_list && next_number(&text, &number);) {
-        is_list = list->rank < TW_MAX_RANK;
-        if (is_list) {
+    bool is_list = true, is_open = false;
+    list->rank = 0;
+    const char *at = f.value.start, *end = twi_slice_end(f.value);
+    while (is_list && at < end && !strchr("]})", *at)) {
+        uint64_t number;
+        if (!twi_scan_decimal(&at, end, &number)) {
+            is_list = !is_open || *at == ',';
+            is_open |= *at == '[' || *at == '{';
+            at++;
+        } else if (is_open && list->rank < TW_MAX_RANK) {
             list->dims[list->rank++] = number;
+        } else {
+            is_list = false;
         }
     }
-    return is_list ? TW_OK : bad_value(name, value, "a list of at most 16 whole numbers", error);
+    return is_list && is_open ? TW_OK : bad_value(f, "a list of at most 16 whole numbers", error);
 }
 
-static tw_status read_pair(span name, span value, tw_size2d *pair, tw_error *error) {
+static tw_status read_pair(field f, tw_size2d *pair, tw_error *error) {
     tw_shape list;
-    TWI_TRY(read_list(name, value, &list, error));
+    TWI_TRY(read_list(f, &list, error));
     if (list.rank != 2 || twi_max(list.dims[0], list.dims[1]) > TWI_MAX_DIM) {
-        return bad_value(name, value, "a height and a width", error);
+        return bad_value(f, "a height and a width", error);
     }
     *pair = (tw_size2d){list.dims[0], list.dims[1]};
     return TW_OK;
 }
 
-static tw_status read_grid(const reader *in, span name, span value, tw_error *error) {
+/* Reads the next four numbers, in the order x0, y0, x1, y1 unless their labels say otherwise. Gives
+ * a bit for each coordinate that was read, and another if one was out of range or came twice. */
+static unsigned read_range(const char **at, const char *end, tw_core_range *range) {
+    enum { MALFORMED = 1 << 4 };
+    uint32_t *const coordinates[] = {&range->x0, &range->y0, &range->x1, &range->y1};
+    unsigned seen = 0, corner = 0, axis = 0;
+    for (unsigned count = 0; count < 4 && *at < end;) {
+        uint64_t number;
+        if (twi_scan_decimal(at, end, &number)) {
+            const unsigned index = 2 * corner + axis;
+            seen |= seen >> index & 1 || number > TWI_MAX_CORE_COORDINATE ? MALFORMED : 1U << index;
+            *coordinates[index] = (uint32_t)number;
+            axis ^= 1;
+            corner ^= ++count == 2;
+            continue;
+        }
+        const twi_slice word = take_word(at, end);
+        *at += word.length == 0;
+        corner = twi_slice_is(word, "end") || (corner && !twi_slice_is(word, "start"));
+        axis = twi_slice_is(word, "y") || (axis && !twi_slice_is(word, "x"));
+    }
+    return seen;
+}
+
+static tw_status read_grid(const reader *in, field f, tw_error *error) {
+    enum { WHOLE_RANGE = 0xF };
+    const char *at = f.value.start, *end = twi_slice_end(f.value);
     size_t count = 0;
-    uint64_t number, largest = 0;
-    for (span text = value; next_number(&text, &number); count++) {
-        largest = twi_max(largest, number);
+    unsigned seen;
+    for (tw_core_range range; (seen = read_range(&at, end, &range)) == WHOLE_RANGE;) {
+        count++;
     }
-    if (count % 4 || count / 4 > TWI_MAX_CORE_RANGES || largest > TWI_MAX_CORE_COORDINATE ||
-        find(value, "=-") || find(value, ":-")) {
-        return bad_value(name, value, "ranges of cores, each with a start and an end", error);
+    if (seen || count > TWI_MAX_CORE_RANGES || twi_slice_find(f.value, "=-") ||
+        twi_slice_find(f.value, ":-")) {
+        return bad_value(f, "ranges of cores, each with a start and an end", error);
     }
-    tw_core_range *grid = twi_alloc(in->allocator, count / 4, sizeof *grid);
+    tw_core_range *grid = twi_alloc(in->allocator, count, sizeof *grid);
     if (!grid) {
         return twi_out_of_memory(error);
     }
-    for (size_t i = 0; i < count / 4; i++) {
-        uint32_t *const corners[] = {&grid[i].x0, &grid[i].y0, &grid[i].x1, &grid[i].y1};
-        for (size_t j = 0; j < 4 && next_number(&value, &number); j++) {
-            *corners[j] = (uint32_t)number;
-        }
+    at = f.value.start;
+    for (size_t i = 0; i < count; i++) {
+        read_range(&at, end, &grid[i]);
     }
     twi_free(in->allocator, (void *)in->section->grid);
     in->section->grid = grid;
-    in->section->grid_count = count / 4;
+    in->section->grid_count = count;
     return TW_OK;
 }
 
-static tw_status read_shard_field(const reader *in, span name, span value, tw_error *error) {
+static tw_status read_shard_field(reader *in, field f, tw_error *error) {
     tw_memory_config *shard = in->section;
     int index;
-    if (equals(name, "grid")) {
-        TWI_TRY(read_grid(in, name, value, error));
-    } else if (equals(name, "shape") || equals(name, "shard_shape")) {
-        TWI_TRY(read_list(name, value, &shard->shard_shape, error));
-    } else if (equals(name, "physical_shard_shape") && !is_absent(value)) {
-        TWI_TRY(read_pair(name, value, &shard->physical_shard_shape, error));
-    } else if (equals(name, "orientation")) {
-        TWI_TRY(read_word(name, value, "ROW_MAJOR, COL_MAJOR", &index, error));
+    if (twi_slice_is(f.name, "grid")) {
+        TWI_TRY(read_grid(in, f, error));
+    } else if (twi_slice_is(f.name, "shape") || twi_slice_is(f.name, "shard_shape")) {
+        in->has_nd_shape |= twi_slice_is(f.name, "shard_shape");
+        TWI_TRY(read_list(f, &shard->shard_shape, error));
+    } else if (twi_slice_is(f.name, "physical_shard_shape") && !is_absent(f.value)) {
+        TWI_TRY(read_pair(f, &shard->physical_shard_shape, error));
+    } else if (twi_slice_is(f.name, "orientation")) {
+        TWI_TRY(read_enum(f, twi_orientation_words, "01", &index, error));
         shard->orientation = (tw_orientation)index;
-    } else if (equals(name, "mode")) {
-        TWI_TRY(read_word(name, value, "PHYSICAL, LOGICAL", &index, error));
+        in->has_orientation = true;
+    } else if (twi_slice_is(f.name, "mode")) {
+        TWI_TRY(read_enum(f, twi_shard_mode_words, "01", &index, error));
         shard->mode = (tw_shard_mode)index;
-    } else if (equals(name, "shard_distribution_strategy")) {
-        TWI_TRY(read_word(name, value, "ROUND_ROBIN_1D, GRID_2D, CONTIGUOUS_1D", &index, error));
+    } else if (twi_slice_is(f.name, "shard_distribution_strategy")) {
+        TWI_TRY(read_enum(f, twi_strategy_words, "012", &index, error));
         shard->strategy = (tw_shard_strategy)index;
     }
     return TW_OK;
 }
 
-static tw_status read_memory_field(reader *in, span name, span value, tw_error *error) {
+static tw_status read_memory_field(reader *in, field f, tw_error *error) {
+    static const char *const truths[] = {"false", "true", NULL};
     int index;
-    if (equals(name, "memory_layout")) {
-        TWI_TRY(read_word(name, value,
-                          "INTERLEAVED, HEIGHT_SHARDED, WIDTH_SHARDED, BLOCK_SHARDED, ND_SHARDED",
-                          &index, error));
+    if (twi_slice_is(f.name, "memory_layout")) {
+        if (in->has_memory_layout) {
+            return twi_fail(error, TW_ERROR_FORMAT,
+                            "the pasted config is cut off, and runs into another");
+        }
+        /* TT-NN's 1 was SINGLE_BANK, which it no longer has. */
+        TWI_TRY(read_enum(f, twi_long_memory_layout_words, "02345", &index, error));
         in->flat.layout = (tw_memory_layout)index;
         in->has_memory_layout = true;
-    } else if (equals(name, "buffer_type")) {
-        TWI_TRY(read_word(name, value, "DRAM, L1, SYSTEM_MEMORY, L1_SMALL, TRACE", &index, error));
+    } else if (twi_slice_is(f.name, "buffer_type")) {
+        TWI_TRY(read_enum(f, twi_buffer_words, "01234", &index, error));
         in->flat.buffer = in->nd.buffer = (tw_buffer_type)index;
-    } else if (equals(name, "created_with_nd_shard_spec")) {
-        TWI_TRY(read_word(name, value, "0, 1, false, true", &index, error));
-        in->created_as_nd = index % 2;
-    } else if (equals(name, "shard_spec")) {
+    } else if (twi_slice_is(f.name, "created_with_nd_shard_spec")) {
+        TWI_TRY(read_enum(f, truths, "01", &index, error));
+        in->created_as_nd = index;
+    } else if (twi_slice_is(f.name, "shard_spec")) {
         in->section = &in->flat;
-    } else if (equals(name, "nd_shard_spec")) {
+    } else if (twi_slice_is(f.name, "nd_shard_spec")) {
         in->section = &in->nd;
     } else if (in->section) {
-        return read_shard_field(in, name, value, error);
+        return read_shard_field(in, f, error);
     }
     return TW_OK;
 }
 
-static tw_status read_dtype(span value, tw_dtype *dtype, tw_error *error) {
-    const span word = last_word(value);
-    char name[64] = {0};
-    memcpy(name, word.at, (size_t)length_of(word));
+static tw_status read_dtype(twi_slice value, tw_dtype *dtype, tw_error *error) {
+    const twi_slice word = last_word(value);
+    char name[MOST_QUOTED + 1] = {0};
+    memcpy(name, word.start, twi_min(word.length, MOST_QUOTED));
     return tw_dtype_from_name(name, dtype, error);
 }
 
 /* Fields that do not bear on the layout are skipped: later releases keep adding them. */
-static tw_status read_field(reader *in, span name, span value, tw_error *error) {
+static tw_status read_field(reader *in, field f, tw_error *error) {
     tw_tensor_layout *layout = &in->parsed->layout;
-    if (equals(name, "logical_shape")) {
+    if (twi_slice_is(f.name, "logical_shape")) {
         in->parsed->has_shape = true;
-        return read_list(name, value, &in->parsed->shape, error);
+        return read_list(f, &in->parsed->shape, error);
     }
-    if (equals(name, "alignment")) {
-        return read_list(name, value, &layout->alignment, error);
+    if (twi_slice_is(f.name, "alignment")) {
+        return read_list(f, &layout->alignment, error);
     }
-    if (equals(name, "dtype")) {
-        return read_dtype(value, &layout->dtype, error);
+    if (twi_slice_is(f.name, "dtype")) {
+        return read_dtype(f.value, &layout->dtype, error);
     }
-    if (equals(name, "config")) {
-        int index;
-        TWI_TRY(read_word(name, value, "TilePageConfig, RowMajorPageConfig", &index, error));
-        layout->layout = (tw_layout)index;
-    } else if (equals(name, "tile_shape")) {
+    if (twi_slice_is(f.name, "config")) {
+        const bool in_rows = twi_slice_is(last_word(f.value), "RowMajorPageConfig");
+        if (!in_rows && !twi_slice_is(last_word(f.value), "TilePageConfig")) {
+            return bad_value(f, "a TilePageConfig or a RowMajorPageConfig", error);
+        }
+        layout->layout = in_rows ? TW_LAYOUT_ROW_MAJOR : TW_LAYOUT_TILE;
+    } else if (twi_slice_is(f.name, "tile_shape")) {
         tw_size2d tile;
-        TWI_TRY(read_pair(name, value, &tile, error));
+        TWI_TRY(read_pair(f, &tile, error));
         layout->tile = (tw_tile){(uint32_t)tile.height, (uint32_t)tile.width, false};
     }
-    return read_memory_field(in, name, value, error);
+    return read_memory_field(in, f, error);
 }
 
-static tw_status read_fields(reader *in, span text, tw_error *error) {
-    span name, next_name;
-    for (bool more = next_field(&text, &name); more; name = next_name) {
-        span value = text;
-        more = next_field(&text, &next_name);
-        value.end = more ? next_name.at : text.end;
-        TWI_TRY(read_field(in, name, value, error));
+static tw_status read_fields(reader *in, twi_slice text, tw_error *error) {
+    const char *at = text.start, *end = twi_slice_end(text);
+    twi_slice name, next_name;
+    for (bool more = next_field(&at, end, &name); more; name = next_name) {
+        const char *value = at;
+        more = next_field(&at, end, &next_name);
+        const field f = {name, twi_slice_between(value, more ? next_name.start : end)};
+        TWI_TRY(read_field(in, f, error));
     }
-    if (!in->has_memory_layout) {
+    return TW_OK;
+}
+
+static tw_status read_config(reader *in, const twi_pasted *pasted, twi_slice compact,
+                             tw_error *error) {
+    const bool is_alone = pasted->kind == TWI_PASTED_SHARD_SPEC;
+    in->section = is_alone ? &in->flat : NULL;
+    TWI_TRY(read_fields(in, compact, error));
+    if (is_alone ? !in->has_orientation : !in->has_memory_layout) {
         return twi_fail(error, TW_ERROR_FORMAT,
-                        "the pasted text has no memory_layout; paste what print(memory_config) "
-                        "shows, not the code that makes it");
+                        "the pasted text has no %s; paste what print(memory_config) shows, not the "
+                        "code that makes it",
+                        is_alone ? "orientation" : "memory_layout");
+    }
+    if (is_alone) {
+        in->flat.layout = in->has_nd_shape ? TW_ND_SHARDED : TW_BLOCK_SHARDED;
+        in->flat.buffer = TW_BUFFER_L1;
     }
     const tw_memory_config *chosen = in->created_as_nd ? &in->nd : &in->flat;
     if (chosen->layout != TW_INTERLEAVED && (!chosen->grid || chosen->shard_shape.rank == 0)) {
@@ -293,26 +296,33 @@ static tw_status read_fields(reader *in, span text, tw_error *error) {
     return TW_OK;
 }
 
-tw_status twi_read_pasted(const tw_allocator *allocator, const char *text, size_t length,
-                          twi_parsed_spec *parsed, tw_error *error) {
+tw_status twi_read_pasted(const tw_allocator *allocator, const twi_pasted *pasted,
+                          twi_parsed_spec *parsed, tw_memory_config *also, tw_error *error) {
+    *also = (tw_memory_config){.size = sizeof *also};
+    if (pasted->unclosed) {
+        return twi_fail(error, TW_ERROR_FORMAT,
+                        "the pasted config is cut off: %zu of its brackets are never closed",
+                        pasted->unclosed);
+    }
     reader in = {
         .allocator = allocator,
         .parsed = parsed,
         .flat = {.size = sizeof in.flat},
         .nd = {.size = sizeof in.nd, .layout = TW_ND_SHARDED},
     };
-    char *compact = twi_alloc_uninitialised(allocator, length);
+    char *compact = twi_alloc_uninitialised(allocator, pasted->text.length);
     if (!compact) {
         return twi_out_of_memory(error);
     }
-    span config;
-    tw_status status = extract((span){text, text + length}, compact, &config, error);
-    if (status == TW_OK) {
-        status = read_fields(&in, config, error);
-    }
+    const tw_status status =
+        read_config(&in, pasted, twi_compact_pasted(pasted->text, compact), error);
     parsed->memory = in.created_as_nd ? in.nd : in.flat;
     parsed->layout.memory = &parsed->memory;
-    twi_free(allocator, (void *)(in.created_as_nd ? in.flat.grid : in.nd.grid));
+    if (in.created_as_nd && in.flat.grid && twi_is_sharded_2d(&in.flat)) {
+        *also = in.flat;
+    } else {
+        twi_free(allocator, (void *)(in.created_as_nd ? in.flat.grid : in.nd.grid));
+    }
     twi_free(allocator, compact);
     return status;
 }

@@ -1,15 +1,15 @@
-/* Reading a MemoryConfig or a TensorSpec as TT-NN prints it. */
+/* Reading a TensorSpec, a MemoryConfig or a shard spec as TT-NN prints it. */
 #ifndef TWI_FORMATS_SPEC_TEXT_PASTED_H
 #define TWI_FORMATS_SPEC_TEXT_PASTED_H
 
 #include "formats/spec_text/json.h"
+#include "formats/spec_text/pasted_find.h"
 
-/* Whether the text holds either, anywhere: a log's line may stand around it. */
-bool twi_has_pasted_config(const char *text, size_t length);
-
-/* Sets the fields of the parsed spec that the text gives. Free the parsed spec whether or not this
- * succeeds. */
-tw_status twi_read_pasted(const tw_allocator *allocator, const char *text, size_t length,
-                          twi_parsed_spec *parsed, tw_error *error);
+/* Sets the fields of `parsed` that the config gives. A shard spec alone is put in L1, and a 2-D one
+ * is left as block sharded. `also` gets the 2-D form that TT-NN prints beside an ND one, and
+ * otherwise stays interleaved. Whether or not this succeeds, free `parsed` and the grid of `also`.
+ */
+tw_status twi_read_pasted(const tw_allocator *allocator, const twi_pasted *pasted,
+                          twi_parsed_spec *parsed, tw_memory_config *also, tw_error *error);
 
 #endif
