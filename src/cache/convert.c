@@ -138,11 +138,21 @@ static tw_status refuse_foreign(const twi_convert_run *run, tw_error *error) {
     return TW_ERROR_INVALID;
 }
 
+static tw_status enter_subfolders(const twi_convert_run *run, bool make, tw_error *error) {
+    for (size_t i = 0; i < run->plan->file_count; i++) {
+        TWI_TRY(twi_check_cache_path(run->plan->files[i].name, error));
+        TWI_TRY(twi_enter_subfolders(run->folder, run->plan->files[i].name, make, error));
+    }
+    return TW_OK;
+}
+
 static tw_status update_folder(twi_convert_run *run, const twi_batch *batch, tw_error *error) {
     tw_context *context = run->plan->context;
     const tw_allocator *allocator = twi_allocator(context);
     TWI_TRY(twi_cache_plan_identify(run->plan, &run->id, error));
+    TWI_TRY(enter_subfolders(run, false, error));
     TWI_TRY(twi_make_folders(allocator, run->folder, error));
+    TWI_TRY(enter_subfolders(run, true, error));
     TWI_TRY(twi_manifest_load(allocator, run->folder, &run->manifest, error));
     twi_remove_stale_temporaries(run->folder);
     TWI_TRY(twi_journal_open(allocator, run->folder, run->id, run->plan->request, &run->journal,

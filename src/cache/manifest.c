@@ -2,7 +2,6 @@
 #include "cache/manifest.h"
 
 #include "base/json_writer.h"
-#include "cache/file_name.h"
 #include "formats/spec_text/json.h"
 #include "io/checksum.h"
 
@@ -10,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MANIFEST_VERSION = 1, MOST_MANIFEST_BYTES = 1 << 30, LOAD_ATTEMPTS = 100 };
+enum { MANIFEST_VERSION = 2, MOST_MANIFEST_BYTES = 1 << 30, LOAD_ATTEMPTS = 100 };
 
 static twi_label hex_label(uint64_t value) {
     twi_label label;
@@ -102,9 +101,7 @@ static const char *read_record(const json_t *line, twi_record *record) {
         return NULL;
     }
     const char *name = json_string_value(expected ? expected : json_object_get(line, "file"));
-    const bool is_plain = name && !strchr(name, '/') && twi_ends_with(name, ".tensorbin") &&
-                          strlen(name) <= TWI_MAX_FILE_NAME;
-    return is_plain ? name : NULL;
+    return name && twi_check_cache_path(name, NULL) == TW_OK ? name : NULL;
 }
 
 /* One file of a manifest, while it is read. */
@@ -119,7 +116,7 @@ static tw_status read_header(part *p, const json_t *line, json_int_t version, tw
     if (version > MANIFEST_VERSION) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
                         "the manifest has version %" JSON_INTEGER_FORMAT
-                        ", and Tilewright %s reads version %d",
+                        ", and Tilewright %s reads versions up to %d",
                         version, tw_version(), MANIFEST_VERSION);
     }
     p->has_header = true;

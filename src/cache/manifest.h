@@ -5,6 +5,7 @@
 #define TWI_CACHE_MANIFEST_H
 
 #include "base/text.h"
+#include "cache/subfolders.h"
 #include "formats/checkpoint/model.h"
 #include "io/folder.h"
 #include "io/new_file.h"
@@ -12,7 +13,6 @@
 
 #include <pthread.h>
 
-#define TWI_MANIFEST_STEM "tilewright-manifest"
 #define TWI_MANIFEST_NAME TWI_MANIFEST_STEM ".jsonl"
 
 typedef enum twi_record_kind {

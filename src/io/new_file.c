@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { NAME_ATTEMPTS = 100, TEMPORARY_NAME_BYTES = 96 };
+enum { NAME_ATTEMPTS = 100, TEMPORARY_NAME_BYTES = 96, MOST_SWEPT_DEPTH = 16 };
 
 /* ".tilewright-MACHINE-". Machines that share a folder must not judge each other's process ids. */
 static twi_label temporary_prefix(void) {
@@ -28,7 +28,7 @@ static twi_label temporary_prefix(void) {
         machine = machine * 1000003 + (unsigned char)*at;
     }
     twi_label prefix;
-    snprintf(prefix.text, sizeof prefix.text, ".tilewright-%016" PRIx64 "-", machine);
+    snprintf(prefix.text, sizeof prefix.text, TWI_TEMPORARY_STEM "%016" PRIx64 "-", machine);
     return prefix;
 }
 
@@ -44,23 +44,39 @@ static void choose_temporary_name(twi_new_file *file, const char *path, int atte
              (unsigned long)now.tv_nsec, attempt);
 }
 
-void twi_remove_stale_temporaries(const char *folder) {
-    DIR *stream = opendir(folder);
+static bool is_stale(const char *name, const char *prefix) {
+    const size_t length = strlen(prefix);
+    if (strncmp(name, prefix, length) != 0 || !twi_ends_with(name, ".tmp")) {
+        return false;
+    }
+    const pid_t owner = (pid_t)strtol(name + length, NULL, 10);
+    return owner > 0 && kill(owner, 0) != 0 && errno == ESRCH;
+}
+
+/* Closes the descriptor, which may be -1. */
+static void sweep(int folder, const char *prefix, int depth) {
+    DIR *stream = folder < 0 ? NULL : fdopendir(folder);
     if (!stream) {
+        if (folder >= 0) {
+            close(folder);
+        }
         return;
     }
-    const twi_label prefix = temporary_prefix();
-    const size_t length = strlen(prefix.text);
     for (const struct dirent *entry; (entry = readdir(stream));) {
-        if (strncmp(entry->d_name, prefix.text, length) == 0 &&
-            twi_ends_with(entry->d_name, ".tmp")) {
-            const pid_t owner = (pid_t)strtol(entry->d_name + length, NULL, 10);
-            if (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH) {
-                unlinkat(dirfd(stream), entry->d_name, 0);
-            }
+        const char *name = entry->d_name;
+        if (is_stale(name, prefix)) {
+            unlinkat(folder, name, 0);
+        } else if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+                   depth < MOST_SWEPT_DEPTH && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) {
+            sweep(openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), prefix,
+                  depth + 1);
         }
     }
     closedir(stream);
+}
+
+void twi_remove_stale_temporaries(const char *folder) {
+    sweep(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), temporary_prefix().text, 0);
 }
 
 tw_status twi_check_free_space(const char *folder, uint64_t bytes, tw_error *error) {

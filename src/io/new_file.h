@@ -7,6 +7,8 @@
 
 #include "io/file.h"
 
+#define TWI_TEMPORARY_STEM ".tilewright-"
+
 enum { TWI_PATH_BYTES = 4096 };
 
 typedef struct twi_new_file {
@@ -35,7 +37,8 @@ tw_status twi_save_file(const char *path, const void *data, size_t bytes, tw_err
 tw_status twi_follow_link(const char *path, char target[TWI_PATH_BYTES], tw_error *error);
 /* Refuses if the folder's file system says that it has fewer bytes free. */
 tw_status twi_check_free_space(const char *folder, uint64_t bytes, tw_error *error);
-/* Removes the temporary files that dead processes of this machine left in a folder. */
+/* Removes the temporary files that dead processes of this machine left in a folder or below it.
+ * Follows no link. */
 void twi_remove_stale_temporaries(const char *folder);
 
 #endif

@@ -132,10 +132,10 @@ def test_an_overflow_is_the_worst_error(tilewright, write_checkpoint, tmp_path):
 
 
 def test_a_newer_manifest_is_left_alone(tilewright, source, cache):
-    (cache / MANIFEST).write_text('{"tilewright_manifest": 2}\n')
-    assert "version 2" in tilewright.refuses("verify", cache)
-    assert "version 2" in tilewright.refuses("convert", source, "-o", cache)
-    assert (cache / MANIFEST).read_text() == '{"tilewright_manifest": 2}\n'
+    (cache / MANIFEST).write_text('{"tilewright_manifest": 3}\n')
+    assert "version 3" in tilewright.refuses("verify", cache)
+    assert "version 3" in tilewright.refuses("convert", source, "-o", cache)
+    assert (cache / MANIFEST).read_text() == '{"tilewright_manifest": 3}\n'
 
 
 def test_diff_ignores_layout_dtype_and_mesh(tilewright, source, cache, tmp_path):
