@@ -157,13 +157,20 @@ static tw_status measure(planner *p, const twi_weight *weight, twi_planned_file 
     return TW_OK;
 }
 
+static twi_name_form name_form(const json_t *rule) {
+    return twi_json_get(rule, "file")   ? TWI_NAME_WHOLE
+           : twi_json_get(rule, "name") ? TWI_NAME_STEM
+                                        : TWI_NAME_TENSOR;
+}
+
 static tw_status add_file(planner *p, twi_planned_file file, twi_scope *scope, twi_weight *weight) {
     twi_cache_plan *plan = p->plan;
     const tw_allocator *allocator = twi_allocator(plan->context);
     twi_filled stem;
     twi_file_name name;
     TWI_TRY(make_weight(plan, &file, scope, weight, &stem, p->error));
-    TWI_TRY(twi_cache_file_name(stem.text, weight->spec, &name, p->error));
+    TWI_TRY(twi_cache_file_name(stem.text, name_form(rule_at(plan, file.rule)), weight->spec, &name,
+                                p->error));
     TWI_TRY(measure(p, weight, &file));
     plan->digest = twi_hash(name.text, strlen(name.text), plan->digest);
     for (size_t i = 0; i < weight->tensor.source_count; i++) {

@@ -12,57 +12,127 @@
 #include <string.h>
 
 static const char suffix[] = ".tensorbin";
+static const char dtype_key[] = "_dtype_";
+static const char layout_key[] = "_layout_";
 
-static twi_file_name ending_for(const tw_spec *spec) {
-    twi_file_name ending;
-    snprintf(ending.text, sizeof ending.text, "_dtype_%s_layout_%s%s",
-             twi_dtypes[spec->layout.dtype].ttnn_name, twi_is_tiled(spec) ? "TILE" : "ROW_MAJOR",
-             suffix);
-    return ending;
+static const char *layout_word(bool is_tiled) {
+    return is_tiled ? "TILE" : "ROW_MAJOR";
 }
 
-tw_status twi_cache_file_name(const char *stem, const tw_spec *spec, twi_file_name *name,
-                              tw_error *error) {
-    const twi_file_name ending = ending_for(spec);
-    const size_t ending_length = strlen(ending.text);
-    const size_t stem_length = strlen(stem);
-    size_t length = 0;
-    for (size_t at = 0; at < stem_length;) {
-        uint32_t character = 0;
-        const size_t bytes = twi_utf8_decode(stem + at, stem_length - at, &character);
-        const bool safe =
-            bytes > 0 && character != '/' && character != '\\' && !twi_is_control(character);
-        if (length + (safe ? bytes : 3) + ending_length > TWI_MAX_FILE_NAME) {
-            return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                            "the file's name would pass the limit of %d bytes; give it a shorter "
-                            "one with a recipe",
-                            TWI_MAX_FILE_NAME);
-        }
-        if (safe) {
-            memcpy(name->text + length, stem + at, bytes);
-            length += bytes;
-            at += bytes;
-        } else {
-            length += (size_t)snprintf(name->text + length, 4, "%%%02X", (unsigned char)stem[at++]);
-        }
+static tw_status too_long(const char *what, int limit, tw_error *error) {
+    return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                    "%s would pass the limit of %d bytes; give it a shorter one with a recipe",
+                    what, limit);
+}
+
+static tw_status check_folder(const char *name, twi_slice folder, tw_error *error) {
+    static const char reserved[] = "tilewright-manifest";
+    const size_t suffix_length = strlen(suffix);
+    if (strspn(folder.start, ".") == folder.length && folder.length <= strlen("..")) {
+        return twi_invalid(error,
+                           "\"%.300s\" must be a plain path below the cache: it cannot begin with "
+                           "a slash, or have a folder that is empty, \".\" or \"..\"",
+                           name);
     }
-    memcpy(name->text + length, ending.text, ending_length + 1);
+    if (strncmp(folder.start, reserved, strlen(reserved)) == 0 ||
+        (folder.length >= suffix_length &&
+         memcmp(folder.start + folder.length - suffix_length, suffix, suffix_length) == 0)) {
+        return twi_invalid(error, "\"%.300s\": a folder's name cannot begin with %s or end in %s",
+                           name, reserved, suffix);
+    }
     return TW_OK;
 }
 
-size_t twi_stem_length(const char *file_name) {
-    size_t length = strlen(file_name) - (twi_ends_with(file_name, suffix) ? strlen(suffix) : 0);
-    for (const char *at = file_name; (at = strstr(at, "_dtype_")); at++) {
-        length = strstr(at, "_layout_") ? (size_t)(at - file_name) : length;
+tw_status twi_check_file_name(const char *name, tw_error *error) {
+    if (strlen(name) > TWI_MAX_FILE_NAME) {
+        return too_long("the file's path", TWI_MAX_FILE_NAME, error);
     }
-    return length;
+    if (!twi_ends_with(name, suffix)) {
+        return twi_invalid(error, "\"%.300s\" must end in %s, as TT-NN loads no other file", name,
+                           suffix);
+    }
+    for (const char *at = name;;) {
+        const twi_slice part = {at, strcspn(at, "/")};
+        const bool is_last = at[part.length] == '\0';
+        if (part.length > TWI_MAX_NAME_PART) {
+            return too_long(is_last ? "the file's name" : "a folder's name", TWI_MAX_NAME_PART,
+                            error);
+        }
+        if (is_last) {
+            return TW_OK;
+        }
+        TWI_TRY(check_folder(name, part, error));
+        at += part.length + 1;
+    }
 }
 
+tw_status twi_cache_file_name(const char *text, twi_name_form form, const tw_spec *spec,
+                              twi_file_name *name, tw_error *error) {
+    char ending[64] = "";
+    if (form != TWI_NAME_WHOLE) {
+        snprintf(ending, sizeof ending, "%s%s%s%s%s", dtype_key,
+                 twi_dtypes[spec->layout.dtype].ttnn_name, layout_key,
+                 layout_word(twi_is_tiled(spec)), suffix);
+    }
+    const size_t ending_length = strlen(ending);
+    const size_t text_length = strlen(text);
+    size_t length = 0;
+    for (size_t at = 0; at < text_length;) {
+        uint32_t character = 0;
+        const size_t bytes = twi_utf8_decode(text + at, text_length - at, &character);
+        const bool safe = bytes > 0 && (character != '/' || form != TWI_NAME_TENSOR) &&
+                          character != '\\' && !twi_is_control(character);
+        if (length + (safe ? bytes : 3) + ending_length > TWI_MAX_FILE_NAME) {
+            return form == TWI_NAME_TENSOR ? too_long("the file's name", TWI_MAX_NAME_PART, error)
+                                           : too_long("the file's path", TWI_MAX_FILE_NAME, error);
+        }
+        if (safe) {
+            memcpy(name->text + length, text + at, bytes);
+            length += bytes;
+            at += bytes;
+        } else {
+            length += (size_t)snprintf(name->text + length, 4, "%%%02X", (unsigned char)text[at++]);
+        }
+    }
+    memcpy(name->text + length, ending, ending_length + 1);
+    return twi_check_file_name(name->text, error);
+}
+
+/* The last "_dtype_" of the file's own name that has a "_layout_" after it, or NULL. */
+static const char *find_ending(const char *file_name) {
+    const char *found = NULL;
+    for (const char *at = twi_base_name(file_name); (at = strstr(at, dtype_key)); at++) {
+        found = strstr(at, layout_key) ? at : found;
+    }
+    return found;
+}
+
+size_t twi_stem_length(const char *file_name) {
+    const char *ending = find_ending(file_name);
+    return ending ? (size_t)(ending - file_name)
+                  : strlen(file_name) - (twi_ends_with(file_name, suffix) ? strlen(suffix) : 0);
+}
+
+static bool begins_with_word(const char *text, const char *word) {
+    const size_t length = strlen(word);
+    return strncmp(text, word, length) == 0 && (text[length] == '_' || text[length] == '.');
+}
+
+/* A word that TT-NN does not use for a dtype or a layout, such as None, states nothing. */
 bool twi_name_fits_spec(const char *file_name, const tw_spec *spec) {
-    const char *ending = file_name + twi_stem_length(file_name);
-    /* TT-NN writes None for what its caller left out. */
-    return strcmp(ending, suffix) == 0 || strstr(ending, "_None") ||
-           strcmp(ending, ending_for(spec).text) == 0;
+    const char *ending = find_ending(file_name);
+    if (!ending) {
+        return true;
+    }
+    for (int dtype = 0; dtype < TWI_DTYPE_COUNT; dtype++) {
+        const char *word = twi_dtypes[dtype].ttnn_name;
+        if (word && dtype != (int)spec->layout.dtype &&
+            begins_with_word(ending + strlen(dtype_key), word)) {
+            return false;
+        }
+    }
+    return !begins_with_word(strstr(ending, layout_key) + strlen(layout_key),
+                             layout_word(!twi_is_tiled(spec)));
 }
 
 static bool join(char path[TWI_PATH_BYTES], const char *folder, const char *name) {

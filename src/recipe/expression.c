@@ -330,12 +330,23 @@ tw_status twi_evaluate_condition(const twi_scope *scope, const json_t *json, con
     return TW_OK;
 }
 
-static tw_status fill(parser *p, twi_filled *filled) {
+static tw_status append(twi_filled *filled, size_t *length, twi_slice text, tw_error *error) {
+    if (text.length >= sizeof filled->text - *length) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED, "the text passes the limit of %d bytes",
+                        TWI_MAX_FILLED_TEXT - 1);
+    }
+    memcpy(filled->text + *length, text.start, text.length);
+    *length += text.length;
+    return TW_OK;
+}
+
+static tw_status fill(parser *p, bool is_path, twi_filled *filled) {
     size_t length = 0;
     while (*p->at) {
         twi_value part = {.is_text = true, .text = {p->at, strcspn(p->at, "{")}};
         p->at += part.text.length;
-        if (part.text.length == 0) {
+        const bool is_expression = part.text.length == 0;
+        if (is_expression) {
             p->at++;
             TWI_TRY(parse(p, LEVEL_OR, &part));
             TWI_TRY(accept(p, "}") ? twi_need_value(p->scope, part, p->error)
@@ -346,19 +357,22 @@ static tw_status fill(parser *p, twi_filled *filled) {
             snprintf(digits.text, sizeof digits.text, "%" PRId64, part.number);
             part.text = twi_slice_of(digits.text);
         }
-        if (part.text.length >= sizeof filled->text - length) {
-            return twi_fail(p->error, TW_ERROR_UNSUPPORTED, "the text passes the limit of %d bytes",
-                            TWI_MAX_FILLED_TEXT - 1);
+        twi_slice rest = part.text;
+        for (const char *slash;
+             is_path && is_expression && (slash = memchr(rest.start, '/', rest.length));) {
+            const size_t before = (size_t)(slash - rest.start);
+            TWI_TRY(append(filled, &length, (twi_slice){rest.start, before}, p->error));
+            TWI_TRY(append(filled, &length, twi_slice_of("%2F"), p->error));
+            rest = (twi_slice){slash + 1, rest.length - before - 1};
         }
-        memcpy(filled->text + length, part.text.start, part.text.length);
-        length += part.text.length;
+        TWI_TRY(append(filled, &length, rest, p->error));
     }
     filled->text[length] = '\0';
     return TW_OK;
 }
 
-tw_status twi_fill_template(const twi_scope *scope, const json_t *json, const char *key,
-                            twi_filled *filled, tw_error *error) {
+static tw_status fill_case(const twi_scope *scope, const json_t *json, const char *key,
+                           bool is_path, twi_filled *filled, tw_error *error) {
     while (json_is_array(json)) {
         TWI_TRY(choose_case(scope, json, key, &json, error));
     }
@@ -366,7 +380,17 @@ tw_status twi_fill_template(const twi_scope *scope, const json_t *json, const ch
     TWI_TRY(twi_json_read_string(json, key, &text, error));
     TWI_TRY(twi_scope_charge(scope, 8 + strlen(text), error));
     parser p = {.scope = scope, .at = text, .error = error};
-    return in_string(fill(&p, filled), key, text, error);
+    return in_string(fill(&p, is_path, filled), key, text, error);
+}
+
+tw_status twi_fill_template(const twi_scope *scope, const json_t *json, const char *key,
+                            twi_filled *filled, tw_error *error) {
+    return fill_case(scope, json, key, false, filled, error);
+}
+
+tw_status twi_fill_path(const twi_scope *scope, const json_t *json, const char *key,
+                        twi_filled *filled, tw_error *error) {
+    return fill_case(scope, json, key, true, filled, error);
 }
 
 /* Leaves the binding pending if it needs another that is. */

@@ -32,5 +32,9 @@ typedef struct twi_filled {
 /* A string, or a list of cases that gives one, with each {expression} replaced by its value. */
 tw_status twi_fill_template(const twi_scope *scope, const json_t *json, const char *key,
                             twi_filled *filled, tw_error *error);
+/* The same for a file's name. Only the template's own slashes make folders: a value's become %2F,
+ * since a value may come from the checkpoint. */
+tw_status twi_fill_path(const twi_scope *scope, const json_t *json, const char *key,
+                        twi_filled *filled, tw_error *error);
 
 #endif

@@ -97,22 +97,6 @@ static tw_status check_source(const json_t *rule, tw_error *error) {
     return match ? twi_check_pattern(text, error) : TW_OK;
 }
 
-static tw_status check_file_name(const json_t *name, tw_error *error) {
-    for (size_t i = 0; i < json_array_size(name); i++) {
-        TWI_TRY(check_file_name(twi_json_get(json_array_get(name, i), "use"), error));
-    }
-    const char *text = json_is_string(name) ? json_string_value(name) : "";
-    bool in_braces = false;
-    for (const char *at = text; *at; at++) {
-        in_braces = *at == '{' || (in_braces && *at != '}');
-        if (*at == '/' && !in_braces) {
-            return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                            "name: \"%s\" has a slash, but a cache is one flat folder", text);
-        }
-    }
-    return TW_OK;
-}
-
 static tw_status check_flag(const json_t *rule, const char *key, tw_error *error) {
     bool flag;
     const json_t *value = twi_json_get(rule, key);
@@ -124,7 +108,7 @@ static tw_status check_rule(const json_t *rule, tw_error *error) {
     static const char *const keys[] = {
         "comment", "match",          "tensor",    "for_each",  "when",   "values", "skip",
         "keep",    "name",           "steps",     "dtype",     "layout", "mapper", "memory",
-        "tile",    "transpose_tile", "alignment", "pad_value", NULL};
+        "tile",    "transpose_tile", "alignment", "pad_value", "file",   NULL};
     if (json_is_true(json_object_get(rule, "skip"))) {
         TWI_TRY(twi_json_check_keys(rule, "a rule that skips", skip_keys, error));
     }
@@ -138,7 +122,11 @@ static tw_status check_rule(const json_t *rule, tw_error *error) {
     if (for_each && json_object_size(for_each) != 1) {
         return twi_json_mismatch(for_each, "for_each", "one name with its count", error);
     }
-    TWI_TRY(check_file_name(twi_json_get(rule, "name"), error));
+    if (twi_json_get(rule, "name") && twi_json_get(rule, "file")) {
+        return twi_fail(
+            error, TW_ERROR_FORMAT,
+            "give either \"name\", which gets the usual ending, or \"file\", a whole name");
+    }
     return twi_check_steps(twi_json_get(rule, "steps"), error);
 }
 

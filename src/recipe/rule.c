@@ -178,6 +178,7 @@ tw_status twi_apply_rule(tw_context *context, twi_scope *scope, const json_t *ru
     }
     twi_parsed_spec_free(allocator, &draft);
     TWI_TRY(status);
-    const json_t *template = twi_json_get(rule, "name");
-    return template ? twi_fill_template(scope, template, "name", name, error) : TW_OK;
+    const char *key = twi_json_get(rule, "file") ? "file" : "name";
+    const json_t *template = twi_json_get(rule, key);
+    return template ? twi_fill_path(scope, template, key, name, error) : TW_OK;
 }
