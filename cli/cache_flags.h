@@ -9,7 +9,7 @@
 #define CLI_RECIPE_OPTIONS \
     {.name = "recipe", .value = "R", .help = "A built-in recipe, such as tt_transformers, or a file"}, \
     {.name = "mesh", .value = "RxC", .help = "The devices that the recipe splits over (default 1x1)"}, \
-    {.name = "chip", .value = "CHIP", .help = "The recipe's chip: n150 (default), n300, p100 or p150"}, \
+    {.name = "chip", .value = "CHIP", .help = "The recipe's chip: n150 (default), n300, galaxy, p100, p150, p300 or bh-galaxy"}, \
     {.name = "set", .value = "NAME=VALUE,...", .help = "Replace values of the recipe"}, \
     CLI_OPTION_ROUNDING, \
     {.name = "via-bfloat16", .help = "Always round to bfloat16 on the way to a block float (default: where TT-NN does)"}, \

@@ -37,8 +37,9 @@
              "replicate)"}
 #define CLI_OPTION_CHIP \
     {.name = "chip", .value = "CHIP", \
-     .help = "n150 (the default), n300, p100 or p150, then any changes: " \
-             "p150,grid=11x10,l1=1400KiB,banks=7"}
+     .help = "n150 (the default), n300, galaxy, p100, p150, p300 or bh-galaxy, then any changes, " \
+             "as in n300,dispatch=worker: dispatch=worker|row|col|eth|slow, harvested=N, " \
+             "grid=XxY, l1=SIZE, l1_small=SIZE, dram=SIZE, banks=N"}
 /* clang-format on */
 
 /* From --chip. Unless it gives the cores of --shard, --grid XxY replaces the chip's grid. */

@@ -90,8 +90,9 @@ static const cli_option options[] = {
          "Check by the rules of g1 to g6, which is today's (default: any that the syntax fits)"},
     {.name = "chip",
      .value = "CHIP",
-     .help = "n150, n300, p100 or p150, then any changes, as in p150,grid=11x10 (default: the "
-             "dump's own, or else n150)"},
+     .help =
+         "A chip as for explain, such as p150 or n300,dispatch=worker (default: the dump's own, "
+         "or else n150)"},
     CLI_OPTION_QUIET,
     {0}};
 

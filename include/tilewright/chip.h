@@ -22,13 +22,25 @@ typedef struct tw_chip {
     uint64_t l1_bytes; /* Of one core, before the areas that firmware reserves. */
     uint64_t dram_bank_bytes;
     uint32_t l1_alignment, dram_alignment; /* A page's slot is a multiple of this many bytes. */
+    /* What firmware keeps from the allocator, in each core and bank. A reserve that would leave
+     * nothing is ignored. A `size` that ends before these gets the architecture's. */
+    uint64_t l1_reserved_bytes, dram_reserved_bytes;
+    uint64_t l1_small_bytes; /* Taken from the rest of L1 for TW_BUFFER_L1_SMALL. */
 } tw_chip;
 
-/* Takes "n150", "n300", "p100" or "p150" in any case, and then changes, each after a comma:
- * "p150,grid=11x10,l1=1400KiB,banks=7". The grid is x by y. With changes alone, an N150 is changed.
- * "wormhole" is an N150, "blackhole" a P150 and "t3k" an N300. Set `chip->size` first.
- * The chip's `name` is static text. TW_ERROR_INVALID, with `chip` unchanged, for an unknown name or
- * change, a figure out of range, or an unset size. */
+/* Gives a chip as TT-NN opens it by default. The name, in any case, is "n150" (or "wormhole"),
+ * "n300" ("t3k"), "galaxy", "p100", "p150" ("blackhole"), "p300" or "bh-galaxy". Changes may
+ * follow, each after a comma, as in "p150,harvested=0,l1_small=24KiB"; alone, they change an N150.
+ *
+ *   dispatch=worker|row|col|eth|slow   Which cores are given up to dispatch.
+ *   harvested=0|1|2                    The rows (Wormhole) or columns (Blackhole) fused off.
+ *   grid=XxY                           The worker cores, whatever those two say.
+ *   l1=SIZE, dram=SIZE                 A core's or bank's bytes, with none of them reserved.
+ *   l1_small=SIZE                      The device's l1_small_size.
+ *   banks=N                            The DRAM banks.
+ *
+ * Set `chip->size` first. The chip's `name` is static text. TW_ERROR_INVALID, with `chip`
+ * unchanged, for an unknown name or change, a figure out of range, or an unset size. */
 TW_API tw_status tw_chip_from_name(const char *name, tw_chip *chip, tw_error *error);
 
 TW_END_DECLS

@@ -23,12 +23,12 @@ typedef struct tw_footprint {
     uint64_t banks_used; /* Those that hold a page. */
     uint64_t slot_count; /* In each bank. */
     uint64_t slot_bytes; /* A page's bytes, rounded up to the memory's alignment. */
-    uint64_t bank_bytes; /* The image that each bank reserves: slot_count * slot_bytes. */
+    uint64_t bank_bytes; /* What each bank reserves: the slots, rounded up to DRAM's alignment. */
     /* These three add up to banks_used * bank_bytes. */
     uint64_t value_bytes;    /* The logical elements' share of the pages. */
     uint64_t padding_bytes;  /* The rest of the pages: padding to tiles or to the alignment. */
     uint64_t rounding_bytes; /* Holes in shards and banks, and the ends of slots. */
-    uint64_t capacity;       /* Of one bank. 0 for system memory, which has no limit. */
+    uint64_t capacity;       /* What one bank can allocate. 0 for system memory: no limit. */
     bool fits;               /* bank_bytes is within the capacity, with nothing else counted. */
     bool on_chip;            /* The chip has every core or bank of the grid. */
 } tw_footprint;
@@ -83,8 +83,8 @@ TW_API tw_status tw_bank_core(const tw_spec *spec, uint64_t bank, tw_core *core,
 TW_API tw_status tw_bank_pages(const tw_spec *spec, const tw_chip *chip, uint64_t bank,
                                uint64_t *pages, uint64_t capacity, tw_error *error);
 
-/* Copies one bank's image, of bank_bytes, out of the packed tensor, of total_bytes. Holes and
- * the ends of slots become zeros.
+/* Copies one bank's image, of bank_bytes, out of the packed tensor, of total_bytes. The image may
+ * also end with its last slot. Holes and the ends of slots become zeros.
  *   TW_ERROR_INVALID: there is no such device or bank, or a buffer is too short. */
 TW_API tw_status tw_bank_gather(const tw_spec *spec, const tw_chip *chip, uint64_t device,
                                 uint64_t bank, const void *packed, uint64_t packed_bytes,

@@ -135,10 +135,18 @@ static void put_fit(tw_text *text, const twi_placement *placement) {
     const tw_footprint *footprint = &placement->footprint;
     const tw_chip *chip = &placement->chip;
     const bool l1 = twi_is_in_l1(&placement->spec->memory);
-    twi_text_printf(line(text, "fits"), "%s: %s of the %s in a %s (",
-                    footprint->fits && footprint->on_chip ? "yes" : "no",
-                    twi_percent_label(footprint->bank_bytes, footprint->capacity).text,
-                    twi_bytes_label(footprint->capacity).text, l1 ? "core's L1" : "DRAM bank");
+    const tw_buffer_type buffer = placement->spec->memory.buffer;
+    twi_text_put(line(text, "fits"), footprint->fits && footprint->on_chip ? "yes: " : "no: ");
+    if (footprint->fits) {
+        twi_text_printf(text, "%s of",
+                        twi_percent_label(footprint->bank_bytes, footprint->capacity).text);
+    } else {
+        twi_text_printf(text, "%s B more than",
+                        twi_count_label(footprint->bank_bytes - footprint->capacity).text);
+    }
+    twi_text_printf(text, " the %s B of %s that a %s can allocate (",
+                    twi_count_label(footprint->capacity).text, twi_buffer_name(buffer),
+                    twi_bank_noun(placement->spec));
     twi_text_put_terminal(text, chip->name, strlen(chip->name));
     twi_text_put(text, ")");
     if (!footprint->on_chip && l1) {
@@ -150,9 +158,14 @@ static void put_fit(tw_text *text, const twi_placement *placement) {
                         "The grid reaches outside the chip's banks, (0,0)-(%" PRIu32 ",0).",
                         chip->dram_banks - 1);
     }
-    if (l1) {
+    if (buffer == TW_BUFFER_TRACE) {
+        twi_text_put(line(text, ""), "By default a device has no trace region.");
+    } else if (buffer == TW_BUFFER_L1_SMALL && !footprint->fits) {
         twi_text_put(line(text, ""),
-                     "An operation's own buffers, and the firmware's, are not counted.");
+                     "L1_SMALL takes only shards. Give its size as in n150,l1_small=24KiB.");
+    } else if (l1) {
+        twi_text_put(line(text, ""),
+                     "Other tensors, and an operation's own buffers, are not counted.");
     }
 }
 

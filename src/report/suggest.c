@@ -35,6 +35,10 @@ typedef struct trial {
     twi_placement placement;
 } trial;
 
+static tw_buffer_type buffer_of(const search *in) {
+    return in->options.dram ? TW_BUFFER_DRAM : TW_BUFFER_L1;
+}
+
 /* Just the cores that get a shard: a rectangle, or whole rows and then part of one. */
 static size_t choose_cores(const search *in, const candidate *choice, tw_core_range grid[2]) {
     const uint32_t down = (uint32_t)choice->shards.height, across = (uint32_t)choice->shards.width;
@@ -64,8 +68,7 @@ static tw_status try_out(const search *in, const candidate *choice, trial *out, 
     spec->geometry = (tw_geometry){.shape = in->original->geometry.shape};
     spec->layout.alignment.rank = 0;
     spec->layout.memory = &spec->memory;
-    spec->memory = (tw_memory_config){.size = sizeof spec->memory,
-                                      .buffer = in->options.dram ? TW_BUFFER_DRAM : TW_BUFFER_L1};
+    spec->memory = (tw_memory_config){.size = sizeof spec->memory, .buffer = buffer_of(in)};
     if (choice) {
         spec->memory.layout = choice->layout;
         spec->memory.orientation = choice->orientation;
@@ -226,10 +229,10 @@ static void write_text(const search *in, tw_text *text) {
     } else if (in->least_bank_bytes == UINT64_MAX) {
         twi_text_put(text, "# It has no such sharding. Keep it interleaved.\n");
     } else {
-        twi_text_printf(text, "# No sharding fits: the best needs %s of the %s in a %s.\n",
-                        twi_bytes_label(in->least_bank_bytes).text,
-                        twi_bytes_label(dram ? in->chip.dram_bank_bytes : in->chip.l1_bytes).text,
-                        dram ? "bank" : "core's L1");
+        twi_text_printf(text,
+                        "# No sharding fits: the best needs %s B, and a %s can allocate %s B.\n",
+                        twi_count_label(in->least_bank_bytes).text, dram ? "bank" : "core's L1",
+                        twi_count_label(twi_allocatable_bytes(&in->chip, buffer_of(in))).text);
         twi_text_printf(text, "# Try %sa smaller dtype, or a mesh.\n", dram ? "" : "DRAM, ");
     }
     trial tried;

@@ -1,4 +1,5 @@
 /* One bank's core, pages and memory image. */
+#include "base/arith.h"
 #include "base/error.h"
 #include "spec/mesh.h"
 #include "spec/page_map.h"
@@ -38,6 +39,10 @@ tw_status tw_bank_pages(const tw_spec *spec, const tw_chip *chip, uint64_t bank,
     return TW_OK;
 }
 
+static uint64_t all_slots_bytes(const tw_footprint *footprint) {
+    return footprint->slot_count * footprint->slot_bytes;
+}
+
 /* Checks a copy in either direction, and finds where the device's piece starts. */
 static tw_status check_copy(const twi_placement *placement, uint64_t device, uint64_t bank,
                             uint64_t packed_bytes, uint64_t image_bytes, uint64_t *piece_start,
@@ -48,7 +53,8 @@ static tw_status check_copy(const twi_placement *placement, uint64_t device, uin
     TWI_TRY(twi_check_bank(&placement->map, bank, error));
     TWI_TRY(check_length(packed_bytes, geometry->total_bytes, "packed tensor", "bytes", error));
     *piece_start = piece * geometry->bytes;
-    return check_length(image_bytes, placement->footprint.bank_bytes, "image", "bytes", error);
+    return check_length(image_bytes, all_slots_bytes(&placement->footprint), "image", "bytes",
+                        error);
 }
 
 tw_status tw_bank_gather(const tw_spec *spec, const tw_chip *chip, uint64_t device, uint64_t bank,
@@ -69,6 +75,11 @@ tw_status tw_bank_gather(const tw_spec *spec, const tw_chip *chip, uint64_t devi
             memcpy(to, (const uint8_t *)packed + start + page * page_bytes, page_bytes);
             memset(to + page_bytes, 0, slot_bytes - page_bytes);
         }
+    }
+    const uint64_t filled = all_slots_bytes(&placement.footprint);
+    const uint64_t end = twi_min(image_bytes, placement.footprint.bank_bytes);
+    if (end > filled) {
+        memset((uint8_t *)image + filled, 0, end - filled);
     }
     return TW_OK;
 }

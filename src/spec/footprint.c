@@ -41,9 +41,10 @@ tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip
     placement->spec = spec;
     placement->map = twi_map_pages(spec, chip);
 
-    const bool host = spec->memory.buffer == TW_BUFFER_SYSTEM_MEMORY;
-    const bool l1 = twi_is_in_l1(&spec->memory);
-    const uint32_t alignment = host ? 1 : l1 ? chip->l1_alignment : chip->dram_alignment;
+    const tw_buffer_type buffer = spec->memory.buffer;
+    const uint64_t page_bytes = spec->geometry.page_bytes;
+    /* L1_SMALL takes only sharded tensors. */
+    const bool is_barred = buffer == TW_BUFFER_L1_SMALL && spec->memory.layout == TW_INTERLEAVED;
     tw_footprint *footprint = &placement->footprint;
     *footprint = (tw_footprint){
         .size = sizeof *footprint,
@@ -51,14 +52,12 @@ tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip
         .bank_count = map->bank_count,
         .banks_used = twi_min(map->shard_count, map->bank_count),
         .slot_count = map->shards_per_bank * map->shard_pages,
-        .slot_bytes = twi_round_up(spec->geometry.page_bytes, alignment),
+        .slot_bytes = twi_slot_bytes(chip, buffer, page_bytes),
         .value_bytes = value_bytes(spec),
-        .capacity = host ? 0
-                    : l1 ? chip->l1_bytes
-                         : chip->dram_bank_bytes,
+        .capacity = is_barred ? 0 : twi_allocatable_bytes(chip, buffer),
         .on_chip = grid_is_on_chip(&spec->memory, chip),
     };
-    footprint->bank_bytes = twi_mul(footprint->slot_count, footprint->slot_bytes);
+    footprint->bank_bytes = twi_bank_bytes(chip, buffer, page_bytes, footprint->slot_count);
     const uint64_t reserved = twi_mul(footprint->banks_used, footprint->bank_bytes);
     if (reserved > INT64_MAX) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
@@ -68,7 +67,8 @@ tw_status twi_place(twi_placement *placement, const tw_spec *spec, const tw_chip
     }
     footprint->padding_bytes = spec->geometry.bytes - footprint->value_bytes;
     footprint->rounding_bytes = reserved - spec->geometry.bytes;
-    footprint->fits = host || footprint->bank_bytes <= footprint->capacity;
+    footprint->fits =
+        buffer == TW_BUFFER_SYSTEM_MEMORY || footprint->bank_bytes <= footprint->capacity;
     return TW_OK;
 }
 

@@ -124,7 +124,7 @@ static tw_status find_physical_point(const twi_placement *placement, const tw_lo
     const uint64_t slot = location->offset / footprint->slot_bytes;
     const uint64_t byte = location->offset % footprint->slot_bytes;
     const uint64_t page = twi_page_in_slot(&placement->map, location->bank, slot);
-    if (page == TW_NO_PAGE || byte >= spec->geometry.page_bytes) {
+    if (slot >= footprint->slot_count || page == TW_NO_PAGE || byte >= spec->geometry.page_bytes) {
         return no_element(location, "in a hole, where no page lies", error);
     }
     if (byte < header_bytes(spec)) {
