@@ -50,9 +50,10 @@ const cli_command cli_split_command = {
     .summary = "Show how tilizing or untilizing a tensor divides over cores",
     .operands = "[SPEC]",
     .max_operands = 1,
-    .description = "Compares four splits of an interleaved tensor's tiles: by rows, by columns, in "
-                   "square blocks as TT-NN does it, and in balanced oblong blocks. The core with "
-                   "the most tiles decides how long the operation takes.",
+    .description = "Compares five splits of an interleaved tensor's tiles: by rows, by columns, in "
+                   "square blocks as TT-NN's tilize does it, in balanced oblong blocks, and as "
+                   "TT-NN's untilize does it. The core with the most tiles decides how long the "
+                   "operation takes.",
     .examples = "tilewright split --shape 12800x16200 --grid 8x8\n"
                 "tilewright split --shape 2x32x6144 --chip p150 --svg split.svg\n",
     .options = options,

@@ -8,10 +8,11 @@
 TW_BEGIN_DECLS
 
 typedef enum tw_split_method {
-    TW_SPLIT_ROWS = 0,    /* Whole rows of tiles; one core if a row does not fit in L1. */
-    TW_SPLIT_COLUMNS = 1, /* Whole columns of a wide tensor, and rows otherwise. */
-    TW_SPLIT_BLOCKS = 2,  /* As TT-NN: square blocks, or rows where it prefers those. */
-    TW_SPLIT_BALANCED = 3 /* Oblong blocks on up to every core. Never worse than the others. */
+    TW_SPLIT_ROWS = 0,     /* Whole rows of tiles; one core if a row does not fit in L1. */
+    TW_SPLIT_COLUMNS = 1,  /* Whole columns of a wide tensor, and rows otherwise. */
+    TW_SPLIT_BLOCKS = 2,   /* As ttnn.tilize: square blocks, or rows where it prefers those. */
+    TW_SPLIT_BALANCED = 3, /* Oblong blocks on up to every core. Never worse than the others. */
+    TW_SPLIT_UNTILIZE = 4  /* As ttnn.untilize: mostly rows, or pieces of them, dealt evenly. */
 } tw_split_method;
 
 /* A rectangle, counted in tiles. */
@@ -27,8 +28,9 @@ typedef struct tw_split {
     uint64_t busiest_tiles;
 } tw_split;
 
-/* A row-major spec is counted in 32x32 tiles. Unless `blocks` is NULL, it gets each working core's
- * block, and must have room for as many as the chip has cores. Set `split->size` first.
+/* Splits one device's piece, with the output in the same memory as the input and nothing else in
+ * L1. A row-major spec is counted in 32x32 tiles. Unless `blocks` is NULL, it gets each working
+ * core's block, and must have room for as many as the chip has cores. Set `split->size` first.
  * TW_ERROR_INVALID, with nothing written, for a sharded spec, a bad chip or method, too little room
  * or an unset size. */
 TW_API tw_status tw_split_work(const tw_spec *spec, const tw_chip *chip, tw_split_method method,

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { TEXT_ROWS = 10, TEXT_COLUMNS = 18 };
+enum { TEXT_ROWS = 10, TEXT_COLUMNS = 14 };
 
 typedef struct text_panel {
     char cells[TEXT_ROWS][TEXT_COLUMNS];
@@ -79,7 +79,7 @@ static void draw_panel(tw_text *text, size_t method, const twi_split *split) {
                         pixels(block.row, blocks->tiles.height).text,
                         pixels(block.width, blocks->tiles.width).text,
                         pixels(block.height, blocks->tiles.height).text,
-                        fills[twi_kind_of_block(blocks, block)].colour, core, block.height,
+                        fills[twi_kind_of_block(split, block)].colour, core, block.height,
                         block.width);
     }
     twi_text_put(text, "</g>\n</g>\n");

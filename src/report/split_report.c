@@ -8,17 +8,19 @@ typedef struct block_group {
     uint64_t cores, height, width;
 } block_group;
 
-static const char *const form_keys[] = {"one_core", "rows", "columns", "squares", "bands"};
+static const char *const form_keys[] = {"one_core", "rows",       "columns",       "squares",
+                                        "bands",    "dealt_rows", "dealt_columns", "row_pieces"};
 static const char *const kind_keys[] = {"full",   "cliff_row", "cliff_column",
                                         "corner", "last_band", "last_band_corner"};
 static const char *const kind_words[] = {"full",   "cliff-row", "cliff-column",
                                          "corner", "last-band", "last-band corner"};
 
-static void group_blocks(const twi_blocks *blocks, block_group groups[TWI_BLOCK_KIND_COUNT]) {
+static void group_blocks(const twi_split *split, block_group groups[TWI_BLOCK_KIND_COUNT]) {
+    const twi_blocks *blocks = &split->blocks;
     const uint64_t count = twi_block_count(blocks);
     for (uint64_t core = 0; core < count; core++) {
         const tw_tile_block block = twi_block_at(blocks, core);
-        block_group *group = &groups[twi_kind_of_block(blocks, block)];
+        block_group *group = &groups[twi_kind_of_block(split, block)];
         *group = (block_group){group->cores + 1, block.height, block.width};
     }
 }
@@ -33,7 +35,7 @@ static void write_size(twi_json *json, const char *key, uint64_t height, uint64_
 
 static void write_method(twi_json *json, const char *name, const twi_split *split) {
     block_group groups[TWI_BLOCK_KIND_COUNT] = {{0}};
-    group_blocks(&split->blocks, groups);
+    group_blocks(split, groups);
     twi_json_begin_object(json, name);
     twi_json_uint(json, "cores", twi_block_count(&split->blocks));
     twi_json_uint(json, "busiest_tiles", twi_busiest_tiles(split));
@@ -68,8 +70,8 @@ static void write_json(tw_text *text, const twi_workload *work, const twi_split 
 
 static void put_groups(tw_text *text, const twi_split *split) {
     block_group groups[TWI_BLOCK_KIND_COUNT] = {{0}};
-    group_blocks(&split->blocks, groups);
-    const bool is_line = split->form == TWI_FORM_ROWS || split->form == TWI_FORM_COLUMNS;
+    group_blocks(split, groups);
+    const bool is_line = split->form != TWI_FORM_SQUARES && split->form != TWI_FORM_BANDS;
     const char *separator = "  ";
     for (size_t kind = 0; kind < TWI_BLOCK_KIND_COUNT; kind++) {
         if (groups[kind].cores > 0) {
@@ -107,9 +109,11 @@ static void put_remarks(tw_text *text, const twi_workload *work, const twi_split
                         twi_count_label(work->tiles.width).text,
                         twi_count_label(work->l1_tiles).text);
     }
-    if (blocks->form == TWI_FORM_ROWS) {
-        twi_text_put(text, "TT-NN does not choose blocks for this tensor; it splits by rows.\n");
-    } else if (blocks->blocks.block.width > work->l1_tiles) {
+    twi_text_put(text, blocks->form == TWI_FORM_ROWS
+                           ? "\"blocks\" is TT-NN's tilize, which splits this tensor by rows.\n"
+                           : "\"blocks\" is TT-NN's tilize.\n");
+    if (blocks->form == TWI_FORM_SQUARES &&
+        twi_min(blocks->blocks.first.block.width, work->tiles.width) > work->l1_tiles) {
         twi_text_put(text, "A row of one block does not fit in L1 either.\n");
     }
     twi_text_printf(text, "No split can give the busiest core fewer than %s.\n",

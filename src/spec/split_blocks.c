@@ -1,90 +1,105 @@
-/* Bands of blocks, and the search for the most even ones. */
+#include "spec/split_blocks.h"
+
 #include "base/arith.h"
-#include "spec/split.h"
 
-static uint64_t blocks_in_band(const twi_blocks *blocks) {
-    return twi_div_up(blocks->tiles.width, blocks->block.width);
+static uint64_t blocks_across(const twi_region *region) {
+    return twi_div_up(region->area.width, region->block.width);
 }
 
-static uint64_t upper_block_count(const twi_blocks *blocks) {
-    return twi_div_up(blocks->upper_rows, blocks->block.height) * blocks_in_band(blocks);
+static uint64_t count_in(const twi_region *region) {
+    if (region->area.height == 0 || region->area.width == 0) {
+        return 0;
+    }
+    return twi_div_up(region->area.height, region->block.height) * blocks_across(region);
 }
 
-static uint64_t lower_rows(const twi_blocks *blocks) {
-    return blocks->tiles.height - blocks->upper_rows;
+static uint64_t largest_in(const twi_region *region) {
+    return twi_min(region->block.height, region->area.height) *
+           twi_min(region->block.width, region->area.width);
+}
+
+static tw_tile_block block_in(const twi_region *region, uint64_t index) {
+    const tw_tile_block area = region->area;
+    const uint64_t row = index / blocks_across(region) * region->block.height;
+    const uint64_t column = index % blocks_across(region) * region->block.width;
+    return (tw_tile_block){area.row + row, area.column + column,
+                           twi_min(region->block.height, area.height - row),
+                           twi_min(region->block.width, area.width - column)};
 }
 
 uint64_t twi_block_count(const twi_blocks *blocks) {
-    return upper_block_count(blocks) +
-           (lower_rows(blocks) ? twi_div_up(blocks->tiles.width, blocks->lower_width) : 0);
+    return count_in(&blocks->first) + count_in(&blocks->second);
 }
 
 tw_tile_block twi_block_at(const twi_blocks *blocks, uint64_t index) {
-    const uint64_t upper_count = upper_block_count(blocks);
-    tw_tile_block block;
-    if (index < upper_count) {
-        block.row = index / blocks_in_band(blocks) * blocks->block.height;
-        block.column = index % blocks_in_band(blocks) * blocks->block.width;
-        block.height = twi_min(blocks->block.height, blocks->upper_rows - block.row);
-        block.width = blocks->block.width;
-    } else {
-        block.row = blocks->upper_rows;
-        block.column = (index - upper_count) * blocks->lower_width;
-        block.height = lower_rows(blocks);
-        block.width = blocks->lower_width;
-    }
-    block.width = twi_min(block.width, blocks->tiles.width - block.column);
-    return block;
+    const uint64_t in_first = count_in(&blocks->first);
+    return index < in_first ? block_in(&blocks->first, index)
+                            : block_in(&blocks->second, index - in_first);
 }
 
 uint64_t twi_largest_block(const twi_blocks *blocks) {
-    const uint64_t width = blocks->tiles.width;
-    return twi_max(twi_min(blocks->block.height, blocks->upper_rows) *
-                       twi_min(blocks->block.width, width),
-                   lower_rows(blocks) * twi_min(blocks->lower_width, width));
+    return twi_max(largest_in(&blocks->first), largest_in(&blocks->second));
 }
 
-twi_block_kind twi_kind_of_block(const twi_blocks *blocks, tw_tile_block block) {
-    if (block.row >= blocks->upper_rows) {
-        return block.width < blocks->lower_width ? TWI_BLOCK_LAST_BAND_CORNER : TWI_BLOCK_LAST_BAND;
-    }
-    const bool is_narrow = block.width < blocks->block.width;
-    if (block.height < blocks->block.height) {
-        return is_narrow ? TWI_BLOCK_CORNER : TWI_BLOCK_CLIFF_COLUMN;
-    }
-    return is_narrow ? TWI_BLOCK_CLIFF_ROW : TWI_BLOCK_FULL;
+twi_blocks twi_equal_blocks(tw_size2d tiles, tw_size2d block) {
+    block = (tw_size2d){twi_max(block.height, 1), twi_max(block.width, 1)};
+    return (twi_blocks){.tiles = tiles, .first = {{0, 0, tiles.height, tiles.width}, block}};
 }
 
-static void keep_if_better(twi_blocks *best, twi_blocks trial, uint64_t height, uint64_t bands) {
-    trial.block.height = height;
-    trial.upper_rows = twi_min(height * bands, trial.tiles.height);
-    if (height > 0 && twi_largest_block(&trial) < twi_largest_block(best)) {
+/* Blocks of `upper` size over the first `rows` rows, and of `lower` size below them. */
+static twi_blocks one_above_another(tw_size2d tiles, uint64_t rows, tw_size2d upper,
+                                    tw_size2d lower) {
+    return (twi_blocks){tiles,
+                        {{0, 0, rows, tiles.width}, upper},
+                        {{rows, 0, tiles.height - rows, tiles.width}, lower}};
+}
+
+twi_blocks twi_deal_rows(tw_size2d tiles, uint64_t workers) {
+    const uint64_t share = twi_div_up(tiles.height, workers);
+    const uint64_t full_shares = (tiles.height - 1) % workers + 1;
+    return one_above_another(tiles, full_shares * share, (tw_size2d){share, tiles.width},
+                             (tw_size2d){share - 1, tiles.width});
+}
+
+static twi_region transposed(twi_region region) {
+    const tw_tile_block area = region.area;
+    return (twi_region){{area.column, area.row, area.width, area.height},
+                        {region.block.width, region.block.height}};
+}
+
+twi_blocks twi_deal_columns(tw_size2d tiles, uint64_t workers) {
+    const twi_blocks rows = twi_deal_rows((tw_size2d){tiles.width, tiles.height}, workers);
+    return (twi_blocks){tiles, transposed(rows.first), transposed(rows.second)};
+}
+
+static void keep_if_better(twi_blocks *best, uint64_t bands, tw_size2d block, uint64_t last_width) {
+    const tw_size2d tiles = best->tiles;
+    const uint64_t rows = twi_min(block.height * bands, tiles.height);
+    const twi_blocks trial =
+        one_above_another(tiles, rows, block, (tw_size2d){tiles.height - rows, last_width});
+    if (block.height > 0 && twi_largest_block(&trial) < twi_largest_block(best)) {
         *best = trial;
     }
 }
 
-/* Tries bands of `across` blocks each. The workers left over share a lower band. */
+/* Tries bands of `across` blocks each. The workers left over share a last band. */
 static void try_bands(twi_blocks *best, uint64_t workers, uint64_t across) {
     const tw_size2d tiles = best->tiles;
     const uint64_t bands = workers / across;
     const uint64_t spare = workers % across;
-    twi_blocks trial = {.tiles = tiles, .block.width = twi_div_up(tiles.width, across)};
-    keep_if_better(best, trial, twi_div_up(tiles.height, bands), bands);
+    const uint64_t width = twi_div_up(tiles.width, across);
+    keep_if_better(best, bands, (tw_size2d){twi_div_up(tiles.height, bands), width}, 0);
     if (spare > 0) {
-        trial.lower_width = twi_div_up(tiles.width, spare);
-        /* At this height, before its rounding, upper and lower blocks are of one size. */
-        const uint64_t height =
-            tiles.height * trial.lower_width / (bands * trial.lower_width + trial.block.width);
-        keep_if_better(best, trial, height + 1, bands);
-        keep_if_better(best, trial, height, bands);
+        const uint64_t last_width = twi_div_up(tiles.width, spare);
+        /* At this height, before its rounding, the blocks of all bands are of one size. */
+        const uint64_t height = tiles.height * last_width / (bands * last_width + width);
+        keep_if_better(best, bands, (tw_size2d){height + 1, width}, last_width);
+        keep_if_better(best, bands, (tw_size2d){height, width}, last_width);
     }
 }
 
 twi_blocks twi_balance_blocks(tw_size2d tiles, uint64_t workers) {
-    twi_blocks best = {.tiles = tiles,
-                       .block = {twi_max(tiles.height, 1), twi_max(tiles.width, 1)},
-                       .upper_rows = tiles.height,
-                       .lower_width = 1};
+    twi_blocks best = twi_equal_blocks(tiles, tiles);
     for (uint64_t across = 1; across <= twi_min(workers, tiles.width); across++) {
         try_bands(&best, workers, across);
     }
