@@ -316,7 +316,7 @@ def full(
 
 
 def split_work(spec: TensorSpec, *, chip: str = "n150") -> dict[str, Any]:
-    """How tilizing divides over the chip's cores, as `tilewright split --json` prints it."""
+    """How tilize and untilize divide over the cores, as `tilewright split --json` prints it."""
     return dict(json.loads(_core.split_json(handle_of(spec), chip)))
 
 

@@ -122,27 +122,61 @@ def test_text_gives_waste_fit_and_the_element(tilewright):
 
 
 @pytest.mark.parametrize(
-    ("chip", "grid", "banks", "l1"),
+    ("chip", "grid", "banks", "l1", "allocatable"),
     [
-        ("n150", [8, 8], 12, 1499136),
-        ("N300", [8, 7], 12, 1499136),
-        ("p100a", [11, 10], 7, 1572864),
-        ("p150", [13, 10], 8, 1572864),
-        ("p150, grid=3x2, l1=64KiB, banks=5", [3, 2], 5, 65536),
+        ("n150", [8, 8], 12, 1499136, 1393312),
+        ("N300", [8, 8], 12, 1499136, 1393312),
+        ("t3k, dispatch = worker", [8, 7], 12, 1499136, 1393312),
+        ("dispatch=eth", [8, 8], 12, 1499136, 1393312),
+        ("dispatch=slow", [8, 9], 12, 1499136, 1393312),
+        ("l1_small=1000", [8, 8], 12, 1499136, 1392288),
+        ("galaxy", [8, 9], 12, 1499136, 1393312),
+        ("galaxy,dispatch=col", [7, 10], 12, 1499136, 1393312),
+        ("p100a", [11, 10], 7, 1572864, 1461120),
+        ("p150", [11, 10], 8, 1572864, 1461120),
+        ("p150,harvested=0", [13, 10], 8, 1572864, 1461120),
+        ("p150,grid=4x5,harvested=0", [4, 5], 8, 1572864, 1461120),
+        ("p300c", [11, 10], 8, 1572864, 1461120),
+        ("bh-galaxy", [12, 10], 8, 1572864, 1461120),
+        ("p150, grid=3x2, l1=64KiB, banks=5", [3, 2], 5, 65536, 65536),
     ],
 )
-def test_chips(tilewright, chip, grid, banks, l1):
+def test_chips(tilewright, chip, grid, banks, l1, allocatable):
     report = tilewright.json("explain", "--shape", "1024x1024", "--buffer", "l1", "--chip", chip)
-    assert [report["chip"][key] for key in ("grid", "dram_banks", "l1_bytes")] == [grid, banks, l1]
+    keys = "grid", "dram_banks", "l1_bytes", "l1_allocatable"
+    assert [report["chip"][key] for key in keys] == [grid, banks, l1, allocatable]
     bank_bytes = -(-1024 // (grid[0] * grid[1])) * 2048
     assert report["footprint"]["bank_bytes"] == bank_bytes
-    assert report["footprint"]["fits"] == (bank_bytes <= l1)
+    assert report["footprint"]["fits"] == (bank_bytes <= allocatable)
+
+
+@pytest.mark.parametrize(
+    ("chip", "message"),
+    [
+        ("n150,dispatch=", "dispatch=worker|"),
+        ("n150,dispatch=rows", "dispatch=worker|"),
+        ("p100,dispatch=eth", "a P100 has no Ethernet"),
+        ("p150,harvested=3", "at most 2 rows or columns harvested, not 3"),
+        ("l1_small=2MiB", "leaves nothing of the 1393312"),
+        ("dram=0", "DRAM bank size"),
+    ],
+)
+def test_impossible_chips(tilewright, chip, message):
+    assert message in tilewright("explain", "--shape", "8", "--chip", chip, status=2).stderr
 
 
 def test_a_grid_off_the_chip_does_not_fit(tilewright):
-    text = tilewright("explain", *VIT, "--chip", "n300").stdout
+    text = tilewright("explain", *VIT, "--chip", "n300,dispatch=worker").stdout
     assert "fits       no" in text
     assert "outside the chip's 8x7 cores" in text
+
+
+def test_what_the_firmware_keeps_is_not_offered(tilewright):
+    flags = "--shape", "4096x11264"
+    text = tilewright("explain", *flags, "--shard", "block").stdout
+    assert "no: 48,480 B more than the 1,393,312 B of L1 that a core can allocate" in text
+    assert "the best needs 1,441,792 B" in tilewright("suggest", *flags).stdout
+    assert tilewright.json("suggest", *flags, "--chip", "l1=1464KiB")["count"] > 0
 
 
 def test_mesh_flags(tilewright):
@@ -293,7 +327,7 @@ def test_cost_does_not_grow_with_the_tensor(tilewright, flags):
         assert len(tilewright(*arguments, *output, preexec_fn=limit).stdout) < 100_000
 
 
-@pytest.mark.parametrize(("chip", "x", "y"), [("grid=2x2", 2, 2), ("p150", 13, 10)])
+@pytest.mark.parametrize(("chip", "x", "y"), [("grid=2x2", 2, 2), ("p150,harvested=0", 13, 10)])
 def test_pictures_name_every_core(tilewright, tmp_path, chip, x, y):
     path = tmp_path / "picture.svg"
     flags = ("--shape", f"{64 * y - 9}x{64 * x - 9}", "--shard", "block", "--chip", chip)

@@ -61,7 +61,7 @@ def test_types_have_uses_bytes_and_waste_worst_first(tilewright):
     # The attribute has it all on one core; at run time 64 cores hold a tile each.
     assert (whole["shard_bytes"], whole["runtime_bytes"]) == (131072, 2048)
     # The attribute splits scalars; at run time a core holds a whole row, aligned to 16 bytes.
-    assert (rows["shard_bytes"], rows["runtime_bytes"]) == (2050, 4112)
+    assert (rows["shard_bytes"], rows["runtime_bytes"]) == (2050, 4128)
     listing = tilewright("mlir", "-", input=DUMP).stdout
     assert re.search(r"12\.5 KiB +39\.0% +8,192 +8,192 +2 +6 +2x50x100 bfloat16", listing)
 

@@ -42,9 +42,33 @@ def test_the_four_kinds_of_core(tilewright):
     ]
 
 
+@pytest.mark.parametrize(
+    ("tiles", "dtype", "form", "groups"),
+    [
+        ((1, 1000), "bfloat16", "dealt_columns", [(40, [1, 16]), (24, [1, 15])]),
+        ((3, 6), "bfloat8_b", "row_pieces", [(18, [1, 1])]),
+        ((20, 10), "bfloat16", "row_pieces", [(40, [1, 5])]),
+        ((100, 4), "bfloat16", "dealt_rows", [(36, [2, 4]), (28, [1, 4])]),
+        ((100, 4), "float32", "rows", [(50, [2, 4])]),
+        ((64, 100), "float32", "one_core", [(1, [64, 100])]),
+    ],
+)
+def test_untilize(tilewright, tiles, dtype, form, groups):
+    """The blocks are worked out from TT-NN's source."""
+    found = split(tilewright, [32 * side for side in tiles], dtype=dtype)["untilize"]
+    assert found["form"] == form
+    assert [(group["cores"], group["block"]) for group in found["groups"]] == groups
+
+
+def test_a_square_too_wide_for_l1_is_whole_strips(tilewright):
+    """On a mock N150, TT-NN gives 63 cores two strips of 203 tiles, and the last core 22 tiles."""
+    groups = split(tilewright, [32, 32 * 25600])["blocks"]["groups"]
+    assert [(group["cores"], group["block"]) for group in groups] == [(63, [1, 406]), (1, [1, 22])]
+
+
 def test_the_l1_limit(tilewright):
-    assert split(tilewright, [64, 341 * 32])["rows"]["cores"] == 2
-    assert split(tilewright, [64, 342 * 32])["rows"]["cores"] == 1
+    assert split(tilewright, [64, 340 * 32])["rows"]["cores"] == 2
+    assert split(tilewright, [64, 341 * 32])["rows"]["cores"] == 1
     assert split(tilewright, [64, 171 * 32], dtype="float32")["rows"]["cores"] == 1
     small = tilewright.json("split", "--shape", "64x3200", "--chip", "n150,l1=400KiB")
     assert small["rows"]["form"] == "one_core"
@@ -55,7 +79,9 @@ def test_text_and_picture(tilewright, tmp_path):
     text = tilewright("split", "--shape", "12800x16200", "--svg", path).stdout
     assert "202,800" in text and "48 full 58x58" in text and "does not fit in L1" in text
     found = split(tilewright, [12800, 16200])
-    cores = sum(found[name]["cores"] for name in ("rows", "columns", "blocks", "balanced"))
+    methods = "rows", "columns", "blocks", "balanced", "untilize"
+    cores = sum(found[name]["cores"] for name in methods)
+    assert max(map(len, text.split("\n\n")[-1].splitlines())) <= 80
     assert len(ET.parse(path).findall(".//{*}title")) == cores
 
 

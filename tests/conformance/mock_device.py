@@ -26,6 +26,9 @@ _BOARDS = {
     "n300": ("wormhole_b0", 0x14, {"harvest_mask": 0b11}),
     "p100": ("blackhole", 0x43, _BLACKHOLE | {"dram_harvesting_mask": 0b1}),
     "p150": ("blackhole", 0x40, _BLACKHOLE),
+    "p300": ("blackhole", 0x44, _BLACKHOLE),
+    "ubb": ("wormhole_b0", 0x35, {"harvest_mask": 0}),
+    "ubb_blackhole": ("blackhole", 0x47, _BLACKHOLE | {"harvest_mask": 0b1}),
 }
 
 
@@ -63,12 +66,23 @@ def _t3k():
     return _cluster("n300", [[chip, chip + 4] for chip in range(4)], places, on_boards + cables)
 
 
+def _p300():
+    """Both chips are on PCIe, each through the core that the other lacks."""
+    cluster = _cluster("p300", [[0, 1]], cables=_cables(0, 8, 1, 2))
+    cluster["harvesting"][1]["pcie_harvesting_mask"] = 1
+    return cluster | {"chips_with_mmio": [{0: 0}, {1: 1}], "asic_locations": {0: 0, 1: 1}}
+
+
 CLUSTERS = {
     "n150": _cluster("n150", [[0]], [(0, 0)]),
     "n300": _cluster("n300", [[0, 1]], [(0, 0), (1, 0)], _cables(0, 8, 1, 0)),
     "t3k": _t3k(),
     "p100": _cluster("p100", [[0]]),
     "p150": _cluster("p150", [[0]]),
+    "p300": _p300(),
+    # One chip of each Galaxy's 32.
+    "galaxy": _cluster("ubb", [[0]]),
+    "bh-galaxy": _cluster("ubb_blackhole", [[0]]),
 }
 
 

@@ -77,6 +77,39 @@ static void bytes_without_an_element_say_what_they_are(void **state) {
     tw_spec_free(spec);
 }
 
+static void a_chip_of_the_first_release_has_the_usual_reserves(void **state) {
+    (void)state;
+    const tw_memory_config memory = {.size = sizeof memory, .buffer = TW_BUFFER_L1};
+    tw_spec *spec = make_spec(SHAPE(1, 1), (tw_tensor_layout){.memory = &memory});
+    tw_chip chip = {.size = offsetof(tw_chip, l1_reserved_bytes)};
+    tw_footprint footprint = {.size = sizeof footprint};
+    assert_ok(tw_chip_from_name("p150", &chip, &error));
+    assert_int_equal(chip.l1_reserved_bytes, 0);
+    assert_ok(tw_spec_footprint(spec, &chip, &footprint, &error));
+    assert_int_equal(footprint.capacity, 1461120);
+    chip.l1_bytes = 4096;
+    assert_ok(tw_spec_footprint(spec, &chip, &footprint, &error));
+    assert_int_equal(footprint.capacity, 4096);
+    tw_spec_free(spec);
+}
+
+static void a_bank_is_rounded_up_past_its_last_slot(void **state) {
+    (void)state;
+    const tw_memory_config memory = {.size = sizeof memory, .buffer = TW_BUFFER_L1};
+    tw_spec *spec = make_spec(
+        SHAPE(1, 1),
+        (tw_tensor_layout){.dtype = TW_UINT8, .layout = TW_LAYOUT_ROW_MAJOR, .memory = &memory});
+    assert_int_equal(footprint_of(spec).bank_bytes, 32);
+    uint8_t packed = 7, image[33];
+    memset(image, 1, sizeof image);
+    assert_ok(tw_bank_gather(spec, NULL, 0, 0, &packed, 1, image, 16, &error));
+    assert_int_equal(image[16], 1);
+    assert_ok(tw_bank_gather(spec, NULL, 0, 0, &packed, 1, image, 33, &error));
+    assert_memory_equal(image, ((uint8_t[33]){7, [32] = 1}), 33);
+    assert_refused(tw_bank_scatter(spec, NULL, 0, 0, image, 15, &packed, 1, &error), "needs 16");
+    tw_spec_free(spec);
+}
+
 static tw_shape random_shape(uint64_t *seed, uint64_t rank, uint64_t side) {
     tw_shape shape = {.rank = (uint32_t)rank};
     for (uint32_t i = 0; i < rank; i++) {
@@ -244,6 +277,8 @@ int main(void) {
         cmocka_unit_test(pitfall_9_sizes_pass_4_gib),
         cmocka_unit_test(pitfall_13_nd_dims_are_not_merged),
         cmocka_unit_test(bytes_without_an_element_say_what_they_are),
+        cmocka_unit_test(a_chip_of_the_first_release_has_the_usual_reserves),
+        cmocka_unit_test(a_bank_is_rounded_up_past_its_last_slot),
         cmocka_unit_test(each_element_has_exactly_one_place),
         cmocka_unit_test(gather_then_scatter_is_the_identity),
         cmocka_unit_test(a_packed_value_is_where_locating_says),

@@ -47,13 +47,18 @@ static void balanced_is_never_worse(void **state) {
     uint64_t seed = 4;
     for (int trial = 0; trial < 3000; trial++) {
         const uint64_t most = trial % 10 ? 1500 : 16000;
-        tw_spec *spec = make_spec(SHAPE(1 + random_below(&seed, 3), random_below(&seed, most),
-                                        random_below(&seed, trial % 3 ? most : 16000)),
-                                  (tw_tensor_layout){0});
-        const tw_chip chip =
+        const uint64_t unit = trial % 7 < 3 ? 32 : 1;
+        const uint64_t height = random_below(&seed, most / unit) * unit;
+        const uint64_t width = random_below(&seed, (trial % 3 ? most : 16000) / unit) * unit;
+        tw_spec *spec =
+            make_spec(SHAPE(1 + random_below(&seed, 3), height, width), (tw_tensor_layout){0});
+        tw_chip chip =
             chip_with(1 + (uint32_t)random_below(&seed, 14), 1 + (uint32_t)random_below(&seed, 10));
+        if (trial % 4 == 0) {
+            chip.l1_bytes = 1 + random_below(&seed, 100000);
+        }
         const tw_split ours = checked_split(spec, &chip, TW_SPLIT_BALANCED);
-        for (tw_split_method method = TW_SPLIT_ROWS; method < TW_SPLIT_BALANCED; method++) {
+        for (tw_split_method method = TW_SPLIT_ROWS; method <= TW_SPLIT_UNTILIZE; method++) {
             assert_true(ours.busiest_tiles <= checked_split(spec, &chip, method).busiest_tiles);
         }
         tw_spec_free(spec);
@@ -67,6 +72,8 @@ static void the_largest_tensor_and_grid_take_no_longer(void **state) {
     tw_split split = {.size = sizeof split};
     assert_ok(tw_split_work(spec, &chip, TW_SPLIT_BALANCED, &split, NULL, 0, &error));
     assert_int_equal(split.busiest_tiles, UINT64_C(1) << 30);
+    assert_ok(tw_split_work(spec, &chip, TW_SPLIT_UNTILIZE, &split, NULL, 0, &error));
+    assert_int_equal(split.cores, 255 * 255);
     tw_spec_free(spec);
 }
 
@@ -78,8 +85,8 @@ static void bad_requests_are_refused(void **state) {
     tw_text *text;
     assert_refused(tw_split_work(spec, NULL, TW_SPLIT_ROWS, &split, &block, 1, &error),
                    "room for 1 blocks");
-    assert_refused(tw_split_work(spec, NULL, (tw_split_method)4, &split, NULL, 0, &error),
-                   "4 is not a method");
+    assert_refused(tw_split_work(spec, NULL, (tw_split_method)5, &split, NULL, 0, &error),
+                   "5 is not a method");
     assert_refused(tw_split_work(spec, NULL, TW_SPLIT_ROWS, &(tw_split){0}, NULL, 0, &error),
                    "tw_split.size");
     assert_refused(tw_split_report(NULL, spec, NULL, (tw_format)3, &text, &error),
