@@ -165,7 +165,7 @@ static void put_fit(tw_text *text, const twi_placement *placement) {
                      "L1_SMALL takes only shards. Give its size as in n150,l1_small=24KiB.");
     } else if (l1) {
         twi_text_put(line(text, ""),
-                     "Other tensors, and an operation's own buffers, are not counted.");
+                     "An operation's own buffers, and other tensors, are not counted.");
     }
 }
 
