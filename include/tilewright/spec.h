@@ -158,6 +158,12 @@ TW_API void tw_spec_free(tw_spec *spec);
 TW_API const tw_tensor_layout *tw_spec_layout(const tw_spec *spec);
 /* Lives as long as the spec. */
 TW_API const tw_geometry *tw_spec_geometry(const tw_spec *spec);
+/* The same sharding in the other form, which TT-NN keeps beside the given one: ND for height, width
+ * or block sharding, and the reverse. If there is none, `other` is interleaved. Set its `size`
+ * beforehand; its grid lives as long as the spec.
+ *   TW_ERROR_INVALID: `size` is not set. */
+TW_API tw_status tw_spec_other_sharding(const tw_spec *spec, tw_memory_config *other,
+                                        tw_error *error);
 
 /* Whether the shapes, layouts, memory configs and meshes are all equal. */
 TW_API bool tw_spec_equal(const tw_spec *a, const tw_spec *b);

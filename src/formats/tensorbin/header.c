@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "formats/tensorbin/schema.h"
 #include "spec/mesh.h"
+#include "spec/other_form.h"
 
 #include <string.h>
 
@@ -50,17 +51,12 @@ static twi_fb_ref add_2d_shards(header_builder *builder, const tw_memory_config 
 
 /* For 2-D sharding, this is the equivalent that TT-NN stores beside it. */
 static twi_fb_ref add_nd_shards(header_builder *builder, const tw_spec *spec) {
-    const tw_memory_config *memory = &spec->memory;
-    tw_shape shape = memory->shard_shape;
-    if (twi_is_sharded_2d(memory) && spec->geometry.padded_shape.rank == 1) {
-        shape = (tw_shape){1, {shape.dims[1]}};
-    }
-    const tw_shard_strategy strategy =
-        memory->layout == TW_BLOCK_SHARDED ? TW_STRATEGY_GRID_2D : memory->strategy;
-    const twi_fb_ref dims = add_dims(builder, &shape);
-    const twi_fb_ref grid = add_grid(builder, memory);
+    const tw_memory_config nd =
+        twi_is_sharded_2d(&spec->memory) ? twi_other_form(spec) : spec->memory;
+    const twi_fb_ref dims = add_dims(builder, &nd.shard_shape);
+    const twi_fb_ref grid = add_grid(builder, &nd);
     return TABLE(builder, [ND_SHAPE] = REF(dims), [ND_GRID] = REF(grid),
-                 [ND_ORIENTATION] = U8(memory->orientation), [ND_STRATEGY] = U8(strategy));
+                 [ND_ORIENTATION] = U8(nd.orientation), [ND_STRATEGY] = U8(nd.strategy));
 }
 
 static twi_fb_ref add_memory(header_builder *builder, const tw_spec *spec) {
