@@ -157,7 +157,6 @@ static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
     twi_json_begin_array(&report->json, "notes");
     /* One rank speaks for all. */
     if (run->share == 0) {
-        put_note(report, run->plan->checkpoint->left_out);
         put_note(report, run->plan->note.text);
         put_note(report, run->plan->warning);
         put_leftovers(report, run->leftovers);

@@ -90,8 +90,8 @@ def test_one_copy_is_read_and_the_rest_is_named(tilewright, lay_out, tmp_path, m
     assert all(name in left_out for name in others if isinstance(name, str))
     assert ("is not applied" in left_out) == ("adapter_model.safetensors" in others)
     assert left_out in tilewright("inspect", folder).stdout
-    done = tilewright("convert", folder, "-o", tmp_path / "cache")
-    assert left_out in done.stdout + done.stderr
+    done = tilewright("convert", folder, "-o", tmp_path / "cache", "--quiet")
+    assert left_out in done.stderr
     assert len(list((tmp_path / "cache").glob("*.tensorbin"))) == len(read)
 
 

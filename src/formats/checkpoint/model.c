@@ -252,6 +252,9 @@ static bool has_hole(const twi_model *model, const twi_logical_tensor *logical) 
 }
 
 void twi_model_warn(const twi_model *model, tw_text *warnings) {
+    if (model->checkpoint->left_out) {
+        twi_warn(warnings, "%s", model->checkpoint->left_out);
+    }
     enum { MOST_NAMES = 40 };
     size_t count = 0;
     for (size_t i = 0; i < model->tensor_count; i++) {

@@ -37,7 +37,8 @@ const twi_logical_tensor *twi_model_lookup(const twi_model *model, const char *n
 tw_status twi_model_find(const twi_model *model, const char *name,
                          const twi_logical_tensor **logical, tw_error *error);
 
-/* Once the tensors have been read: warns of any that look like an unfinished download. */
+/* Once the tensors have been read: warns of any that look like an unfinished download, and of
+ * the weights in the folder that were left out. */
 void twi_model_warn(const twi_model *model, tw_text *warnings);
 
 /* How an FP8 code times a floating scale is rounded. */
