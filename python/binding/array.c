@@ -111,6 +111,24 @@ static PyObject *array_dtype(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromLong(((twpy_array *)self)->array.dtype);
 }
 
+/* For a producer that says apart from its capsule what memory it really holds. */
+static PyObject *array_lies_within(PyObject *object, PyObject *args) {
+    const twpy_array *self = (twpy_array *)object;
+    unsigned long long address;
+    unsigned long long bytes;
+    if (!PyArg_ParseTuple(args, "KK", &address, &bytes)) {
+        return NULL;
+    }
+    const uint64_t offset = (uintptr_t)self->start - address;
+    return PyBool_FromLong(self->bytes == 0 ||
+                           (address && offset <= bytes && self->bytes <= bytes - offset));
+}
+
+static PyMethodDef array_methods[] = {
+    {"lies_within", array_lies_within, METH_VARARGS, NULL},
+    {0},
+};
+
 static PyGetSetDef array_properties[] = {
     {.name = "shape", .get = array_shape},
     {.name = "dtype", .get = array_dtype},
@@ -121,6 +139,7 @@ static PyType_Slot array_slots[] = {
     {Py_tp_new, array_new},
     {Py_tp_dealloc, array_dealloc},
     {Py_tp_getset, array_properties},
+    {Py_tp_methods, array_methods},
     {Py_bf_getbuffer, array_get_buffer},
     {0},
 };

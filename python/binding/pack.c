@@ -119,9 +119,17 @@ static PyObject *dtype_from_name(PyObject *Py_UNUSED(module), PyObject *args) {
                                                              : twpy_raise(&error);
 }
 
+static PyObject *dtype_traits(PyObject *Py_UNUSED(module), PyObject *args) {
+    tw_dtype dtype;
+    return PyArg_ParseTuple(args, "I", &dtype)
+               ? Py_BuildValue("II", tw_dtype_bytes(dtype), tw_dtype_nearest(dtype))
+               : NULL;
+}
+
 PyMethodDef twpy_pack_functions[] = {
     {"pack", pack, METH_VARARGS, NULL},
     {"unpack", unpack, METH_VARARGS, NULL},
     {"dtype_from_name", dtype_from_name, METH_VARARGS, NULL},
+    {"dtype_traits", dtype_traits, METH_VARARGS, NULL},
     {0},
 };

@@ -137,6 +137,14 @@ static PyObject *spec_layout(PyObject *self, void *Py_UNUSED(closure)) {
                          from_mesh(layout->mesh));
 }
 
+static PyObject *spec_other_sharding(PyObject *self, void *Py_UNUSED(closure)) {
+    tw_memory_config other = {.size = sizeof other};
+    tw_error error;
+    return tw_spec_other_sharding(spec_of(self), &other, &error) == TW_OK
+               ? from_memory_config(&other)
+               : twpy_raise(&error);
+}
+
 static PyObject *spec_geometry(PyObject *self, void *Py_UNUSED(closure)) {
     const tw_geometry *geometry = tw_spec_geometry(spec_of(self));
     return Py_BuildValue("NNN(KK)(KK)KKKKK", twpy_from_shape(&geometry->shape),
@@ -180,6 +188,7 @@ static Py_hash_t spec_hash(PyObject *self) {
 
 static PyGetSetDef spec_properties[] = {
     {.name = "layout", .get = spec_layout},
+    {.name = "other_sharding", .get = spec_other_sharding},
     {.name = "geometry", .get = spec_geometry},
     {0},
 };

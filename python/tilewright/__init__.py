@@ -5,9 +5,18 @@ from . import ttnn as ttnn
 from ._cache import accuracy, convert, diff, verify
 from ._cache_hits import CacheMismatchError
 from ._core import Error, UnsupportedError
-from ._cores import CoreCoord, CoreGrid, CoreRange, CoreRangeSet, num_cores_to_corerangeset
+from ._cores import (
+    CoreCoord,
+    CoreGrid,
+    CoreRange,
+    CoreRangeSet,
+    corerange_to_cores,
+    num_cores_to_corerangeset,
+)
+from ._exchange import from_ttnn, to_ttnn
 from ._explain import explain, suggest
 from ._files import DumpTensorMode, as_tensor, dump_tensor, inspect, load_tensor
+from ._host import from_host_shards, ones, to_dtype, unsqueeze_to_4D, zeros
 from ._memory import (
     DRAM_MEMORY_CONFIG,
     L1_MEMORY_CONFIG,
@@ -17,6 +26,7 @@ from ._memory import (
     ShardDistributionStrategy,
     ShardMode,
     ShardOrientation,
+    ShardShapeAlignment,
     ShardSpec,
     ShardStrategy,
     TensorMemoryLayout,
@@ -60,9 +70,11 @@ from ._types import (
     bfloat4_b,
     bfloat8_b,
     bfloat16,
+    element_size,
     float32,
     int8,
     int32,
+    tile_size,
     uint8,
     uint16,
     uint32,
@@ -105,6 +117,7 @@ __all__ = [
     "ShardDistributionStrategy",
     "ShardMode",
     "ShardOrientation",
+    "ShardShapeAlignment",
     "ShardSpec",
     "ShardStrategy",
     "ShardTensor2dMesh",
@@ -122,16 +135,20 @@ __all__ = [
     "bfloat16",
     "concat_mesh_to_tensor_composer",
     "convert",
+    "corerange_to_cores",
     "create_mesh_composer",
     "create_mesh_mapper",
     "create_sharded_memory_config",
     "diff",
     "dump_tensor",
     "element_at",
+    "element_size",
     "explain",
     "float32",
+    "from_host_shards",
     "from_numpy",
     "from_torch",
+    "from_ttnn",
     "gather_bank",
     "get_device_tensors",
     "inspect",
@@ -141,18 +158,24 @@ __all__ = [
     "locate",
     "mlir_report",
     "num_cores_to_corerangeset",
+    "ones",
     "pack",
     "replicate_tensor_to_mesh_mapper",
     "scatter_bank",
     "shard_tensor_to_mesh_mapper",
     "suggest",
+    "tile_size",
+    "to_dtype",
     "to_numpy",
     "to_torch",
+    "to_ttnn",
     "uint8",
     "uint16",
     "uint32",
     "unpack",
+    "unsqueeze_to_4D",
     "verify",
+    "zeros",
 ]
 __all__ += _operations.__all__
 

@@ -13,37 +13,31 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _core
 from ._core import Error
-from ._types import DataType, bfloat4_b, bfloat8_b, bfloat16, float32, uint8, uint16, uint32
+from ._live import live_kind
+from ._types import BLOCK_FLOATS, DataType, uint16, uint32
 
 if TYPE_CHECKING:
     import torch
 
-# For each NumPy dtype that the engine reads: the dtype that ttnn.from_torch gives it by default.
-_STORED_AS: dict[Any, DataType] = {
-    ml_dtypes.bfloat16: bfloat16,
-    np.float16: bfloat16,
-    np.float32: float32,
-    np.float64: float32,
-    ml_dtypes.float8_e4m3fn: bfloat16,
-    ml_dtypes.float8_e5m2: bfloat16,
-    np.bool_: uint8,
-    np.uint8: uint8,
-    np.uint16: uint16,
-    np.uint32: uint32,
-    np.uint64: uint32,
-    np.int8: DataType.INT8,
-    np.int16: uint16,
-    np.int32: DataType.INT32,
-    np.int64: uint32,
-}
-_CODES = {np.dtype(kind): _core.dtype_from_name(np.dtype(kind).name) for kind in _STORED_AS}
+# The NumPy dtypes that the engine reads.
+_READABLE = (
+    *(ml_dtypes.bfloat16, np.float16, np.float32, np.float64),
+    *(ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, np.bool_),
+    *(np.uint8, np.uint16, np.uint32, np.uint64, np.int8, np.int16, np.int32, np.int64),
+)
+_CODES = {dtype: _core.dtype_from_name(dtype.name) for dtype in map(np.dtype, _READABLE)}
 _BY_NAME = {dtype.name: dtype for dtype in _CODES}
 _UNPACKED_AS = {
-    dtype: _BY_NAME["float32" if dtype in (bfloat8_b, bfloat4_b) else dtype.name.lower()]
+    dtype: _BY_NAME["float32" if dtype in BLOCK_FLOATS else dtype.name.lower()]
     for dtype in DataType
 }
 _BYTE = np.dtype(np.uint8)
-DEFAULT_DTYPES = {_CODES[np.dtype(kind)]: stored for kind, stored in _STORED_AS.items()}
+# ttnn.from_torch takes the nearest dtype by default, except that it makes these two unsigned.
+_MADE_UNSIGNED = {_CODES[np.dtype(np.int16)]: uint16, _CODES[np.dtype(np.int64)]: uint32}
+
+
+def default_dtype(source: int) -> DataType:
+    return _MADE_UNSIGNED.get(source) or DataType(_core.dtype_traits(source)[1])
 
 
 def _view_numpy(array: NDArray[Any]) -> _core.Array:
@@ -58,21 +52,38 @@ def _view_numpy(array: NDArray[Any]) -> _core.Array:
 def _torch_viewer(torch: Any) -> Callable[[Any], _core.Array]:
     to_dlpack = torch.utils.dlpack.to_dlpack  # Far quicker than __dlpack__, and takes parameters.
 
-    def view_torch(tensor: Any) -> _core.Array:
+    def export(tensor: Any) -> _core.Array:
         try:
-            # PyTorch can keep a negation pending, which DLPack has no way to say.
-            capsule = to_dlpack(tensor.resolve_neg() if tensor.is_neg() else tensor)
-        except (BufferError, RuntimeError) as error:
+            return _core.Array(to_dlpack(tensor))
+        except (BufferError, RuntimeError):
             name = str(tensor.dtype).removeprefix("torch.")
             if name.startswith("float8") and name in _BY_NAME:  # DLPack gained these late.
                 return _view_numpy(tensor.detach().view(torch.uint8).numpy().view(_BY_NAME[name]))
+            raise
+
+    def view_torch(tensor: Any) -> _core.Array:
+        try:
+            # PyTorch can keep a negation pending, which DLPack has no way to say.
+            if tensor.is_neg():
+                view_torch(torch._neg_view(tensor))  # Only to check it, before PyTorch reads it.
+                tensor = tensor.resolve_neg()
+            array, storage = export(tensor), tensor.untyped_storage()
+            # PyTorch exports the address that a tensor would have, whether or not it has memory.
+            if array.lies_within(storage.data_ptr(), storage.nbytes()):
+                return array
+        except (BufferError, RuntimeError) as error:
             raise Error(f"cannot read the tensor's values: {error}") from None
-        return _core.Array(capsule)
+        raise Error(
+            f"the {type(tensor).__name__} does not hold its values: its storage was freed or cut, "
+            "or it only wraps other tensors; pass a plain torch.Tensor"
+        )
 
     return view_torch
 
 
 def _view_other(array: Any) -> _core.Array:
+    if live_kind(array) == "Tensor":
+        raise TypeError("expected an array, not a ttnn.Tensor; use tilewright.from_ttnn")
     if hasattr(array, "__dlpack__"):
         try:
             capsule = array.__dlpack__(max_version=(1, 1))
@@ -101,6 +112,13 @@ def view(array: object) -> _core.Array:
             _viewers[torch.Tensor] = _viewers[torch.nn.Parameter] = _torch_viewer(torch)
         return _viewers[torch.Tensor](array)
     return _view_other(array)
+
+
+def transposed(array: Any) -> Any:
+    """A view with the last two dims swapped."""
+    if not hasattr(array, "swapaxes"):
+        array = np.from_dlpack(array) if hasattr(array, "__dlpack__") else np.asarray(array)
+    return array.swapaxes(-1, -2)
 
 
 def _without_copying(array: Any) -> Any:

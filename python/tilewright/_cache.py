@@ -49,8 +49,9 @@ def _rows_and_columns(mesh: Mesh | None) -> tuple[int, ...]:
 def _share(part: tuple[int, int] | Literal["auto"] | None) -> tuple[int, int]:
     if part == "auto":
         return _core.part_from_launcher()
-    if part is not None and (len(part) != 2 or not 0 <= part[0] < part[1]):
-        raise Error(f'part is "auto", or (k, n) with k from 0 to n - 1, not {part!r}')
+    # To the library, no parts at all means the whole. It checks the rest.
+    if part is not None and (len(part) != 2 or part[1] == 0):
+        raise Error(f'part is "auto", or (k, n) for share k of n, not {part!r}')
     return part or (0, 0)
 
 
@@ -87,9 +88,9 @@ def convert(
     """Brings the weight cache in `folder` up to date with a checkpoint.
 
     `recipe` is a built-in's name or a file, and `settings` replaces its values. `mesh` is rows and
-    columns. `part=(k, n)` does only share k of n; "auto" takes both from mpirun or srun.
-    Values go through bfloat16 where TT-NN's would, unless `via_bfloat16` is given. Quantised
-    weights are decoded or refused; `raw` gives their stored codes and scales instead.
+    columns. `part=(k, n)` does only share k of n, counted from 0 or from 1; "auto" takes both from
+    mpirun or srun. Values go through bfloat16 where TT-NN's would, unless `via_bfloat16` is given.
+    Quantised weights are decoded or refused; `raw` gives their stored codes and scales instead.
     """
     options = (
         _optional_path(recipe),

@@ -10,9 +10,10 @@ from typing import Any, TypeVar, cast
 
 from . import _core
 from ._core import Error
+from ._live import accept, live_kind
 from ._memory import MemoryConfig
 from ._spec import TensorSpec
-from ._tensor import Tensor, require_no_device
+from ._tensor import Tensor, require_no_device, spec_of
 from ._types import Choice, DataType, Layout, Tile, rounding_code
 
 
@@ -70,8 +71,8 @@ def _encode(name: str, value: Any) -> int | float | bytes | _core.MemoryFields:
         return int(_ENUMS[name](value).value)
     if name == "rounding":
         return rounding_code(value)
-    if isinstance(value, MemoryConfig):
-        return value._fields()
+    if isinstance(value, MemoryConfig) or live_kind(value) == "MemoryConfig":
+        return accept(name, value, MemoryConfig)._fields()
     if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
         return int(value)
     try:
@@ -86,17 +87,22 @@ def _encode(name: str, value: Any) -> int | float | bytes | _core.MemoryFields:
 
 def _encode_all(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in arguments.items():
-        if isinstance(value, Tile):
-            yield name, _encode(name, value.tile_shape)
-            yield "transpose_tile", value.transpose_tile
+        if isinstance(value, Tile) or live_kind(value) == "Tile":
+            tile = accept(name, value, Tile)
+            yield name, _encode(name, tile.tile_shape)
+            yield "transpose_tile", tile.transpose_tile
         elif value is not None and name not in _KERNEL_HINTS:
             yield name, _encode(name, value)
 
 
-def _handle(operand: object) -> _core.Spec:
-    if not isinstance(operand, Tensor | TensorSpec):
+def _is_tensor(operand: object) -> bool:
+    return isinstance(operand, Tensor) or live_kind(operand) == "Tensor"
+
+
+def _handle(operand: Any) -> _core.Spec:
+    if not isinstance(operand, Tensor | TensorSpec) and live_kind(operand) is None:
         raise TypeError(f"expected a tilewright.Tensor or TensorSpec, not {type(operand)}")
-    return (operand.spec if isinstance(operand, Tensor) else operand)._handle
+    return spec_of(operand)._handle
 
 
 def call_operation(
@@ -116,13 +122,15 @@ def call_operation(
     call = name, tuple(map(_handle, inputs)), tuple(_encode_all(arguments))
     effect, handles = _core.op_output_specs(*call)
     specs = tuple(map(TensorSpec._wrap, handles))
-    tensors = [operand for operand in inputs if isinstance(operand, Tensor)]
-    if len(tensors) < len(inputs):
+    if not all(map(_is_tensor, inputs)):
         if output_tensor is not None:
             raise Error(f"{name}: an input is only a spec, so output_tensor cannot be filled")
         return specs[0] if len(specs) == 1 else specs
     if effect == _SPECS_ONLY:
         raise Error(f"{name}: only its output specs can be computed; pass tensor.spec")
+    if effect == _IN_PLACE and not isinstance(inputs[0], Tensor):
+        raise Error(f"{name}: cannot change a ttnn.Tensor in place; copy it with from_ttnn")
+    tensors = [accept("each input", operand, Tensor) for operand in inputs]
     if output_tensor is None:
         if effect == _VIEW:
             return Tensor._wrap(tensors[0]._buffer, specs[0])

@@ -24,11 +24,12 @@ def explain(
     Text is read as by `TensorSpec.parse`. `at` locates one element; `pages` lists each bank's.
     """
     index = None if at is None else tuple(at)
+    subject = spec if isinstance(spec, str) else spec_of(spec)
 
     def render(json: bool) -> str:
-        if isinstance(spec, str):
-            return _core.explain_text(spec, (chip, index, pages, json))
-        return _core.explain(spec_of(spec)._handle, (chip, index, pages, json))
+        if isinstance(subject, str):
+            return _core.explain_text(subject, (chip, index, pages, json))
+        return _core.explain(subject._handle, (chip, index, pages, json))
 
     return Report(render(json=False), render(json=True))
 

@@ -18,12 +18,13 @@ from ._cache_hits import (
 )
 from ._core import Error
 from ._hub import fetched
+from ._live import accept, accept_optional
 from ._memory import MemoryConfig
 from ._mesh import ReplicateTensorToMesh, TensorToMesh
 from ._report import Report
 from ._spec import TensorSpec
 from ._tensor import Tensor, from_torch, require_no_device
-from ._types import ROW_MAJOR_LAYOUT, Choice, DataType, Layout, StrPath, expect
+from ._types import ROW_MAJOR_LAYOUT, Choice, DataType, Layout, StrPath
 
 
 class DumpTensorMode(Choice):
@@ -44,7 +45,7 @@ def dump_tensor(
     file_name: StrPath, tensor: Tensor, *, mode: DumpTensorMode = DumpTensorMode.DISTRIBUTED_GATHER
 ) -> None:
     """Writes a file that TT-NN loads. It appears under its name only when it is complete."""
-    expect("tensor", tensor, Tensor)
+    tensor = accept("tensor", tensor, Tensor)
     warning = _core.tensorbin_write(_tensorbin_path(file_name), tensor.spec._handle, tensor._buffer)
     if warning:
         warnings.warn(f"{os.fspath(file_name)}: {warning}", stacklevel=2)
@@ -79,6 +80,8 @@ def as_tensor(
     check_policy(on_mismatch)
     dtype = None if dtype is None else DataType(dtype)
     layout = None if layout is None else Layout(layout)
+    memory_config = accept_optional("memory_config", memory_config, MemoryConfig)
+    mesh_mapper = accept_optional("mesh_mapper", mesh_mapper, TensorToMesh)
     path = None if cache_file_name is None else cache_path(cache_file_name, dtype, layout)
     if path and isinstance(mesh_mapper, ReplicateTensorToMesh):
         mesh_mapper = None  # So that a mesh of any size can load the file.

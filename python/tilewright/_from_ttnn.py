@@ -1,4 +1,4 @@
-"""Reading the real TT-NN's objects, and learning how the installed release converts values."""
+"""For the drop-in: reading its arguments, and learning how the installed TT-NN converts values."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._cores import CoreRange, CoreRangeSet
+from ._core import UnsupportedError
 from ._files import load_tensor
-from ._memory import MemoryConfig, NdShardSpec, ShardSpec
-from ._mesh import MeshShape, TensorToMesh, row_major
+from ._live import accept_optional
+from ._memory import MemoryConfig, NdShardSpec
+from ._mesh import TensorToMesh
 from ._spec import TensorSpec
 from ._tensor import from_torch
 from ._types import DataType, Layout
@@ -33,49 +34,20 @@ def layout_of(layout: Any) -> Layout | None:
     return None if layout is None else Layout(layout)
 
 
-def _grid_of(grid: Any) -> CoreRangeSet:
-    return CoreRangeSet(
-        CoreRange((cores.start.x, cores.start.y), (cores.end.x, cores.end.y))
-        for cores in grid.ranges()
-    )
-
-
 def memory_config_of(config: Any) -> MemoryConfig | None:
-    if config is None:
-        return None
-    text = repr(config)  # The only place where these flags can be read.
-    if "allocation=1" in text:
-        raise NotReproducibleError("the memory config has an experimental allocation flag")
-    if "created_with_nd_shard_spec=1" in text:
-        nd = config.nd_shard_spec
-        dealing = nd.orientation, nd.shard_distribution_strategy
-        return MemoryConfig(
-            config.buffer_type, NdShardSpec(nd.shard_shape, _grid_of(nd.grid), *dealing)
-        )
-    shards = config.shard_spec
-    if shards is not None:
-        mode = getattr(shards, "mode", "physical")
-        shards = ShardSpec(_grid_of(shards.grid), shards.shape, shards.orientation, mode)  # type: ignore[arg-type]
-    return MemoryConfig(config.memory_layout, config.buffer_type, shards)
+    try:
+        return accept_optional("memory_config", config, MemoryConfig)
+    except UnsupportedError as error:
+        raise NotReproducibleError(str(error)) from None
 
 
 def mesh_mapper_of(mapper: Any) -> TensorToMesh | None:
-    """A mapper keeps its mesh to itself, but a tensor that it has mapped tells all."""
-    import torch
     import ttnn
 
     if mapper is None or isinstance(mapper, ttnn.ReplicateTensorToMeshWrapper):
         return None  # as_tensor caches a replicated tensor without its mesh.
     try:
-        dims = tuple(getattr(placement, "dim", None) for placement in mapper.config().placements)
-        splits = [dim for dim in dims if dim is not None]
-        shape = [1] * (max([0, *splits]) + 1) + [0] + [1] * -min([0, *splits])
-        for dim in splits:
-            shape[dim] = 2**9 * 3 * 5 * 7  # Divides over any real mesh.
-        empty = ttnn.from_torch(torch.zeros(shape, dtype=torch.uint8), mesh_mapper=mapper)
-        mesh, topology = MeshShape(empty.host_buffer().shape()), empty.tensor_topology()
-        devices = tuple(row_major(point, mesh) for point in topology.mesh_coords())
-        return TensorToMesh(mesh, MeshShape(topology.distribution_shape()), dims, devices)
+        return TensorToMesh._from_ttnn(mapper)
     except (AttributeError, RuntimeError, TypeError, ValueError) as error:
         raise NotReproducibleError("the mesh mapper could not be read") from error
 
@@ -149,7 +121,7 @@ def check_header(spec: TensorSpec, memory_config: Any) -> None:
 
     if spec.nbytes == 0:
         raise NotReproducibleError("the tensor is empty")
-    if spec.memory_config.nd_shard_spec:
+    if isinstance(spec.memory_config._given_shards(), NdShardSpec):
         dtype, layout = (
             getattr(ttnn.DataType, spec.dtype.name),
             getattr(ttnn.Layout, spec.layout.name),

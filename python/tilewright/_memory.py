@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import overload
+from typing import Any, overload
 
 from . import _core
-from ._core import Error
+from ._core import Error, UnsupportedError
 from ._cores import CoreGrid, CoreRangeSet, Cores, as_range_set
-from ._types import Choice, Shape, expect, set_fields
+from ._json import JsonValue
+from ._live import accept, accept_optional, live_kind
+from ._types import Choice, Shape, set_fields
 
 
 class TensorMemoryLayout(Choice):
@@ -53,8 +55,16 @@ class ShardDistributionStrategy(Choice):
     CONTIGUOUS_1D = 2
 
 
+class ShardShapeAlignment(Choice):
+    """Whether a shard grows to whole tiles, and also in row-major layout to rows of 64 bytes."""
+
+    NONE = 0
+    REQUIRED = 1
+    RECOMMENDED = 2
+
+
 @dataclass(frozen=True, init=False)
-class ShardSpec:
+class ShardSpec(JsonValue):
     """Shards of the tensor as a matrix. Giving a physical shard shape implies logical mode."""
 
     grid: CoreRangeSet
@@ -88,6 +98,21 @@ class ShardSpec:
     def num_cores(self) -> int:
         return self.grid.num_cores()
 
+    @classmethod
+    def _from_ttnn(cls, shards: Any) -> ShardSpec:
+        mode = getattr(shards, "mode", ShardMode.PHYSICAL)  # Only old releases have one.
+        return cls(shards.grid, shards.shape, shards.orientation, mode)
+
+    def _to_tree(self) -> object:
+        if self.mode is ShardMode.LOGICAL:
+            raise Error("TT-NN's JSON has no logical shard mode; use TensorSpec.to_json")
+        grid = self.grid._to_tree()
+        return {"grid": grid, "shape": self.shape, "orientation": self.orientation.value}
+
+    @classmethod
+    def _from_tree(cls, tree: Any) -> ShardSpec:
+        return cls(CoreRangeSet._from_tree(tree["grid"]), tree["shape"], tree["orientation"])
+
     def __repr__(self) -> str:
         text = f"{self.grid}, {list(self.shape)}, {self.orientation}"
         if self.physical_shard_shape:
@@ -98,7 +123,7 @@ class ShardSpec:
 
 
 @dataclass(frozen=True, init=False)
-class NdShardSpec:
+class NdShardSpec(JsonValue):
     """Shards that cut any of the tensor's dims."""
 
     shard_shape: Shape
@@ -126,15 +151,44 @@ class NdShardSpec:
     def num_cores(self) -> int:
         return self.grid.num_cores()
 
+    @classmethod
+    def _from_ttnn(cls, nd: Any) -> NdShardSpec:
+        return cls(nd.shard_shape, nd.grid, nd.orientation, nd.shard_distribution_strategy)
 
-@dataclass(frozen=True, init=False)
-class MemoryConfig:
-    """Which memory holds a tensor, and how its pages are dealt over the banks."""
+    def _to_tree(self) -> object:
+        return {
+            "shard_shape": self.shard_shape,
+            "grid": self.grid._to_tree(),
+            "orientation": self.orientation.value,
+            "shard_distribution_strategy": self.shard_distribution_strategy.value,
+        }
+
+    @classmethod
+    def _from_tree(cls, tree: Any) -> NdShardSpec:
+        if isinstance(tree["shard_shape"], str):
+            raise Error("TT-NN wrote an error message in place of the ND shard's shape")
+        dealing = tree["orientation"], tree["shard_distribution_strategy"]
+        return cls(tree["shard_shape"], CoreRangeSet._from_tree(tree["grid"]), *dealing)
+
+
+_NOT_2D = TensorMemoryLayout.INTERLEAVED, TensorMemoryLayout.ND_SHARDED
+# TT-NN's numbers for the layouts in JSON. It once had another at 1.
+_LAYOUT_NUMBERS = dict(zip(TensorMemoryLayout, (0, 2, 3, 4, 5), strict=True))
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class MemoryConfig(JsonValue):
+    """Which memory holds a tensor, and how its pages are dealt over the banks.
+
+    As in TT-NN, the config of a spec or a tensor has both a `shard_spec` and an `nd_shard_spec` if
+    its sharding can be stated both ways. Only the one that it was made with counts in a comparison.
+    """
 
     memory_layout: TensorMemoryLayout
     buffer_type: BufferType
     shard_spec: ShardSpec | None
     nd_shard_spec: NdShardSpec | None
+    _is_restated_nd = False
 
     @overload
     def __init__(
@@ -156,14 +210,16 @@ class MemoryConfig:
         *,
         nd_shard_spec: NdShardSpec | None = None,
     ) -> None:
-        if isinstance(buffer_type, NdShardSpec):
-            nd_shard_spec = buffer_type
+        if isinstance(buffer_type, NdShardSpec) or live_kind(buffer_type) == "NdShardSpec":
+            nd_shard_spec = accept("nd_shard_spec", buffer_type, NdShardSpec)
             buffer_type = BufferType(memory_layout)
-        elif isinstance(memory_layout, BufferType):
-            buffer_type, memory_layout = memory_layout, TensorMemoryLayout.INTERLEAVED
-        expect("shard_spec", shard_spec, ShardSpec, optional=True)
-        expect("nd_shard_spec", nd_shard_spec, NdShardSpec, optional=True)
-        if nd_shard_spec is not None:
+        elif isinstance(memory_layout, BufferType) or live_kind(memory_layout) == "BufferType":
+            buffer_type, memory_layout = BufferType(memory_layout), TensorMemoryLayout.INTERLEAVED
+        shard_spec = accept_optional("shard_spec", shard_spec, ShardSpec)
+        nd_shard_spec = accept_optional("nd_shard_spec", nd_shard_spec, NdShardSpec)
+        if shard_spec is not None:
+            nd_shard_spec = None  # dataclasses.replace gives both. A spec derives this one again.
+        elif nd_shard_spec is not None:
             memory_layout = TensorMemoryLayout.ND_SHARDED
         set_fields(
             self,
@@ -172,7 +228,7 @@ class MemoryConfig:
             shard_spec=shard_spec,
             nd_shard_spec=nd_shard_spec,
         )
-        if shard_spec is not None and (nd_shard_spec is not None or self.interleaved):
+        if shard_spec is not None and self.memory_layout in _NOT_2D:
             raise Error(f"a ShardSpec needs height, width or block sharding, not {memory_layout}")
 
     @property
@@ -182,12 +238,24 @@ class MemoryConfig:
     def is_sharded(self) -> bool:
         return not self.interleaved
 
+    def _given_shards(self) -> ShardSpec | NdShardSpec | None:
+        return self.nd_shard_spec if self._is_restated_nd else self.shard_spec or self.nd_shard_spec
+
+    def _with_other_form(self, other: MemoryConfig) -> MemoryConfig:
+        if not other.is_sharded():
+            return self
+        flat, nd = (self, other) if self.shard_spec else (other, self)
+        both = MemoryConfig(flat.memory_layout, flat.buffer_type, flat.shard_spec)
+        set_fields(both, nd_shard_spec=nd.nd_shard_spec, _is_restated_nd=nd is self)
+        return both
+
     def _fields(self) -> _core.MemoryFields:
-        where = self.memory_layout.value, self.buffer_type.value
-        if nd := self.nd_shard_spec:
-            cut = nd.grid._to_bytes(), nd.shard_shape, nd.orientation.value
-            return *where, *cut, 0, (0, 0), nd.shard_distribution_strategy.value
-        if shards := self.shard_spec:
+        where, shards = (self.memory_layout.value, self.buffer_type.value), self._given_shards()
+        if isinstance(shards, NdShardSpec):
+            where = TensorMemoryLayout.ND_SHARDED.value, self.buffer_type.value
+            cut = shards.grid._to_bytes(), shards.shard_shape, shards.orientation.value
+            return *where, *cut, 0, (0, 0), shards.shard_distribution_strategy.value
+        if shards:
             cut = shards.grid._to_bytes(), shards.shape, shards.orientation.value
             return *where, *cut, shards.mode.value, shards.physical_shard_shape or (0, 0), 0
         return *where, b"", (), 0, 0, (0, 0), 0
@@ -206,8 +274,53 @@ class MemoryConfig:
         shards = ShardSpec(grid, shape, orientation, ShardMode(mode), physical_shard_shape=padded)
         return cls(layout, buffer, shards)
 
+    @classmethod
+    def _from_ttnn(cls, config: Any) -> MemoryConfig:
+        text = repr(config)  # The only place where these flags can be read.
+        if "allocation=1" in text:
+            raise UnsupportedError("the memory config has an experimental allocation flag")
+        if "created_with_nd_shard_spec=1" in text:
+            return cls(config.buffer_type, config.nd_shard_spec)
+        return cls(config.memory_layout, config.buffer_type, config.shard_spec)
+
+    def _to_tree(self) -> object:
+        shards = self._given_shards()
+        is_nd = isinstance(shards, NdShardSpec)
+        tree: dict[str, object] = {
+            "memory_layout": _LAYOUT_NUMBERS[self.memory_layout],
+            "buffer_type": self.buffer_type.value,
+            "created_with_nd_shard_spec": is_nd,
+            "per_core_allocation": False,
+        }
+        if shards:
+            tree["nd_shard_spec" if is_nd else "shard_spec"] = shards._to_tree()
+        return tree
+
+    @classmethod
+    def _from_tree(cls, tree: Any) -> MemoryConfig:
+        if any(value for key, value in tree.items() if key.endswith("_allocation")):
+            raise UnsupportedError("the memory config has an experimental allocation flag")
+        buffer = BufferType(tree["buffer_type"])
+        if tree.get("created_with_nd_shard_spec"):
+            return cls(buffer, NdShardSpec._from_tree(tree["nd_shard_spec"]))
+        layouts = {number: layout for layout, number in _LAYOUT_NUMBERS.items()}
+        if tree["memory_layout"] not in layouts:
+            raise Error(f"memory_layout is one of {list(layouts)}, not {tree['memory_layout']!r}")
+        shards = ShardSpec._from_tree(tree["shard_spec"]) if tree.get("shard_spec") else None
+        return cls(layouts[tree["memory_layout"]], buffer, shards)
+
+    def _key(self) -> tuple[object, ...]:
+        layout = TensorMemoryLayout.ND_SHARDED if self._is_restated_nd else self.memory_layout
+        return layout, self.buffer_type, self._given_shards()
+
+    def __eq__(self, other: object) -> bool:
+        return self._key() == other._key() if isinstance(other, MemoryConfig) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
     def __repr__(self) -> str:
-        if self.nd_shard_spec:
+        if isinstance(self._given_shards(), NdShardSpec):
             return f"MemoryConfig({self.buffer_type}, {self.nd_shard_spec})"
         shards = f", {self.shard_spec}" if self.shard_spec else ""
         return f"MemoryConfig({self.memory_layout}, {self.buffer_type}{shards})"
@@ -230,6 +343,8 @@ def create_sharded_memory_config(
     """
     strategy = ShardStrategy(strategy)
     orientation = ShardOrientation(orientation or ShardOrientation.ROW_MAJOR)
+    if live_kind(core_grid) == "CoreGrid":
+        core_grid = accept("core_grid", core_grid, CoreGrid)
     step = 1 if orientation is ShardOrientation.ROW_MAJOR else -1
     if use_height_and_width_as_shard_shape:
         shard = list(shape)[-2:][::step]

@@ -5,13 +5,14 @@ from __future__ import annotations
 import array
 import itertools
 import math
+import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, overload
 
 from . import _core
 from ._core import Error
-from ._types import Shape, set_fields
+from ._types import Shape, expect, set_fields
 
 
 class _Axes(Shape):
@@ -91,7 +92,41 @@ class MeshMapperConfig:
     mesh_shape_override: MeshShape | None
     mesh_offset_override: MeshCoordinate
 
+    @overload
     def __init__(
+        self,
+        placements: Iterable[Placement] | None = None,
+        mesh_shape_override: Iterable[int] | None = None,
+        mesh_offset_override: Iterable[int] = (),
+    ) -> None: ...
+    @overload
+    def __init__(
+        self,
+        row_dim: int | None = None,
+        col_dim: int | None = None,
+        mesh_shape_override: Iterable[int] | None = None,
+        mesh_offset_override: Iterable[int] = (),
+    ) -> None: ...
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        first, second, third = (*arguments, None, None, None)[:3]
+        # After two Nones comes a shape in the form with dims, and an offset in the other.
+        by_dims = (
+            isinstance(first, numbers.Integral)
+            or isinstance(second, numbers.Integral)
+            or (first is second is None and type(third).__name__ == "MeshShape")
+        )
+        if by_dims:
+            self._fill_from_dims(*arguments, **keywords)
+        else:
+            self._fill(*arguments, **keywords)
+
+    def _fill_from_dims(
+        self, row_dim: int | None, col_dim: int | None = None, *rest: Any, **keywords: Any
+    ) -> None:
+        self._fill(_placements([row_dim, col_dim]), *rest, **keywords)
+
+    def _fill(
         self,
         placements: Iterable[Placement] | None = None,
         mesh_shape_override: Iterable[int] | None = None,
@@ -126,8 +161,34 @@ class TensorToMesh:
     @classmethod
     def _from_fields(cls, fields: _core.MeshFields) -> TensorToMesh:
         shape, distribution, dims, devices = fields
-        numbers = None if devices is None else tuple(array.array("I", devices))
-        return cls(MeshShape(shape), MeshShape(distribution), dims, numbers)
+        listed = None if devices is None else tuple(array.array("I", devices))
+        return cls(MeshShape(shape), MeshShape(distribution), dims, listed)
+
+    @staticmethod
+    def _from_topology(mesh: Mesh, topology: Any) -> TensorToMesh:
+        """How one of TT-NN's tensors was dealt."""
+        shape = mesh_shape_of(mesh)
+        dims = tuple(getattr(placement, "dim", None) for placement in topology.placements())
+        devices = tuple(row_major(point, shape) for point in topology.mesh_coords())
+        return TensorToMesh(shape, MeshShape(topology.distribution_shape()), dims, devices)
+
+    @staticmethod
+    def _from_ttnn(mapper: Any) -> TensorToMesh:
+        """A mapper keeps its mesh to itself, but a tensor that it has mapped tells all."""
+        import torch
+        import ttnn
+
+        replicates = isinstance(mapper, ttnn.ReplicateTensorToMeshWrapper)
+        placements = [] if replicates else mapper.config().placements
+        splits = [placement.dim for placement in placements if hasattr(placement, "dim")]
+        shape = [1] * (max([0, *splits]) + 1) + [0] + [1] * -min([0, *splits])
+        for dim in splits:
+            shape[dim] = 2**9 * 3 * 5 * 7  # Divides over any real mesh.
+        empty = ttnn.from_torch(torch.zeros(shape, dtype=torch.uint8), mesh_mapper=mapper)
+        mesh = empty.host_buffer().shape()
+        if replicates:
+            return ReplicateTensorToMesh(mesh)
+        return TensorToMesh._from_topology(mesh, empty.tensor_topology())
 
     def _pieces(self) -> list[int]:
         """Which of the stored pieces each point of the distribution holds."""
@@ -157,6 +218,7 @@ def _offset_devices(mesh: MeshShape, grid: MeshShape, offset: MeshCoordinate) ->
 
 def create_mesh_mapper(mesh_device: Mesh, config: MeshMapperConfig) -> TensorToMesh:
     """The general mapper: any placement on each axis, over all of the mesh or a part."""
+    expect("config", config, MeshMapperConfig)  # TT-NN's own does not show its overrides.
     mesh = mesh_shape_of(mesh_device)
     grid = config.mesh_shape_override or mesh
     if len(config.placements) != len(grid):

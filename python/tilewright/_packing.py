@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import as_bytes, new_array, numpy_dtype, view, view_bytes, view_output
 from ._core import Error
-from ._spec import TensorSpec, handle_of
+from ._live import accept
+from ._spec import TensorSpec
 from ._types import Rounding, rounding_code
 
 _Out = TypeVar("_Out")
@@ -33,8 +34,8 @@ def pack(
     Values are rounded once, unless `via_bfloat16` rounds them to bfloat16 on the way to a block
     float. `from_torch` does that wherever TT-NN does.
     """
-    code = rounding_code(rounding)
-    arguments = view(array), handle_of(spec), pad_value, code, bool(via_bfloat16), threads
+    code, spec = rounding_code(rounding), accept("spec", spec, TensorSpec)
+    arguments = view(array), spec._handle, pad_value, code, bool(via_bfloat16), threads
     if out is None:
         return as_bytes(_core.pack(*arguments))
     target = view_bytes(out)
@@ -46,7 +47,6 @@ def pack(
 
 def packed_bytes(data: object, spec: TensorSpec) -> NDArray[np.uint8]:
     """A view of `data` as bytes, which must be as many as the spec has."""
-    handle_of(spec)
     packed = as_bytes(view_bytes(data))
     if packed.size != spec.nbytes:
         raise Error(f"the data has {packed.size} bytes, but the spec has {spec.nbytes}")
@@ -65,6 +65,7 @@ def unpack(data: object, spec: TensorSpec, out: Any = None, threads: int | None 
     They come in the spec's dtype, or as float32 from block floats. `out` is an array or PyTorch
     tensor of the whole shape, with any dtype and strides; it is filled and returned.
     """
+    spec = accept("spec", spec, TensorSpec)
     packed = packed_bytes(data, spec)
     if out is None:
         out = new_array(spec.whole_shape, numpy_dtype(spec.dtype))

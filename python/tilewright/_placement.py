@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import as_bytes, view_bytes
 from ._cores import CoreCoord
+from ._live import accept
 from ._spec import TensorSpec
 from ._tensor import Tensor, spec_of
 from ._types import DEFAULT_CHIP, expect
@@ -65,7 +66,7 @@ def gather_bank(
     tensor: Tensor, bank: int, *, device: int = 0, chip: str = DEFAULT_CHIP
 ) -> NDArray[np.uint8]:
     """The bytes that one bank would hold, with zeros in its holes."""
-    expect("tensor", tensor, Tensor)
+    tensor = accept("tensor", tensor, Tensor)
     return as_bytes(_core.bank_gather((tensor.spec._handle, chip, device, bank), tensor.data))
 
 

@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 from . import _core
+from ._core import Error
 from ._cores import Cores
+from ._live import accept, accept_optional
 from ._memory import (
     BufferType,
     MemoryConfig,
     NdShardSpec,
+    ShardDistributionStrategy,
     ShardOrientation,
+    ShardShapeAlignment,
     ShardSpec,
     TensorMemoryLayout,
 )
 from ._mesh import TensorToMesh
-from ._types import DEFAULT_CHIP, TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16, expect
+from ._types import DEFAULT_CHIP, TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16, element_size
 
 _DEFAULT_TILE = Tile()
 _POSITIONAL = {
-    TensorMemoryLayout: "memory_layout",
-    BufferType: "buffer_type",
-    ShardSpec: "shard_spec",
-    NdShardSpec: "nd_shard_spec",
-    MemoryConfig: "memory_config",
-    Tile: "tile",
+    "TensorMemoryLayout": "memory_layout",
+    "BufferType": "buffer_type",
+    "ShardSpec": "shard_spec",
+    "NdShardSpec": "nd_shard_spec",
+    "MemoryConfig": "memory_config",
+    "Tile": "tile",
 }
+_RECOMMENDED_ROW_BYTES = 64
 
 
 class _Geometry(NamedTuple):
@@ -52,9 +57,9 @@ def layout_fields(
     alignment: Iterable[int] = (),
     mesh_mapper: TensorToMesh | None = None,
 ) -> _core.LayoutFields:
-    expect("tile", tile, Tile, optional=True)
-    expect("memory_config", memory_config, MemoryConfig, optional=True)
-    expect("mesh_mapper", mesh_mapper, TensorToMesh, optional=True)
+    tile = accept_optional("tile", tile, Tile)
+    memory_config = accept_optional("memory_config", memory_config, MemoryConfig)
+    mesh_mapper = accept_optional("mesh_mapper", mesh_mapper, TensorToMesh)
     return (
         DataType(dtype).value,
         Layout(layout).value,
@@ -70,7 +75,7 @@ def _name_arguments(positional: Iterable[object], **keywords: object) -> dict[st
     named = {name: value for name, value in keywords.items() if value is not None}
     for value in positional:
         if value is not None:
-            name = _POSITIONAL.get(type(value))
+            name = _POSITIONAL.get(type(value).__name__)  # Which suits ttnn's types too.
             if name is None or name in named:
                 raise TypeError(f"TensorSpec got an unexpected or repeated argument: {value!r}")
             named[name] = value
@@ -171,6 +176,23 @@ class TensorSpec:
         spec._handle = handle
         return spec
 
+    @classmethod
+    def _from_ttnn(cls, spec: Any) -> TensorSpec:
+        """TT-NN does not show a spec's alignment, so this has the default."""
+        return cls(spec.shape, spec.dtype, spec.layout, spec.tile, spec.memory_config)
+
+    @classmethod
+    def _of_ttnn_tensor(cls, tensor: Any) -> TensorSpec:
+        """Reads no values, so the tensor may be on a device."""
+        spec, padded = cls._from_ttnn(tensor.spec), list(tensor.padded_shape)
+        if spec.padded_shape != padded:
+            stated = json.loads(spec.to_json()) | {"alignment": None, "legacy_padded_shape": padded}
+            spec = cls.from_json(stated)
+        device = tensor.device()
+        mesh = tensor.host_buffer().shape() if device is None else device.shape
+        mapper = TensorToMesh._from_topology(mesh, tensor.tensor_topology())
+        return spec if len(mapper.devices or ()) == 1 else spec._on_mesh(mapper)
+
     @cached_property
     def _geometry(self) -> _Geometry:
         return _Geometry(*self._handle.geometry)
@@ -194,7 +216,8 @@ class TensorSpec:
 
     @property
     def memory_config(self) -> MemoryConfig:
-        return MemoryConfig._from_fields(self._fields[3])
+        other = MemoryConfig._from_fields(self._handle.other_sharding)
+        return MemoryConfig._from_fields(self._fields[3])._with_other_form(other)
 
     @property
     def alignment(self) -> Shape:
@@ -247,11 +270,15 @@ class TensorSpec:
         return TensorSpec(self.whole_shape, *parts, mesh_mapper=self.mesh_mapper)
 
     def _sharded(
-        self, layout: TensorMemoryLayout, grid: Cores, orientation: ShardOrientation
+        self,
+        layout: TensorMemoryLayout,
+        grid: Cores,
+        orientation: ShardOrientation,
+        shape: Iterable[int] = (),
     ) -> TensorSpec:
-        smallest = ShardSpec(grid, (), orientation)  # The library fills in an empty shard shape.
-        buffer = self.memory_config.buffer_type
-        return self.with_memory_config(MemoryConfig(layout, buffer, smallest))
+        """For an empty shard shape, the library takes the smallest that fits."""
+        shards = ShardSpec(grid, shape, orientation)
+        return self.with_memory_config(MemoryConfig(layout, self.memory_config.buffer_type, shards))
 
     def height_sharded(
         self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
@@ -268,8 +295,96 @@ class TensorSpec:
     def block_sharded(
         self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
     ) -> TensorSpec:
-        """The same tensor, cut into the smallest blocks that fit the grid."""
-        return self._sharded(TensorMemoryLayout.BLOCK_SHARDED, grid, orientation)
+        """The same tensor, cut into the smallest blocks that fit the grid.
+
+        As in TT-NN, a block's rows are widened to a multiple of 64 bytes.
+        """
+        layout = TensorMemoryLayout.BLOCK_SHARDED
+        smallest = self._sharded(layout, grid, orientation)._fields[3][3]
+        shape = self._aligned(smallest, ShardShapeAlignment.RECOMMENDED)
+        return self._sharded(layout, grid, orientation, shape)
+
+    def _aligned(self, shard_shape: Iterable[int], alignment: ShardShapeAlignment) -> list[int]:
+        shape = list(shard_shape)
+        multiples: Sequence[int] = ()
+        if alignment is not ShardShapeAlignment.NONE and self.layout is TILE_LAYOUT:
+            multiples = self.tile.tile_shape
+        elif alignment is ShardShapeAlignment.RECOMMENDED:
+            multiples = [_RECOMMENDED_ROW_BYTES // element_size(self.dtype)]
+        for dim in range(-min(len(shape), len(multiples)), 0):
+            shape[dim] += -shape[dim] % multiples[dim]
+        return shape
+
+    @overload
+    def sharded(
+        self, nd_shard_spec: NdShardSpec, /, shard_alignment: ShardShapeAlignment = ...
+    ) -> TensorSpec: ...
+    @overload
+    def sharded(
+        self,
+        shard_shape: Iterable[int],
+        grid: Cores,
+        shard_alignment: ShardShapeAlignment = ...,
+        orientation: ShardOrientation = ...,
+        shard_distribution_strategy: ShardDistributionStrategy = ...,
+    ) -> TensorSpec: ...
+
+    def sharded(  # type: ignore[misc]
+        self,
+        shard_shape: Any,
+        grid: Any = None,
+        shard_alignment: ShardShapeAlignment = ShardShapeAlignment.RECOMMENDED,
+        orientation: ShardOrientation = ShardOrientation.ROW_MAJOR,
+        shard_distribution_strategy: ShardDistributionStrategy = (
+            ShardDistributionStrategy.ROUND_ROBIN_1D
+        ),
+    ) -> TensorSpec:
+        """The same tensor in ND shards, whose shape is first rounded up by `shard_alignment`."""
+        if isinstance(shard_shape, Iterable):
+            nd = NdShardSpec(shard_shape, grid, orientation, shard_distribution_strategy)
+        else:
+            nd = accept("nd_shard_spec", shard_shape, NdShardSpec)
+            shard_alignment = grid or shard_alignment
+        shape = self._aligned(nd.shard_shape, ShardShapeAlignment(shard_alignment))
+        nd = NdShardSpec(shape, nd.grid, nd.orientation, nd.shard_distribution_strategy)
+        return self.with_memory_config(MemoryConfig(self.memory_config.buffer_type, nd))
+
+    def _dims(self, dims: Iterable[int]) -> set[int]:
+        rank, dims = self.padded_shape.rank, list(dims)
+        if not all(-rank <= dim < rank for dim in dims):
+            raise Error(f"the padded shape {list(self.padded_shape)} lacks one of the dims {dims}")
+        return {dim % rank for dim in dims}
+
+    def sharded_across_dims(
+        self,
+        dims: Iterable[int],
+        grid: Cores,
+        orientation: ShardOrientation = ShardOrientation.ROW_MAJOR,
+    ) -> TensorSpec:
+        """The same tensor in ND shards that are as thin as they can be in `dims`."""
+        cut = self._dims(dims)
+        shape = [1 if dim in cut else size for dim, size in enumerate(self.padded_shape)]
+        return self.sharded(shape, grid, orientation=orientation)
+
+    def sharded_across_dims_except(
+        self,
+        dims: Iterable[int],
+        grid: Cores,
+        orientation: ShardOrientation = ShardOrientation.ROW_MAJOR,
+    ) -> TensorSpec:
+        """The same tensor in ND shards that are as thin as they can be in all but `dims`."""
+        others = set(range(self.padded_shape.rank)) - self._dims(dims)
+        return self.sharded_across_dims(others, grid, orientation)
+
+    def _on_mesh(self, mapper: TensorToMesh) -> TensorSpec:
+        """The spec of a tensor whose pieces each have this one."""
+        whole = list(self.shape)
+        for dim, count in zip(mapper.dims, mapper.distribution_shape, strict=True):
+            if dim is not None:
+                if not -len(whole) <= dim < len(whole):
+                    raise Error(f"the mesh splits dim {dim}, which pieces of {self.shape} lack")
+                whole[dim] *= count
+        return TensorSpec._wrap(_core.Spec(whole, (*self._fields[:5], mapper._fields())))
 
     def _piece(self) -> TensorSpec:
         """The spec of one device's piece, as a tensor by itself."""
@@ -298,5 +413,4 @@ class TensorSpec:
 
 
 def handle_of(spec: TensorSpec) -> _core.Spec:
-    expect("spec", spec, TensorSpec)
-    return spec._handle
+    return accept("spec", spec, TensorSpec)._handle

@@ -14,16 +14,26 @@ from numpy.typing import DTypeLike, NDArray
 from . import _arrays, _core
 from ._arrays import view
 from ._core import Error
+from ._live import accept, accept_optional, live_kind
 from ._memory import MemoryConfig
 from ._mesh import MeshToTensor, TensorToMesh, points
 from ._packing import packed_bytes, unpack
-from ._spec import TensorSpec, handle_of
-from ._types import ROW_MAJOR_LAYOUT, TILE_LAYOUT, DataType, Layout, Shape, Tile, expect
+from ._spec import TensorSpec
+from ._types import (
+    BLOCK_FLOATS,
+    ROW_MAJOR_LAYOUT,
+    TILE_LAYOUT,
+    DataType,
+    Layout,
+    Shape,
+    Tile,
+    element_size,
+    expect,
+)
 
 if TYPE_CHECKING:
     import torch
 
-_BLOCK_FLOATS = DataType.BFLOAT8_B, DataType.BFLOAT4_B
 _Index = int | slice | EllipsisType
 
 
@@ -39,7 +49,8 @@ class Tensor:
     """Packed bytes and their spec.
 
     `Tensor(packed, spec)` shares the memory of `packed`. With a dtype in place of the spec, or with
-    neither, it packs an array's values, as TT-NN's constructor does.
+    neither, it packs an array's values, as TT-NN's constructor does, and takes the other keywords
+    of `from_torch`.
     """
 
     __slots__ = ("__weakref__", "_buffer", "_spec")
@@ -57,9 +68,10 @@ class Tensor:
         layout: Layout | str | None = None,
         mem_config: MemoryConfig | None = None,
         tile: Tile | None = None,
-        *,
+        cq_id: int | None = None,
         pad_value: float | None = None,
-        via_bfloat16: bool | None = None,
+        mesh_mapper: TensorToMesh | None = None,
+        **options: Any,
     ) -> None: ...
 
     def __init__(
@@ -70,27 +82,64 @@ class Tensor:
         layout: Layout | str | None = None,
         mem_config: MemoryConfig | None = None,
         tile: Tile | None = None,
-        *,
+        cq_id: int | None = None,
         pad_value: float | None = None,
-        via_bfloat16: bool | None = None,
+        mesh_mapper: TensorToMesh | None = None,
+        **options: Any,
     ) -> None:
         require_no_device(device)
-        if isinstance(data_type, TensorSpec):
-            if (layout, mem_config, tile, pad_value, via_bfloat16) != (None,) * 5:
+        options.update(layout=layout, memory_config=mem_config, tile=tile, cq_id=cq_id)
+        options.update(pad_value=pad_value, mesh_mapper=mesh_mapper)
+        is_bare = all(option is None for option in options.values())
+        if isinstance(data_type, TensorSpec) or live_kind(data_type) == "TensorSpec":
+            if not is_bare:
                 raise TypeError("Tensor(packed, spec) takes no other arguments")
-            self._buffer, self._spec = packed_bytes(tensor, data_type), data_type
+            self._spec = accept("spec", data_type, TensorSpec)
+            self._buffer = packed_bytes(tensor, self._spec)
+            return
+        if tensor is None:
+            raise TypeError("expected an array of numbers, not None")
+        if is_bare and data_type is None and live_kind(tensor) == "Tensor":
+            made = self._from_ttnn(tensor)
         else:
-            source = view(tensor)
-            parts = data_type, layout, tile, mem_config, None
-            self._spec = spec_for(source.shape, source.dtype, *parts)
-            options = 0.0 if pad_value is None else pad_value, 0, via_bfloat16, None
-            self._buffer = _core.pack(source, self._spec._handle, *options)
+            made = from_torch(tensor, data_type, **options)
+        self._buffer, self._spec = made._buffer, made._spec
 
     @classmethod
     def _wrap(cls, buffer: _core.Bytes, spec: TensorSpec) -> Tensor:
         tensor = object.__new__(cls)
         tensor._buffer, tensor._spec = buffer, spec
         return tensor
+
+    @classmethod
+    def _join(cls, pieces: Sequence[NDArray[np.uint8]], spec: TensorSpec) -> Tensor:
+        """Copies the bytes of each distinct piece."""
+        tensor, size = cls._wrap(_core.Buffer(spec.nbytes), spec), spec._geometry.piece_bytes
+        for number, piece in enumerate(pieces):
+            if piece.size != size:
+                raise Error(f"a piece has {piece.size} bytes, but {spec} gives it {size}")
+            tensor.data[number * size : (number + 1) * size] = piece
+        return tensor
+
+    @classmethod
+    def _from_ttnn(cls, tensor: Any) -> Tensor:
+        """A copy, since TT-NN may free the original at any time."""
+        spec = TensorSpec._of_ttnn_tensor(tensor)
+        host = tensor if tensor.device() is None else tensor.cpu()
+        buffer, coordinates = host.host_buffer(), host.tensor_topology().mesh_coords()
+        numbers = spec.mesh_mapper._pieces() if spec.mesh_mapper else [0]
+        pieces: dict[int, NDArray[np.uint8]] = {}
+        for number, coordinate in zip(numbers, coordinates, strict=True):
+            shard = buffer.get_shard(coordinate)
+            if shard is None:
+                raise Error(f"this host does not hold the tensor's piece at {list(coordinate)}")
+            piece = np.from_dlpack(shard).reshape(-1).view(np.uint8)
+            if not np.array_equal(pieces.setdefault(number, piece), piece):
+                raise Error(
+                    f"the tensor calls its piece at {list(coordinate)} a replica, but that differs "
+                    "from the others; take it apart with ttnn.get_device_tensors"
+                )
+        return cls._join([pieces[number] for number in sorted(pieces)], spec)
 
     @property
     def spec(self) -> TensorSpec:
@@ -139,6 +188,9 @@ class Tensor:
 
     def is_sharded(self) -> bool:
         return self.memory_config().is_sharded()
+
+    def element_size(self) -> int:
+        return element_size(self.dtype)
 
     def logical_volume(self) -> int:
         return math.prod(self.shape)
@@ -196,9 +248,13 @@ class Tensor:
 
 
 def spec_of(subject: TensorSpec | Tensor) -> TensorSpec:
-    spec = subject.spec if isinstance(subject, Tensor) else subject
-    expect("spec", spec, TensorSpec)
-    return spec
+    if live_kind(subject) == "Tensor":
+        return TensorSpec._of_ttnn_tensor(subject)
+    if type(subject).__name__ == "MemoryConfig":
+        raise TypeError(
+            "a MemoryConfig has no shape; give TensorSpec(shape, dtype, layout, config)"
+        )
+    return subject.spec if isinstance(subject, Tensor) else accept("spec", subject, TensorSpec)
 
 
 def require_no_device(device: object) -> None:
@@ -218,9 +274,9 @@ def spec_for(
     mesh_mapper: TensorToMesh | None,
 ) -> TensorSpec:
     """The spec of an array's tensor, with the defaults of ttnn.from_torch."""
-    dtype = _arrays.DEFAULT_DTYPES[source_dtype] if dtype is None else DataType(dtype)
+    dtype = _arrays.default_dtype(source_dtype) if dtype is None else DataType(dtype)
     if layout is None:
-        layout = TILE_LAYOUT if dtype in _BLOCK_FLOATS else ROW_MAJOR_LAYOUT
+        layout = TILE_LAYOUT if dtype in BLOCK_FLOATS else ROW_MAJOR_LAYOUT
     if Layout(layout) is ROW_MAJOR_LAYOUT and tile not in (None, Tile()):
         raise Error(f"{tile} needs layout=TILE_LAYOUT")
     return TensorSpec(
@@ -228,13 +284,20 @@ def spec_for(
     )
 
 
-def _spec_on_mesh(spec: TensorSpec, mesh_mapper: TensorToMesh | None) -> TensorSpec:
-    handle = handle_of(spec)
+def _split_over_mesh(spec: TensorSpec, mesh_mapper: TensorToMesh | None) -> TensorSpec:
+    spec = accept("spec", spec, TensorSpec)
     if mesh_mapper is None:
         return spec
-    expect("mesh_mapper", mesh_mapper, TensorToMesh)
-    fields = *handle.layout[:5], mesh_mapper._fields()
+    fields = *spec._fields[:5], accept("mesh_mapper", mesh_mapper, TensorToMesh)._fields()
     return TensorSpec._wrap(_core.Spec(spec.whole_shape, fields))
+
+
+def _by_columns(tensor: object, dtype: DataType | str | None) -> object:
+    if dtype is None or DataType(dtype) not in BLOCK_FLOATS:
+        raise Error("col_tilize needs dtype=bfloat8_b or dtype=bfloat4_b, and no spec")
+    if len(view(tensor).shape) < 2:
+        raise Error("col_tilize needs a tensor of at least 2 dims")
+    return _arrays.transposed(tensor)
 
 
 def from_torch(
@@ -248,6 +311,10 @@ def from_torch(
     device: None = None,
     memory_config: MemoryConfig | None = None,
     mesh_mapper: TensorToMesh | None = None,
+    cq_id: int | None = None,
+    preserve_nan_values: bool = False,
+    col_tilize: bool = False,
+    enable_bfloat_opt: bool = False,
     via_bfloat16: bool | None = None,
     threads: int | None = None,
 ) -> Tensor:
@@ -258,13 +325,23 @@ def from_torch(
 
     Block floats are rounded as the current TT-NN rounds them, which for some sources is by way of
     bfloat16. `via_bfloat16` forces that step, or forbids it. `threads` is an upper limit.
+
+    `col_tilize` packs the transpose of the last two dims, so that columns share exponents. `cq_id`,
+    `preserve_nan_values` and `enable_bfloat_opt` steer only a device, and change nothing here.
     """
     if tensor is None:
         return None  # type: ignore[return-value]  # As TT-NN does, for an absent bias.
     if device is not None:
         require_no_device(device)
+    if col_tilize:  # On this path TT-NN always rounds once.
+        tensor, via_bfloat16 = _by_columns(tensor, dtype), bool(via_bfloat16)
     source = view(tensor)
     if spec is None:
+        if tile is not None or memory_config is not None or mesh_mapper is not None:
+            # The cache of specs must not keep TT-NN's objects alive.
+            tile = accept_optional("tile", tile, Tile)
+            memory_config = accept_optional("memory_config", memory_config, MemoryConfig)
+            mesh_mapper = accept_optional("mesh_mapper", mesh_mapper, TensorToMesh)
         parts = source.shape, source.dtype, dtype, layout, tile, memory_config, mesh_mapper
         try:
             spec = spec_for(*parts)
@@ -272,7 +349,7 @@ def from_torch(
             spec = None
         spec = spec or spec_for.__wrapped__(*parts)
     elif dtype is None and layout is None and tile is None and memory_config is None:
-        spec = _spec_on_mesh(spec, mesh_mapper)
+        spec = _split_over_mesh(spec, mesh_mapper)
     else:
         raise Error("with a spec, leave out dtype, layout, tile and memory_config")
     pad_value = 0.0 if pad_value is None else pad_value
@@ -287,7 +364,7 @@ from_numpy = from_torch
 
 def get_device_tensors(tensor: Tensor) -> list[Tensor]:
     """Each device's piece, in the order of the mapper's grid. They share the tensor's memory."""
-    expect("tensor", tensor, Tensor)
+    tensor = accept("tensor", tensor, Tensor)
     mapper = tensor.spec.mesh_mapper
     if mapper is None:
         return [tensor]
@@ -324,7 +401,7 @@ def to_numpy(
 
     Without a composer, the pieces of a mesh are joined the way that they were split.
     """
-    expect("tensor", tensor, Tensor)
+    tensor = accept("tensor", tensor, Tensor)
     expect("mesh_composer", mesh_composer, MeshToTensor, optional=True)
     dtype = _arrays.numpy_dtype(tensor.dtype, dtype)
     if mesh_composer is not None:
@@ -341,6 +418,7 @@ def to_torch(
     torch_rank: int | None = None,
     mesh_composer: MeshToTensor | None = None,
     device: None = None,
+    cq_id: int | None = None,
     threads: int | None = None,
 ) -> torch.Tensor:
     """As `to_numpy`, for PyTorch. `torch_rank` drops leading dims of size one."""

@@ -82,6 +82,7 @@ uint16 = DataType.UINT16
 uint32 = DataType.UINT32
 int8 = DataType.INT8
 int32 = DataType.INT32
+BLOCK_FLOATS = bfloat8_b, bfloat4_b
 
 TILE_LAYOUT = Layout.TILE
 ROW_MAJOR_LAYOUT = Layout.ROW_MAJOR
@@ -142,9 +143,26 @@ class Tile:
         layout = (DataType(dtype).value, TILE_LAYOUT.value, self._fields(), interleaved, (), None)
         return _core.Spec(self.tile_shape, layout).geometry[-1]
 
+    @classmethod
+    def _from_ttnn(cls, tile: Any) -> Tile:
+        return cls(tile.tile_shape, tile.transpose_of_faces)
+
     def _fields(self) -> tuple[int, int, bool]:
         return self.tile_shape[0], self.tile_shape[1], self.transpose_tile
 
     def __repr__(self) -> str:
         transposed = ", transpose_tile=True" if self.transpose_tile else ""
         return f"Tile({list(self.tile_shape)}{transposed})"
+
+
+def tile_size(dtype: DataType | str) -> int:
+    """The bytes of one 32x32 tile."""
+    return Tile().get_tile_size(DataType(dtype))
+
+
+def element_size(dtype: DataType | str) -> int:
+    """The bytes of one element. A block float has no such size, and raises."""
+    size = _core.dtype_traits(DataType(dtype).value)[0]
+    if size == 0:
+        raise Error(f"the elements of {DataType(dtype)} share exponents; use tile_size")
+    return size

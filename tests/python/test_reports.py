@@ -181,5 +181,15 @@ class TestCaches:
     def test_errors_carry_the_librarys_message(self, tmp_path):
         with pytest.raises(FileNotFoundError, match="nowhere"):
             tw.convert(tmp_path / "nowhere", self.cache)
-        with pytest.raises(tw.Error, match="from 0 to"):
-            tw.convert(self.source, self.cache, part=(2, 2))
+        for part in (3, 2), (-1, 2), (0, 0), (1, 2, 3):
+            with pytest.raises(tw.Error, match=r"part|integer from 0"):
+                tw.convert(self.source, self.cache, part=part)
+        assert not self.cache.exists()
+
+    def test_parts_count_from_zero_or_from_one(self, tmp_path):
+        def files(*part):
+            folder = tmp_path / str(part)
+            tw.convert(self.source, folder, part=part)
+            return {path.name for path in folder.glob("*.tensorbin")}
+
+        assert files(2, 2) == files(0, 2) != files(1, 2)
