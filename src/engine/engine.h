@@ -9,10 +9,28 @@
 #include "spec/spec.h"
 #include "tilewright/pack.h"
 
+typedef enum twi_operator { TWI_CAST, TWI_ADD, TWI_MULTIPLY, TWI_DIVIDE } twi_operator;
+
+/* One step with a constant, taken in float32 and then rounded to `dtype`: bfloat16, float16 or
+ * float32. */
+typedef struct twi_scalar_step {
+    uint8_t kind, dtype;
+    float operand;
+} twi_scalar_step;
+
+enum { TWI_MAX_SCALAR_STEPS = 6 };
+
+/* What is done to each value of a source, once it is read and decoded. */
+typedef struct twi_arithmetic {
+    uint32_t count;
+    twi_scalar_step steps[TWI_MAX_SCALAR_STEPS];
+} twi_arithmetic;
+
 /* Where values come from: plain elements, quantised codes, or one piece of a packed tensor.
  *
- * Offsets and strides into plain elements count bytes. Into the other two they count logical
- * elements, as if those were dense and row-major, whatever the nibbles, tiles, padding and shards.
+ * Offsets and strides into plain elements count bytes. Into the other two, and into any source with
+ * arithmetic, they count logical elements, as if those were dense and row-major, whatever the
+ * nibbles, tiles, padding and shards.
  */
 typedef struct twi_source {
     const tw_spec *spec; /* NULL unless it is a packed tensor. The plan retains it. */
@@ -22,15 +40,32 @@ typedef struct twi_source {
     tw_dtype dtype;      /* Of plain elements. */
     bool big_endian;
     twi_decoder decoder;
-    const char *name; /* The checkpoint's name for it, or NULL. Must outlive the plan. */
+    twi_arithmetic arithmetic; /* Only for codes, and little-endian floats of up to 32 bits. */
+    const char *name;          /* The checkpoint's name for it, or NULL. Must outlive the plan. */
 } twi_source;
 
-/* The dtype of a source's values, once they are decoded. */
-static inline tw_dtype twi_source_dtype(const twi_source *source) {
+/* Whether the values are worked out as they are read, and so lie nowhere in memory. */
+static inline bool twi_is_computed(const twi_source *source) {
+    return source->decoder.codes || source->arithmetic.count > 0;
+}
+
+/* What a box's offset grows by from one element of the source to the next. */
+static inline uint32_t twi_source_unit(const twi_source *source) {
+    return source->spec || twi_is_computed(source) ? 1 : tw_dtype_bytes(source->dtype);
+}
+
+/* The dtype of a source's values once they are decoded, but before any arithmetic. */
+static inline tw_dtype twi_decoded_dtype(const twi_source *source) {
     if (source->decoder.codes) {
         return source->decoder.product == TWI_PRODUCT_FLOAT32 ? TW_FLOAT32 : TW_BFLOAT16;
     }
     return source->spec ? source->spec->layout.dtype : source->dtype;
+}
+
+static inline tw_dtype twi_source_dtype(const twi_source *source) {
+    const twi_arithmetic *arithmetic = &source->arithmetic;
+    return arithmetic->count > 0 ? (tw_dtype)arithmetic->steps[arithmetic->count - 1].dtype
+                                 : twi_decoded_dtype(source);
 }
 
 /* Steps `size` times along a dim of the destination, and by `stride` in the source. */
@@ -39,7 +74,7 @@ typedef struct twi_axis {
     uint64_t size;
     int64_t stride; /* May be negative, or 0 to repeat. */
     /* If not NULL, step i lies at indices[i] * stride: a gather. Must outlive the plan. Its source
-     * must be unquantised and in memory, or else a packed tensor with tiles or padding. */
+     * must be plain and in memory, or else a packed tensor with tiles or padding. */
     const uint32_t *indices;
 } twi_axis;
 

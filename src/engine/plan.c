@@ -72,9 +72,11 @@ static bool rounds_to_bfloat16(const twi_job *job, tw_dtype to) {
 
 static twi_loader make_loader(const twi_source *given, const twi_job *job, tw_dtype to) {
     twi_source source = *given;
-    if (source.decoder.product == TWI_PRODUCT_FLOAT32 && rounds_to_bfloat16(job, to)) {
+    if (source.decoder.product == TWI_PRODUCT_FLOAT32 && source.arithmetic.count == 0 &&
+        rounds_to_bfloat16(job, to)) {
         source.decoder.product = TWI_PRODUCT_BFLOAT16;
     }
+    const tw_dtype decoded = twi_decoded_dtype(&source);
     source.dtype = twi_source_dtype(&source);
     if (source.spec) {
         source.dtype = twi_is_block_float(source.dtype) ? TW_BFLOAT16 : source.dtype;
@@ -83,8 +85,10 @@ static twi_loader make_loader(const twi_source *given, const twi_job *job, tw_dt
         source.spec = is_plain_array(source.spec) ? NULL : tw_spec_retain(source.spec);
     }
     const uint32_t element_bytes = tw_dtype_bytes(source.dtype);
-    return (twi_loader){
-        .source = source, .element_bytes = element_bytes, .unit = source.spec ? 1 : element_bytes};
+    return (twi_loader){.source = source,
+                        .decoded = decoded,
+                        .element_bytes = element_bytes,
+                        .unit = source.spec ? 1 : element_bytes};
 }
 
 static void add_box(tw_plan *plan, const twi_job *job, const twi_box *given) {
@@ -92,8 +96,9 @@ static void add_box(tw_plan *plan, const twi_job *job, const twi_box *given) {
     *box = *given;
     /* Inside a plan, whatever is read as plain elements is addressed in bytes. */
     const twi_source *source = &job->sources[box->source];
-    const int64_t scale =
-        is_plain_array(source->spec) || source->decoder.codes ? plan->loaders[box->source].unit : 1;
+    const int64_t scale = is_plain_array(source->spec) || twi_is_computed(source)
+                              ? plan->loaders[box->source].unit
+                              : 1;
     box->offset *= scale;
     for (uint32_t i = 0; i < box->axis_count; i++) {
         twi_axis *axis = &box->axes[i];
@@ -141,7 +146,7 @@ static tw_status fill_plan(tw_plan *plan, const twi_job *job, tw_error *error) {
     TWI_TRY(twi_check_job(job, &target->geometry.whole_shape, target->dtype, error));
     for (size_t i = 0; i < job->source_count; i++) {
         plan->loaders[plan->loader_count++] = make_loader(&job->sources[i], job, target->dtype);
-        plan->stages |= job->sources[i].decoder.codes != TWI_CODE_NONE;
+        plan->stages |= twi_is_computed(&job->sources[i]);
     }
     for (size_t i = 0; i < job->box_count; i++) {
         if (!twi_box_is_empty(&job->boxes[i])) {

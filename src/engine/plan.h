@@ -46,6 +46,7 @@ typedef struct twi_target {
 /* A source, with the kernels that bring its values to the plan's carrier dtype. */
 typedef struct twi_loader {
     twi_source source; /* Its dtype is set for every kind of source: the one it is read in. */
+    tw_dtype decoded;  /* What arithmetic starts from. */
     uint32_t element_bytes;
     uint32_t unit; /* What an offset grows by from one element to the next. */
     bool verbatim; /* What is read needs no conversion. */

@@ -1,4 +1,4 @@
-/* Reading what a task needs from quantised sources, and from those that come through callbacks.
+/* Reading what a task needs from computed sources, and from those that come through callbacks.
  *
  * The part of each box that falls in the task is cut into smaller boxes, whose elements are read
  * in the longest runs that the source allows. The task then runs on those, as if from memory. */
@@ -58,6 +58,9 @@ static uint32_t sort_by_stride(twi_box *box, twi_axis *sorted[TWI_MAX_AXES]) {
 
 static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
                            uint8_t *out) {
+    if (loader->source.arithmetic.count > 0) {
+        return twi_compute_runs(worker, loader, runs, out);
+    }
     if (loader->source.decoder.codes) {
         return twi_decode_runs(worker, loader, runs, out);
     }
@@ -134,7 +137,7 @@ static tw_status clip_from(stager *stage, twi_box part, uint32_t dim, uint32_t f
         sizes[axis_count] = axes[axis_count].size;
         if (axes[axis_count].indices) {
             return twi_fail(stage->error, TW_ERROR_UNSUPPORTED,
-                            "a gather needs an unquantised source in memory");
+                            "a gather needs a plain source in memory");
         }
     }
     const int64_t offset = part.offset;

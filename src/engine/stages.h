@@ -8,13 +8,17 @@
 /* task.c: fills the task's output. */
 void twi_run_task(twi_worker *worker);
 
-/* read_boxes.c: fills the staging buffer with what the task needs of quantised sources, and of
+/* read_boxes.c: fills the staging buffer with what the task needs of computed sources, and of
  * plain ones that come through callbacks. */
 tw_status twi_read_boxes(twi_worker *worker);
 
 /* decode.c: lays the values of a quantised source's runs end to end. */
 tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
                           uint8_t *out);
+
+/* arithmetic.c: the same for a source with arithmetic, quantised or not. */
+tw_status twi_compute_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
+                           uint8_t *out);
 
 /* lookahead.c: aims the prefetcher at a block. */
 void twi_look_ahead(twi_worker *worker, const twi_box_input *box, twi_rect block);

@@ -167,11 +167,11 @@ static tw_status check_box_fits(const twi_box *box, const tw_shape *shape, tw_er
 }
 
 static tw_status check_box_reach(const twi_box *box, const twi_source *source, tw_error *error) {
-    const bool is_plain = !source->spec && !source->decoder.codes;
-    const uint64_t size = is_plain       ? source->bytes
-                          : source->spec ? source->spec->geometry.logical_volume
-                                         : decoded_volume(&source->decoder);
-    const uint64_t unit = is_plain ? tw_dtype_bytes(source->dtype) : 1;
+    const uint64_t unit = twi_source_unit(source);
+    const uint64_t size = source->spec ? source->spec->geometry.logical_volume
+                          : source->decoder.codes
+                              ? decoded_volume(&source->decoder)
+                              : source->bytes / (tw_dtype_bytes(source->dtype) / unit);
     const reach extent = reach_of(box);
     const uint64_t end = twi_add(twi_add((uint64_t)box->offset, extent.forward), unit);
     if (box->offset < 0 || extent.backward > (uint64_t)box->offset ||

@@ -1,7 +1,7 @@
 /* What one thread needs to run a task.
  *
  * A task passes through these buffers. Those on the left are on the heap, and exist only for files
- * and quantised sources. The others are in the worker, on the stack, and fit the first-level cache.
+ * and computed sources. The others are in the worker, on the stack, and fit the first-level cache.
  *
  *     input -> read-ahead -> staging --load--> (columns) -> (raw) -> panel
  *                            output <--store-- (batch[1]) <- (batch[0], raw) <-'
@@ -133,7 +133,7 @@ static inline twi_walk twi_walk_rect(const twi_worker *worker, const twi_region 
 
 /* Whether a task finds the source's values in the staging buffer. */
 static inline bool twi_is_staged(const twi_worker *worker, const twi_source *source) {
-    return source->decoder.codes || (!source->spec && worker->inputs[source->input].read);
+    return twi_is_computed(source) || (!source->spec && worker->inputs[source->input].read);
 }
 
 /* Keeps the buffer's contents. False if memory ran out. */

@@ -117,11 +117,7 @@ static tw_status check_rule(const json_t *rule, tw_error *error) {
     TWI_TRY(check_flag(rule, "skip", error));
     TWI_TRY(check_flag(rule, "keep", error));
     TWI_TRY(check_names(twi_json_get(rule, "values"), "values", error));
-    const json_t *for_each = twi_json_get(rule, "for_each");
-    TWI_TRY(check_names(for_each, "for_each", error));
-    if (for_each && json_object_size(for_each) != 1) {
-        return twi_json_mismatch(for_each, "for_each", "one name with its count", error);
-    }
+    TWI_TRY(twi_check_for_each(twi_json_get(rule, "for_each"), error));
     if (twi_json_get(rule, "name") && twi_json_get(rule, "file")) {
         return twi_fail(
             error, TW_ERROR_FORMAT,

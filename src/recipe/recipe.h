@@ -21,6 +21,8 @@ tw_status twi_recipe_bind(twi_scope *scope, const json_t *recipe, const char *se
 void twi_name_rule(tw_error *error, const json_t *rule, size_t index);
 
 /* steps.c */
+/* Takes NULL too. */
+tw_status twi_check_for_each(const json_t *for_each, tw_error *error);
 /* Checks the keys of a list of steps, which may be NULL. */
 tw_status twi_check_steps(const json_t *steps, tw_error *error);
 /* One of the model's tensors, as the steps leave it. Free it even after a failure. */

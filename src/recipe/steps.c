@@ -175,6 +175,29 @@ static tw_status join_part(const step *s, const json_t *part, const tw_shape *fi
     return twi_tensor_concat(s->tensor, tensor, dim + 1, s->error);
 }
 
+/* A part with "for_each" is joined that many times, with the name bound to 0, 1 and so on. */
+static tw_status join_parts(const step *s, const json_t *part, const tw_shape *first,
+                            uint32_t dim) {
+    void *loop = json_object_iter(twi_json_get(part, "for_each"));
+    uint64_t count = 1;
+    s->scope->shape = first;
+    TWI_TRY(
+        twi_evaluate_size(s->scope, json_object_iter_value(loop), "for_each", &count, s->error));
+    const size_t bound = s->scope->count;
+    for (uint64_t i = 0; i < count; i++) {
+        if (loop) {
+            TWI_TRY(twi_scope_bind(s->scope, twi_slice_of(json_object_iter_key(loop)),
+                                   twi_number_value((int64_t)i), s->error));
+        }
+        twi_tensor tensor = {0};
+        const tw_status status = join_part(s, part, first, dim, &tensor);
+        twi_tensor_free(&tensor);
+        s->scope->count = bound;
+        TWI_TRY(status);
+    }
+    return TW_OK;
+}
+
 static tw_status run_concat(const step *s) {
     const json_t *parts = twi_json_get(s->arguments, "with");
     const tw_shape *first = s->scope->shape;
@@ -182,29 +205,62 @@ static tw_status run_concat(const step *s) {
     TWI_TRY(read_own_dim(s, &dim));
     TWI_TRY(split_groups(s, s->view, dim));
     for (size_t i = 0; i < json_array_size(parts); i++) {
-        twi_tensor tensor = {0};
-        const tw_status status = join_part(s, json_array_get(parts, i), first, dim, &tensor);
-        twi_tensor_free(&tensor);
-        TWI_TRY(status);
+        TWI_TRY(join_parts(s, json_array_get(parts, i), first, dim));
     }
     return twi_view_merge(s->view, dim, s->error);
 }
 
+/* A recipe's expressions have only whole numbers, so any other constant is written as it is. */
+static tw_status run_arithmetic(const step *s, twi_operator kind) {
+    int64_t whole = 0;
+    if (!json_is_real(s->arguments)) {
+        TWI_TRY(twi_evaluate_number(s->scope, s->arguments, "the constant", &whole, s->error));
+    }
+    const double constant =
+        json_is_real(s->arguments) ? json_real_value(s->arguments) : (double)whole;
+    return twi_tensor_compute(s->tensor, kind, constant, s->error);
+}
+
+static tw_status run_add(const step *s) {
+    return run_arithmetic(s, TWI_ADD);
+}
+
+static tw_status run_multiply(const step *s) {
+    return run_arithmetic(s, TWI_MULTIPLY);
+}
+
+static tw_status run_divide(const step *s) {
+    return run_arithmetic(s, TWI_DIVIDE);
+}
+
+static tw_status run_cast(const step *s) {
+    twi_filled name;
+    tw_dtype dtype;
+    TWI_TRY(twi_fill_template(s->scope, s->arguments, "the dtype", &name, s->error));
+    TWI_TRY(tw_dtype_from_name(name.text, &dtype, s->error));
+    return twi_tensor_cast(s->tensor, dtype, s->error);
+}
+
 typedef struct transform {
     const char *name;
-    const char *keys[5]; /* None: it takes a list. */
+    enum { TAKES_OBJECT, TAKES_LIST, TAKES_VALUE } takes;
+    const char *keys[5]; /* Of the object. */
     tw_status (*run)(const step *s);
 } transform;
 
 static const transform transforms[] = {
-    {"concat", {"dim", "with", "groups"}, run_concat},
-    {"pad", {"dim", "size", "before", "groups"}, run_pad},
-    {"permute", {NULL}, run_permute},
-    {"repeat", {"dim", "count", "groups"}, run_repeat},
-    {"reshape", {NULL}, run_reshape},
-    {"rope", {"dim", "head_size"}, run_rope},
-    {"slice", {"dim", "begin", "end", "groups"}, run_slice},
-    {"transpose", {NULL}, run_transpose},
+    {"add", TAKES_VALUE, {NULL}, run_add},
+    {"cast", TAKES_VALUE, {NULL}, run_cast},
+    {"concat", TAKES_OBJECT, {"dim", "with", "groups"}, run_concat},
+    {"divide", TAKES_VALUE, {NULL}, run_divide},
+    {"multiply", TAKES_VALUE, {NULL}, run_multiply},
+    {"pad", TAKES_OBJECT, {"dim", "size", "before", "groups"}, run_pad},
+    {"permute", TAKES_LIST, {NULL}, run_permute},
+    {"repeat", TAKES_OBJECT, {"dim", "count", "groups"}, run_repeat},
+    {"reshape", TAKES_LIST, {NULL}, run_reshape},
+    {"rope", TAKES_OBJECT, {"dim", "head_size"}, run_rope},
+    {"slice", TAKES_OBJECT, {"dim", "begin", "end", "groups"}, run_slice},
+    {"transpose", TAKES_LIST, {NULL}, run_transpose},
 };
 
 /* NULL if the step names none. */
@@ -217,14 +273,23 @@ static const transform *transform_of(const json_t *json) {
     return NULL;
 }
 
+tw_status twi_check_for_each(const json_t *for_each, tw_error *error) {
+    const char *name = json_object_iter_key(json_object_iter((json_t *)for_each));
+    if (for_each && (json_object_size(for_each) != 1 || !*name || name[twi_name_length(name)])) {
+        return twi_json_mismatch(for_each, "for_each", "one name with its count", error);
+    }
+    return TW_OK;
+}
+
 static tw_status check_parts(const json_t *parts, tw_error *error) {
-    static const char *const keys[] = {"tensor", "steps", NULL};
+    static const char *const keys[] = {"tensor", "steps", "for_each", NULL};
     if (!json_is_array(parts)) {
         return twi_json_mismatch(parts, "concat.with", "a list", error);
     }
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);
         TWI_TRY(twi_json_check_keys(part, "concat.with", keys, error));
+        TWI_TRY(twi_check_for_each(twi_json_get(part, "for_each"), error));
         TWI_TRY(twi_check_steps(twi_json_get(part, "steps"), error));
     }
     return TW_OK;
@@ -241,8 +306,8 @@ static tw_status check_step(const json_t *json, tw_error *error) {
         return twi_fail(error, TW_ERROR_FORMAT, "a step must name exactly one transform");
     }
     const json_t *arguments = json_object_get(json, found->name);
-    if (!found->keys[0]) {
-        return json_is_array(arguments)
+    if (found->takes != TAKES_OBJECT) {
+        return found->takes == TAKES_VALUE || json_is_array(arguments)
                    ? TW_OK
                    : twi_json_mismatch(arguments, found->name, "a list", error);
     }

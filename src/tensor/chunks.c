@@ -49,11 +49,6 @@ void twi_next_chunk(twi_chunk *chunk) {
 /* `job` is that of the whole tensor, but with the chunk's destination. */
 static tw_status run_on_chunk(tw_context *context, const twi_tensor *tensor, const twi_chunk *chunk,
                               twi_job job, void *out, tw_error *error) {
-    if (tensor->view.count > TWI_MAX_VIEW_BOXES) {
-        return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                        "the tensor has %zu pieces; values are read from at most %d",
-                        tensor->view.count, TWI_MAX_VIEW_BOXES);
-    }
     twi_view view;
     tw_status status = twi_view_crop(&tensor->view, chunk->origin, &chunk->shape, &view, error);
     if (status == TW_OK) {

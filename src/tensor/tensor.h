@@ -37,6 +37,13 @@ tw_status twi_tensor_from_piece(const tw_allocator *allocator, const tw_spec *sp
 /* Appends a tensor of the same inputs along a dim. `other` is then fit only to be freed. */
 tw_status twi_tensor_concat(twi_tensor *tensor, twi_tensor *other, uint32_t dim, tw_error *error);
 
+/* arithmetic.c. Both round as PyTorch does on a CPU, where the constant is a Python number. They
+ * take floats of up to 32 bits. They refuse to change the zeros of padding, which belong to no
+ * source. */
+tw_status twi_tensor_compute(twi_tensor *tensor, twi_operator kind, double constant,
+                             tw_error *error);
+tw_status twi_tensor_cast(twi_tensor *tensor, tw_dtype dtype, tw_error *error);
+
 /* The dtype of the values. Sources of several are promoted, as PyTorch's `cat` does. */
 tw_dtype twi_tensor_dtype(const twi_tensor *tensor);
 

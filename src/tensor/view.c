@@ -190,11 +190,35 @@ tw_status twi_view_slice(twi_view *view, uint32_t dim, uint64_t begin, uint64_t 
     return replace(view, &result, status);
 }
 
+uint64_t twi_view_covered(const twi_view *view) {
+    uint64_t covered = 0;
+    for (size_t i = 0; i < view->count; i++) {
+        uint64_t volume = 1;
+        for (uint32_t axis = 0; axis < view->boxes[i].axis_count; axis++) {
+            volume *= view->boxes[i].axes[axis].size;
+        }
+        covered += volume;
+    }
+    return covered;
+}
+
+static bool meets(const twi_box *box, const uint64_t *origin, const tw_shape *shape) {
+    for (uint32_t dim = 0; dim < shape->rank; dim++) {
+        if (box->origin[dim] >= origin[dim] + shape->dims[dim] ||
+            box->origin[dim] + extent_of(box, dim) <= origin[dim]) {
+            return false;
+        }
+    }
+    return true;
+}
+
 tw_status twi_view_crop(const twi_view *view, const uint64_t *origin, const tw_shape *shape,
                         twi_view *cropped, tw_error *error) {
     *cropped = empty_like(view);
     for (size_t i = 0; i < view->count; i++) {
-        TWI_TRY(twi_view_add(cropped, &view->boxes[i], error));
+        if (meets(&view->boxes[i], origin, shape)) {
+            TWI_TRY(twi_view_add(cropped, &view->boxes[i], error));
+        }
     }
     for (uint32_t dim = 0; dim < shape->rank; dim++) {
         TWI_TRY(twi_view_slice(cropped, dim, origin[dim], origin[dim] + shape->dims[dim], error));

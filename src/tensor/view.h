@@ -5,8 +5,9 @@
 
 #include "engine/engine.h"
 
-/* A view grows no further than this. */
-enum { TWI_MAX_VIEW_BOXES = 4096 };
+/* A view grows no further. It is enough for 1,024 experts, with gate and up fused for 32 devices.
+ */
+enum { TWI_MAX_VIEW_BOXES = 1 << 16 };
 
 typedef struct twi_view {
     const tw_allocator *allocator;
@@ -18,6 +19,8 @@ typedef struct twi_view {
 /* A view that was zeroed, or whose last transform failed, may be freed too. */
 void twi_view_free(twi_view *view);
 tw_status twi_view_add(twi_view *view, const twi_box *box, tw_error *error);
+/* The number of elements that some box covers. */
+uint64_t twi_view_covered(const twi_view *view);
 /* The part that begins at `origin` and has `shape`, which must lie inside the view. */
 tw_status twi_view_crop(const twi_view *view, const uint64_t *origin, const tw_shape *shape,
                         twi_view *cropped, tw_error *error);
