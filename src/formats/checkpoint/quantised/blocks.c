@@ -33,7 +33,10 @@ bool twi_try_block(twi_candidate *candidate, const twi_stored_tensor *scale, tw_
         return false;
     }
     const tw_shape grid = grid_shape(candidate, block);
-    if (!twi_shape_equal(&scale->shape, &grid)) {
+    /* ModelOpt leaves its grid in the shape that broadcasts over the blocks. */
+    const tw_shape spaced = {4, {grid.dims[0], 1, grid.dims[1], 1}};
+    if (!twi_shape_equal(&scale->shape, &grid) &&
+        !(grid.rank == 2 && twi_shape_equal(&scale->shape, &spaced))) {
         return false;
     }
     set_block(candidate, block);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "spec/shape.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -33,7 +34,7 @@ static const struct {
 };
 
 static const char *const modelopt_algorithms[] = {
-    "FP8",         "FP8_PER_CHANNEL_PER_TOKEN", "FP8_PB_WO", "MXFP8", "NVFP4",
+    "FP8",         "FP8_PER_CHANNEL_PER_TOKEN", "FP8_PB_WO", "MXFP8", "MXFP4", "NVFP4",
     "W4A16_NVFP4", "MIXED_PRECISION",           NULL};
 
 static const char *const compressed_formats[] = {"dense",
@@ -80,6 +81,13 @@ static tw_status check_word(const json_t *object, const char *key, const char *c
                             "weights with the %s \"%s\" are not decoded" TWI_USE_UNQUANTISED, key,
                             word)
                  : TW_OK;
+}
+
+static void set_kind(twi_quantisation *quantisation, const json_t *object, const char *key) {
+    const char *word = json_string_value(twi_json_get(object, key));
+    if (word && strncasecmp(word, "mixed", strlen("mixed")) != 0) {
+        snprintf(quantisation->kind.text, sizeof quantisation->kind.text, "%s", word);
+    }
 }
 
 static tw_status read_block(const json_t *value, const char *name, tw_size2d *block,
@@ -192,13 +200,18 @@ static tw_status read_compressed_tensors(const json_t *stated, twi_quantisation 
             return status;
         }
     }
+    if (quantisation->format_count <= 1) {
+        set_kind(quantisation, stated, "format");
+    }
     return TW_OK;
 }
 
-static tw_status check_modelopt(const json_t *stated, tw_error *error) {
+static tw_status read_modelopt(const json_t *stated, twi_quantisation *quantisation,
+                               tw_error *error) {
     const json_t *inner = twi_json_get(stated, "quantization");
     stated = inner ? inner : stated;
     TWI_TRY(check_word(stated, "quant_algo", modelopt_algorithms, error));
+    set_kind(quantisation, stated, "quant_algo");
     const char *name;
     const json_t *layer;
     json_object_foreach(twi_json_get(stated, "quantized_layers"), name, layer) {
@@ -268,7 +281,7 @@ tw_status twi_quantisation_read(const json_t *stated, twi_quantisation *quantisa
     }
     switch (quantisation->method) {
     case TWI_METHOD_COMPRESSED_TENSORS: return read_compressed_tensors(stated, quantisation, error);
-    case TWI_METHOD_MODELOPT: return check_modelopt(stated, error);
-    default: return TW_OK;
+    case TWI_METHOD_MODELOPT: return read_modelopt(stated, quantisation, error);
+    default: set_kind(quantisation, stated, "quant_method"); return TW_OK;
     }
 }

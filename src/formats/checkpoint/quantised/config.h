@@ -4,6 +4,7 @@
 #ifndef TWI_FORMATS_CHECKPOINT_QUANTISED_CONFIG_H
 #define TWI_FORMATS_CHECKPOINT_QUANTISED_CONFIG_H
 
+#include "base/text.h"
 #include "io/json_reader.h"
 
 #define TWI_MODELOPT_CONFIG "hf_quant_config.json"
@@ -31,6 +32,9 @@ enum { TWI_MAX_WEIGHT_FORMATS = 32 };
 
 typedef struct twi_quantisation {
     twi_method method;
+    /* The method, format or algorithm that names the one kind of weight; "" if there may be
+     * several. */
+    twi_label kind;
     tw_size2d fp8_block;
     twi_weight_format formats[TWI_MAX_WEIGHT_FORMATS]; /* Distinct. */
     size_t format_count;

@@ -130,4 +130,5 @@ static tw_status describe(twi_candidate *candidate, tw_error *error) {
         has_groups ? (tw_size2d){1, width / groups} : (tw_size2d){UINT64_MAX, UINT64_MAX}, error);
 }
 
-const twi_scheme twi_integer_scheme = {"integer", recognises, describe};
+const twi_scheme twi_integer_scheme = {
+    "integer", {"int-quantized", "naive-quantized", "pack-quantized"}, recognises, describe};

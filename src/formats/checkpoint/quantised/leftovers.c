@@ -191,7 +191,7 @@ static tw_status check_orphan(const audit *a, const twi_stored_tensor *tensor) {
         const twi_slice name = {tensor->name, strlen(tensor->name) - strlen(companion_suffixes[i])};
         const twi_stored_tensor *weight = twi_checkpoint_lookup_joined(a->checkpoint, name, "");
         const bool is_of_weight = twi_slice_is(twi_leaf_of(name), "weight");
-        if (weight && is_of_weight) {
+        if (weight && is_of_weight && twi_is_wide_float(weight)) {
             return twi_fail(a->error, TW_ERROR_UNSUPPORTED,
                             "%s: %s is %s, yet has the scale %s, so it may be quantised as the "
                             "model runs, or be scaled already" TWI_USE_UNQUANTISED,
@@ -225,7 +225,7 @@ static tw_status check_unscaled(const audit *a, const twi_stored_tensor *tensor)
 static tw_status run_checks(const audit *a) {
     /* The one that can say the most comes first, and each goes over all the tensors in turn. */
     static tw_status (*const checks[])(const audit *, const twi_stored_tensor *) = {
-        check_signs, check_neighbours, check_orphan, check_unscaled};
+        check_signs, check_orphan, check_neighbours, check_unscaled};
     for (size_t check = 0; check < TWI_COUNT(checks); check++) {
         for (size_t i = 0; i < a->checkpoint->tensor_count; i++) {
             const twi_stored_tensor *tensor = &a->checkpoint->tensors[i];

@@ -3,6 +3,7 @@
  *     gpt-oss               X_blocks         [E, N, K/32, 16]    X_scales          [E, N, K/32]
  *     OpenAI's own layout   X.blocks         the same            X.scales          the same
  *     compressed-tensors    M.weight_packed  [N, K/2]            M.weight_scale    [N, K/32]
+ *     ModelOpt              M.weight         [N, K/2]            M.weight_scale    [N, K/32]
  *     DeepSeek V4           M.weight, as I8  [N, K/2]            M.scale           [N, K/32]
  */
 #include "base/arith.h"
@@ -12,7 +13,8 @@ enum { GROUP = 32, SUFFIX_LENGTH = sizeof "_blocks" - 1 };
 
 static bool is_in_blocks(const twi_candidate *candidate) {
     const twi_stored_tensor *codes = candidate->codes;
-    if (!twi_ends_with(codes->name, "_blocks") && !twi_ends_with(codes->name, ".blocks")) {
+    if (twi_is_wide_float(codes) ||
+        (!twi_ends_with(codes->name, "_blocks") && !twi_ends_with(codes->name, ".blocks"))) {
         return false;
     }
     const twi_slice stem = {codes->name, strlen(codes->name) - strlen("blocks")};
@@ -32,7 +34,10 @@ static bool recognises(const twi_candidate *candidate) {
     if (twi_has_dtype_word(codes, "F4")) {
         return twi_find_scale(candidate);
     }
-    return is_in_blocks(candidate) || (twi_is_packed(candidate) && twi_has_dtype(codes, TW_UINT8));
+    const bool is_modelopt = candidate->quantisation->method == TWI_METHOD_MODELOPT &&
+                             twi_companion(candidate, "_scale");
+    return is_in_blocks(candidate) ||
+           (twi_has_dtype(codes, TW_UINT8) && (twi_is_packed(candidate) || is_modelopt));
 }
 
 static tw_status describe_blocks(twi_candidate *candidate, const twi_stored_tensor **scale,
@@ -79,4 +84,5 @@ static tw_status describe(twi_candidate *candidate, tw_error *error) {
     return TW_OK;
 }
 
-const twi_scheme twi_mxfp4_scheme = {"MXFP4", recognises, describe};
+const twi_scheme twi_mxfp4_scheme = {
+    "MXFP4", {"mxfp4", "mxfp4-pack-quantized", "fp8", "mxfp8"}, recognises, describe};

@@ -43,4 +43,5 @@ static tw_status describe(twi_candidate *candidate, tw_error *error) {
     return twi_fit_groups(candidate, scale, GROUP, error);
 }
 
-const twi_scheme twi_nvfp4_scheme = {"NVFP4", recognises, describe};
+const twi_scheme twi_nvfp4_scheme = {
+    "NVFP4", {"nvfp4", "w4a16_nvfp4", "nvfp4-pack-quantized"}, recognises, describe};

@@ -46,8 +46,9 @@ tw_status twi_need_companion(const twi_candidate *candidate, const char *suffix,
 }
 
 const twi_stored_tensor *twi_find_scale(const twi_candidate *candidate) {
-    /* DeepSeek V3's name, despite its "inv", and that of compressed-tensors and ModelOpt. */
-    static const char *const suffixes[] = {"_scale_inv", "_scale"};
+    /* DeepSeek V3's name, despite its "inv", and that of compressed-tensors and ModelOpt, and
+     * ModelOpt's for stacked experts. */
+    static const char *const suffixes[] = {"_scale_inv", "_scale", "_weight_scale"};
     /* Those of DeepSeek V4, Mistral and ComfyUI stand in place of "weight". */
     static const char *const siblings[] = {"scale", "qscale_weight", "scale_weight"};
     const twi_stored_tensor *scale = NULL;

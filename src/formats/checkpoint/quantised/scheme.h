@@ -21,6 +21,8 @@ typedef struct twi_candidate {
 
 typedef struct twi_scheme {
     const char *title; /* For messages. */
+    /* The words for a config's `kind` that allow it, ending in NULL. With none, any does. */
+    const char *kinds[8];
     /* Whether the tensor is meant to be of this scheme, well formed or not. */
     bool (*recognises)(const twi_candidate *candidate);
     tw_status (*describe)(twi_candidate *candidate, tw_error *error);

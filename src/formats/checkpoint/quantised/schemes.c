@@ -2,6 +2,8 @@
 
 #include "base/arith.h"
 
+#include <strings.h>
+
 /* The first to recognise a tensor has it. Each is defined in the file of its name. */
 #define SCHEMES(X)                                                                                 \
     X(twi_nvfp4_scheme)                                                                            \
@@ -15,9 +17,21 @@
 SCHEMES(DECLARE)
 static const twi_scheme *const schemes[] = {SCHEMES(ADDRESS)};
 
+static tw_status check_kind(const twi_scheme *scheme, const char *kind, tw_error *error) {
+    for (const char *const *allowed = scheme->kinds; *allowed; allowed++) {
+        if (strcasecmp(*allowed, kind) == 0) {
+            return TW_OK;
+        }
+    }
+    return *kind && scheme->kinds[0] ? twi_fail(error, TW_ERROR_FORMAT,
+                                                "the config says that the weights are \"%s\"", kind)
+                                     : TW_OK;
+}
+
 static tw_status describe(const twi_scheme *scheme, twi_candidate *candidate, tw_error *error) {
     twi_add_part(candidate, candidate->codes, TWI_PARAMETERS_NONE);
     TWI_TRY(scheme->describe(candidate, error));
+    TWI_TRY(check_kind(scheme, candidate->quantisation->kind.text, error));
     for (uint32_t i = 0; i < candidate->logical.part_count; i++) {
         const twi_stored_tensor *part = candidate->logical.parts[i];
         if (part->fortran_order || part->source.big_endian) {
