@@ -37,6 +37,34 @@ int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
     return CLI_OK;
 }
 
+static bool scan_count(const char **text, char end, uint32_t *count) {
+    uint64_t number;
+    const bool is_count = cli_scan_number(text, &number) && **text == end && number <= UINT32_MAX;
+    *count = (uint32_t)number;
+    ++*text;
+    return is_count;
+}
+
+int cli_read_part(const cli_call *call, uint32_t *index, uint32_t *count) {
+    const char *part = cli_value(call, "part");
+    if (!part) {
+        return CLI_OK;
+    }
+    if (strcmp(part, "auto") == 0) {
+        tw_error error;
+        if (tw_cache_part_from_launcher(index, count, &error) != TW_OK) {
+            return cli_usage(call, "--part auto: %s", error.message);
+        }
+        return CLI_OK;
+    }
+    const char *at = part;
+    if (!scan_count(&at, '/', index) || !scan_count(&at, '\0', count) || *index > *count ||
+        *count == 0) {
+        return cli_usage(call, "--part takes auto, or K/N with K up to N, not \"%s\"", part);
+    }
+    return CLI_OK;
+}
+
 int cli_print_report(const cli_call *call, tw_cache_report *report) {
     const bool passed = tw_cache_report_passed(report);
     if (cli_flag(call, "json")) {

@@ -16,6 +16,8 @@
     {.name = "round-once", .help = "Never do so"}, \
     CLI_OPTION_RAW
 
+#define CLI_OPTION_PART \
+    {.name = "part", .value = "K/N", .help = "Do share K of N, counting from 0 or from 1; auto asks mpirun or srun"}
 #define CLI_OPTION_RAW \
     {.name = "raw", .help = "Take tensors as they are stored: quantised ones give their codes and scales"}
 /* clang-format on */
@@ -28,6 +30,8 @@ typedef struct cli_recipe {
 
 /* Reads CLI_RECIPE_OPTIONS and --threads. */
 int cli_read_recipe(const cli_call *call, cli_recipe *recipe);
+/* Leaves both alone if --part is not given. */
+int cli_read_part(const cli_call *call, uint32_t *index, uint32_t *count);
 /* Prints a report as --json and --quiet ask, and its warnings whatever they ask, and frees it.
  * CLI_FAILED unless it passed. */
 int cli_print_report(const cli_call *call, tw_cache_report *report);

@@ -3,41 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool scan_count(const char **text, char end, uint32_t *count) {
-    uint64_t number;
-    const bool is_count = cli_scan_number(text, &number) && **text == end && number <= UINT32_MAX;
-    *count = (uint32_t)number;
-    ++*text;
-    return is_count;
-}
-
-static int read_part(const cli_call *call, tw_convert_options *options) {
-    const char *part = cli_value(call, "part");
-    if (!part) {
-        return CLI_OK;
-    }
-    if (strcmp(part, "auto") == 0) {
-        tw_error error;
-        if (tw_cache_part_from_launcher(&options->part, &options->part_count, &error) != TW_OK) {
-            return cli_usage(call, "--part auto: %s", error.message);
-        }
-        return CLI_OK;
-    }
-    const char *at = part;
-    if (!scan_count(&at, '/', &options->part) || !scan_count(&at, '\0', &options->part_count) ||
-        options->part > options->part_count || options->part_count == 0) {
-        return cli_usage(call, "--part takes auto, or K/N with K up to N, not \"%s\"", part);
-    }
-    return CLI_OK;
-}
-
 static int run(const cli_call *call) {
     cli_recipe recipe;
     tw_convert_options *options = &recipe.options;
     tw_dtype dtype;
     CLI_TRY(cli_read_recipe(call, &recipe));
     CLI_TRY(cli_dtype(call, "dtype", &dtype));
-    CLI_TRY(read_part(call, options));
+    CLI_TRY(cli_read_part(call, &options->part, &options->part_count));
     options->dtype = cli_flag(call, "dtype") ? &dtype : NULL;
     options->dry_run = cli_flag(call, "dry-run");
     options->force = cli_flag(call, "force");
@@ -88,9 +60,7 @@ const cli_command cli_convert_command = {
              .value = "D",
              .help = "For floating matrices (default: the recipe's choice, or bfloat16)"},
             CLI_RECIPE_OPTIONS,
-            {.name = "part",
-             .value = "K/N",
-             .help = "Do share K of N, counting from 0 or from 1; auto asks mpirun or srun"},
+            CLI_OPTION_PART,
             {.name = "dry-run", .help = "List the files and their sizes, and write nothing"},
             {.name = "force", .help = "Overwrite files that the manifest does not know"},
             {.name = "threads",

@@ -8,6 +8,7 @@
 #include "tilewright/context.h"
 #include "tilewright/dtype.h"
 #include "tilewright/explain.h"
+#include "tilewright/export.h"
 #include "tilewright/files.h"
 #include "tilewright/mlir.h"
 #include "tilewright/ops.h"

@@ -1,7 +1,7 @@
-/* cache.h. A report crosses as its text, its JSON and whether it passed. */
+/* cache.h and export.h. A report crosses as its text, its JSON and whether it passed. */
 #include "binding.h"
 
-#include "tilewright/cache.h"
+#include "tilewright/export.h"
 
 /* Options, with room for what they point to. */
 typedef struct convert_options {
@@ -114,6 +114,25 @@ static PyObject *diff(PyObject *Py_UNUSED(module), PyObject *args) {
     return finish(&job, status, report);
 }
 
+static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *source;
+    const char *folder;
+    tw_model_export_options options = {.size = sizeof options};
+    PyObject *callback;
+    if (!PyArg_ParseTuple(args, "yyO&(O&O&)O&O&O&O", &source, &folder, twpy_to_u64,
+                          &options.shard_bytes, twpy_to_u32, &options.part, twpy_to_u32,
+                          &options.part_count, twpy_to_threads, &options.threads, twpy_to_bool,
+                          &options.dry_run, twpy_to_bool, &options.force, &callback)) {
+        return NULL;
+    }
+    tw_cache_report *report = NULL;
+    twpy_job job;
+    twpy_start_job(&job, callback);
+    const tw_status status =
+        tw_model_export(twpy_context, source, folder, &options, &job.progress, &report, &job.error);
+    return finish(&job, status, report);
+}
+
 static PyObject *part_from_launcher(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
     uint32_t part;
     uint32_t count;
@@ -128,6 +147,7 @@ PyMethodDef twpy_cache_functions[] = {
     {"accuracy", accuracy, METH_VARARGS, NULL},
     {"verify", verify, METH_VARARGS, NULL},
     {"diff", diff, METH_VARARGS, NULL},
+    {"export", export_model, METH_VARARGS, NULL},
     {"part_from_launcher", part_from_launcher, METH_NOARGS, NULL},
     {0},
 };

@@ -2,7 +2,7 @@
 
 from . import _core, _operations
 from . import ttnn as ttnn
-from ._cache import accuracy, convert, diff, verify
+from ._cache import accuracy, convert, diff, export, verify
 from ._cache_hits import CacheMismatchError
 from ._core import Error, UnsupportedError
 from ._cores import (
@@ -144,6 +144,7 @@ __all__ = [
     "element_at",
     "element_size",
     "explain",
+    "export",
     "float32",
     "from_host_shards",
     "from_numpy",

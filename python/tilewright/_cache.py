@@ -1,4 +1,4 @@
-"""Whole weight caches: the commands convert, verify, diff and accuracy.
+"""Whole weight caches: the commands convert, verify, diff, accuracy and export.
 
 Each takes `progress`, which is called with the bytes done and their total. An exception from it,
 or Ctrl-C, stops the work and leaves no partial file.
@@ -159,3 +159,25 @@ def accuracy(
         raw,
     )
     return _report(_core.accuracy(fetched(checkpoint), codes, options, progress))
+
+
+def export(
+    source: StrPath,
+    folder: StrPath,
+    *,
+    shard_size: int | None = None,
+    part: tuple[int, int] | Literal["auto"] | None = None,
+    threads: int | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Writes a Hugging Face folder of bfloat16 weights, with the quantised ones decoded.
+
+    `shard_size` is the most bytes of data in one file. The rest are as in `convert`.
+    """
+    if shard_size is not None and shard_size < 1:
+        raise Error(f"shard_size is a number of bytes above 0, not {shard_size}")
+    paths = fetched(source, tokenizer=True), os.fsencode(folder)
+    options = shard_size or 0, _share(part), threads, dry_run, force
+    return _report(_core.export(*paths, *options, progress))

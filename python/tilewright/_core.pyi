@@ -133,6 +133,17 @@ def verify(folder: bytes, against: bytes | None, progress: Progress, /) -> Repor
 def diff(
     a: bytes, b: bytes, atol: float, rtol: float, raw: bool, progress: Progress, /
 ) -> ReportFields: ...
+def export(
+    source: bytes,
+    folder: bytes,
+    shard_size: int,
+    part: Pair,
+    threads: int | None,
+    dry_run: bool,
+    force: bool,
+    progress: Progress,
+    /,
+) -> ReportFields: ...
 def part_from_launcher() -> Pair: ...
 
 # explain.c

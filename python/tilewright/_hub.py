@@ -25,6 +25,9 @@ _TOKENIZER = (
     "special_tokens_map.json",
     "chat_template.*",
     "*processor_config.json",
+    "tekken.json",
+    "*.py",
+    "LICENSE*",
 )
 
 

@@ -3,7 +3,7 @@
 #ifndef TWI_FORMATS_CHECKPOINT_CONTAINERS_H
 #define TWI_FORMATS_CHECKPOINT_CONTAINERS_H
 
-#include "base/text.h"
+#include "base/json_writer.h"
 #include "formats/checkpoint/checkpoint.h"
 
 /* Both go by the file's first bytes. */
@@ -15,6 +15,12 @@ void twi_npy_header(tw_text *text, tw_dtype dtype, const tw_shape *shape);
 
 tw_status twi_safetensors_read(tw_checkpoint *checkpoint, twi_file *file, tw_error *error);
 void twi_safetensors_header(tw_text *text, const char *name, tw_dtype dtype, const tw_shape *shape);
+
+/* The same for several arrays, in an empty text. `offset` counts from the end of the header. */
+void twi_safetensors_begin(twi_json *json);
+void twi_safetensors_add(twi_json *json, const char *name, tw_dtype dtype, const tw_shape *shape,
+                         uint64_t offset);
+void twi_safetensors_end(twi_json *json);
 
 /* containers.c: opens and reads a file of either format. `folder` may be NULL. */
 tw_status twi_checkpoint_add_file(tw_checkpoint *checkpoint, const char *folder, const char *name,

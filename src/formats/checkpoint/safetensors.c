@@ -1,8 +1,8 @@
 /* safetensors: the length of a JSON header, the header, and data with no gaps. */
 #include "base/arith.h"
 #include "formats/checkpoint/containers.h"
-#include "formats/spec_text/json.h"
 #include "io/folder.h"
+#include "io/json_reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -216,24 +216,38 @@ tw_status twi_safetensors_read(tw_checkpoint *checkpoint, twi_file *file, tw_err
     return status;
 }
 
-void twi_safetensors_header(tw_text *text, const char *name, tw_dtype dtype,
-                            const tw_shape *shape) {
+void twi_safetensors_begin(twi_json *json) {
+    twi_text_repeat(json->text, " ", LENGTH_BYTES);
+    twi_json_begin_object(json, NULL);
+}
+
+void twi_safetensors_add(twi_json *json, const char *name, tw_dtype dtype, const tw_shape *shape,
+                         uint64_t offset) {
     const struct stored_dtype *stored = dtypes;
     while (stored->dtype != (int)dtype) {
         stored++;
     }
-    twi_text_repeat(text, " ", LENGTH_BYTES);
-    twi_json json = {.text = text};
-    twi_json_begin_object(&json, NULL);
-    twi_json_begin_object(&json, name);
-    twi_json_string(&json, "dtype", stored->word);
-    twi_json_shape(&json, "shape", shape);
-    twi_json_uints(&json, "data_offsets",
-                   (uint64_t[]){0, twi_shape_volume(shape) * tw_dtype_bytes(dtype)}, 2);
-    twi_json_end_object(&json);
-    twi_json_end_object(&json);
+    const uint64_t range[] = {offset, offset + twi_shape_volume(shape) * tw_dtype_bytes(dtype)};
+    twi_json_begin_object(json, name);
+    twi_json_string(json, "dtype", stored->word);
+    twi_json_uints(json, "shape", shape->dims, shape->rank);
+    twi_json_uints(json, "data_offsets", range, 2);
+    twi_json_end_object(json);
+}
+
+void twi_safetensors_end(twi_json *json) {
+    tw_text *text = json->text;
+    twi_json_end_object(json);
     twi_text_repeat(text, " ", twi_round_up(text->length, 8) - text->length);
     if (!text->failed) {
         twi_store_le((uint8_t *)text->data, text->length - LENGTH_BYTES, LENGTH_BYTES);
     }
+}
+
+void twi_safetensors_header(tw_text *text, const char *name, tw_dtype dtype,
+                            const tw_shape *shape) {
+    twi_json json = {.text = text};
+    twi_safetensors_begin(&json);
+    twi_safetensors_add(&json, name, dtype, shape, 0);
+    twi_safetensors_end(&json);
 }

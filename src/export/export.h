@@ -1,0 +1,69 @@
+/* One run of tw_model_export: the tensors that it writes, and the files that hold them. */
+#ifndef TWI_EXPORT_EXPORT_H
+#define TWI_EXPORT_EXPORT_H
+
+#include "cache/batch.h"
+#include "formats/checkpoint/model.h"
+#include "tilewright/export.h"
+
+#define TWI_SINGLE_FILE "model.safetensors"
+#define TWI_INDEX_FILE TWI_SINGLE_FILE ".index.json"
+
+typedef struct twi_exported_tensor {
+    const char *name;
+    const twi_logical_tensor *logical; /* Gives the shape. */
+    tw_dtype dtype;
+    uint64_t bytes;
+} twi_exported_tensor;
+
+typedef enum twi_export_state {
+    TWI_EXPORT_OTHER_PART,
+    TWI_EXPORT_PLANNED,
+    TWI_EXPORT_CURRENT,
+    TWI_EXPORT_WRITTEN
+} twi_export_state;
+
+/* A file is its `head`, and then the data of some tensors or the whole of another file. */
+typedef struct twi_exported_file {
+    char *name; /* Within the folder. */
+    tw_text head;
+    const twi_exported_tensor *tensors;
+    size_t tensor_count;
+    char *original; /* The path of the file that it copies, or NULL. */
+    uint64_t bytes;
+    twi_export_state state;
+} twi_exported_file;
+
+typedef struct twi_export_run {
+    tw_context *context;
+    const tw_allocator *allocator;
+    tw_model_export_options options;
+    const char *folder;
+    twi_model model;
+    twi_exported_tensor *tensors;
+    size_t tensor_count;
+    /* What each shard's header begins with. It names the export, by its tensors' names and shapes.
+     */
+    tw_text mark;
+    twi_exported_file *files; /* The shards come first. */
+    size_t file_count, file_capacity, shard_count;
+} twi_export_run;
+
+/* shards.c: appends a file with an empty head. The pointer is valid until the next call. */
+tw_status twi_export_add_file(twi_export_run *run, const char *name, twi_exported_file **file,
+                              tw_error *error);
+/* Sets the mark, and adds the files of weights, with their index if there are several. */
+tw_status twi_add_shards(twi_export_run *run, tw_error *error);
+/* side_files.c: adds the config and the tokenizer's files. */
+tw_status twi_add_side_files(twi_export_run *run, tw_error *error);
+/* clear_folder.c: refuses a folder with others' files in the way, and removes outdated shards. */
+tw_status twi_clear_folder(const twi_export_run *run, tw_error *error);
+/* write_file.c: a twi_batch's `run`, whose `user` is the export. */
+tw_status twi_export_file(void *user, twi_running_item *running, tw_error *error);
+/* Whether the file at `path` holds exactly what it should. `running` may be NULL. */
+tw_status twi_is_exported(const twi_export_run *run, const twi_exported_file *file,
+                          const char *path, twi_running_item *running, bool *same, tw_error *error);
+/* export_report.c */
+tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw_error *error);
+
+#endif
