@@ -17,5 +17,6 @@
 #include "tilewright/spec.h"
 #include "tilewright/spec_json.h"
 #include "tilewright/split.h"
+#include "tilewright/weights.h"
 
 #endif

@@ -111,6 +111,10 @@ void twpy_start_job(twpy_job *job, PyObject *callback);
 /* Takes the GIL back. False, with an exception set, if the job failed or was stopped. */
 bool twpy_finish_job(twpy_job *job, tw_status status);
 
+/* weights.c */
+
+int twpy_to_model(PyObject *capsule, void *model_pointer);
+
 /* What each file adds to the module. */
 extern PyType_Spec twpy_array_class, twpy_buffer_class, twpy_spec_class;
 extern PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
@@ -122,5 +126,6 @@ extern PyMethodDef twpy_operation_functions[];
 extern PyMethodDef twpy_pack_functions[];
 extern PyMethodDef twpy_placement_functions[];
 extern PyMethodDef twpy_spec_json_functions[];
+extern PyMethodDef twpy_weight_functions[];
 
 #endif
