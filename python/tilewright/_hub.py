@@ -15,20 +15,12 @@ from ._types import StrPath
 _USUAL_FILE = "model.safetensors"
 _USUAL_INDEX = "model.safetensors.index.json"
 _CONFIGS = "config.json", "generation_config.json", "hf_quant_config.json", "quantize_config.json"
+# What an export copies: the tokenizer's files, the model's own code and its licence.
 _TOKENIZER = (
-    "tokenizer*",
-    "*.model",
-    "*.tiktoken",
-    "vocab.*",
-    "merges.txt",
-    "added_tokens.json",
-    "special_tokens_map.json",
-    "chat_template.*",
-    "*processor_config.json",
-    "tekken.json",
-    "*.py",
-    "LICENSE*",
+    *("*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja", "*.spm", "*.vocab", "*.codes"),
+    *("*.py", "LICENSE*", "NOTICE*"),
 )
+_CHAT_TEMPLATES = "additional_chat_templates/*"
 
 
 def _member(path: Path, key: str) -> Any:
@@ -39,7 +31,7 @@ def _member(path: Path, key: str) -> Any:
         return None
 
 
-def _download(hub: Any, model: str, extras: Iterable[str]) -> str:
+def _download(hub: Any, model: str, tokenizer: bool) -> str:
     """Goes in steps, as each says what the next needs. A repository may hold several copies."""
     snapshot = Path(hub.snapshot_download(model, allow_patterns=[*_CONFIGS, _USUAL_INDEX]))
 
@@ -59,8 +51,9 @@ def _download(hub: Any, model: str, extras: Iterable[str]) -> str:
         get({glob.escape(str(shard)) for shard in weight_map.values()})
     elif not (snapshot / file).exists():
         get(["*.safetensors", "*.safetensors.index.json"], top_level=True)
-    if extras:
-        get(extras, top_level=True)
+    if tokenizer:
+        get(_TOKENIZER, top_level=True)
+        get([_CHAT_TEMPLATES])
     return os.fspath(snapshot)
 
 
@@ -78,7 +71,7 @@ def fetched(source: StrPath, *, tokenizer: bool = False) -> bytes:
     except ImportError:
         return path
     try:
-        return os.fsencode(_download(huggingface_hub, source, _TOKENIZER if tokenizer else ()))
+        return os.fsencode(_download(huggingface_hub, source, tokenizer))
     except OSError as error:
         if error.errno:  # The disk's fault, and not the Hub's answer.
             raise

@@ -101,3 +101,14 @@ def test_without_huggingface_hub(hub, write_checkpoint, monkeypatch):
     assert tw.inspect("org/tiny")["count"] == 2
     with pytest.raises(FileNotFoundError, match="hf download org/other"):
         tw.inspect("org/other")
+
+
+def test_an_export_fetches_what_it_copies(hub, write_checkpoint, tmp_path):
+    write_checkpoint(hub.repository, TENSORS, config={})
+    copied = {"tokenizer.json", "modeling_tiny.py", "LICENSE", "additional_chat_templates/a.jinja"}
+    for name in *copied, "onnx/config.json", "x.bin":
+        (hub.repository / name).parent.mkdir(exist_ok=True)
+        (hub.repository / name).write_text("{}")
+    tw.export("org/tiny", "out")
+    assert hub.downloaded() == copied | {"config.json", "model.safetensors"}
+    assert all((tmp_path / "out" / name).exists() for name in copied)
