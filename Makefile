@@ -6,10 +6,10 @@ FUZZ_SECONDS ?= 60
 configure = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build build -j $(JOBS)
 pytest = PYTHONPATH=$(CURDIR)/build/python build/venv/bin/python -m pytest -q -ra
-not_quick = conformance docs exhaustive installation packaging
+not_quick = conformance docs exhaustive installation packaging upstream
 
-.PHONY: all demo test test-programs conformance bench lint fuzz exhaustive release-records \
-        install clean
+.PHONY: all demo test test-programs conformance upstream bench lint fuzz exhaustive \
+        release-records install clean
 .NOTPARALLEL:
 
 all:
@@ -33,6 +33,9 @@ test: test-programs
 
 conformance: test-programs
 	scripts/conformance
+
+upstream: test-programs
+	scripts/upstream
 
 exhaustive: test-programs
 	$(compile) --target exhaustive

@@ -73,6 +73,31 @@ def _p300():
     return cluster | {"chips_with_mmio": [{0: 0}, {1: 1}], "asic_locations": {0: 0, 1: 1}}
 
 
+def _galaxy_bus(row, column):
+    """Each quarter of the 8x4 grid is a tray, and mirrors the trays beside it."""
+    tray = [[0xC0, 0x00], [0x40, 0x80]][row // 4][column // 2]
+    return hex(tray + 1 + min(row, 7 - row) + 4 * min(column, 3 - column))
+
+
+def wired(board, rows, columns, links):
+    """A grid of single chips, each with `links` Ethernet channels to each of its neighbours."""
+    chips = range(rows * columns)
+    pairs = [(chip, chip + 1) for chip in chips if (chip + 1) % columns]
+    pairs += [(chip, chip + columns) for chip in chips[:-columns]]
+    is_galaxy = board.startswith("ubb")
+    channels = {chip: iter(range(0 if is_galaxy else 4, 16)) for chip in chips}
+    cables = [
+        [{"chip": chip, "chan": next(channels[chip])} for chip in pair]
+        for pair in pairs
+        for _ in range(links)
+    ]
+    cluster = _cluster(board, [[chip] for chip in chips], cables=cables)
+    if is_galaxy:  # One board, whose four trays are told apart by their PCIe buses.
+        cluster["boards"] = _cluster(board, [list(chips)])["boards"]
+        cluster["chip_to_bus_id"] = {chip: _galaxy_bus(*divmod(chip, columns)) for chip in chips}
+    return cluster
+
+
 CLUSTERS = {
     "n150": _cluster("n150", [[0]], [(0, 0)]),
     "n300": _cluster("n300", [[0, 1]], [(0, 0), (1, 0)], _cables(0, 8, 1, 0)),
