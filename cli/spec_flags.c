@@ -282,6 +282,9 @@ static int spec_from_tensorbin(const cli_call *call, const char *path, tw_spec *
     if (tw_tensorbin_open(call->context, path, &file, &error) != TW_OK) {
         return cli_fail(&error);
     }
+    if (tw_tensorbin_caveat(file)) {
+        cli_warn("%s: %s", path, tw_tensorbin_caveat(file));
+    }
     *spec = tw_spec_retain(tw_tensorbin_spec(file));
     tw_tensorbin_free(file);
     return CLI_OK;

@@ -21,6 +21,9 @@ static int run(const cli_call *call) {
     const tw_status status =
         tw_tensorbin_export(call->context, tensorbin, &options, output, &progress.callback, &error);
     const double seconds = cli_progress_end(&progress);
+    if (status == TW_OK && tw_tensorbin_caveat(tensorbin)) {
+        cli_warn("%s: %s", call->operands[0], tw_tensorbin_caveat(tensorbin));
+    }
     tw_tensorbin_free(tensorbin);
     return status == TW_OK ? cli_report_written(call, output, seconds) : cli_fail(&error);
 }

@@ -1,8 +1,34 @@
 #include "cache_flags.h"
 
+#define CONVERSION_OPTIONS                                                                         \
+    CLI_RECIPE_OPTIONS, {                                                                          \
+        .name = "dtype", .value = "D", .help = "The dtype of floating matrices, as for convert"    \
+    }
+
+/* NULL if none is given. */
+static const char *first_conversion_flag(const cli_call *call) {
+    const cli_option options[] = {CONVERSION_OPTIONS};
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
+        if (cli_flag(call, options[i].name)) {
+            return options[i].name;
+        }
+    }
+    return NULL;
+}
+
 static int run(const cli_call *call) {
+    const char *flag = first_conversion_flag(call);
+    if (flag && !cli_flag(call, "against")) {
+        return cli_usage(call, "--%s needs --against, the checkpoint to compare with", flag);
+    }
+    cli_recipe recipe;
+    tw_dtype dtype;
+    CLI_TRY(cli_read_recipe(call, &recipe));
+    CLI_TRY(cli_dtype(call, "dtype", &dtype));
+    recipe.options.dtype = cli_flag(call, "dtype") ? &dtype : NULL;
     const tw_verify_options options = {.size = sizeof options,
-                                       .against = cli_value(call, "against")};
+                                       .against = cli_value(call, "against"),
+                                       .conversion = flag ? &recipe.options : NULL};
     cli_progress progress;
     tw_cache_report *report;
     tw_error error;
@@ -19,17 +45,20 @@ const cli_command cli_verify_command = {
     .operands = "DIR",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Checks each file against its checksum in the manifest, and that none is "
-                   "missing. A file with no record, such as one that TT-NN wrote, is checked for "
-                   "its structure and its sizes, and for data that looks uninitialised. Exits with "
-                   "1 if anything is wrong.",
+    .description = "DIR is a cache, or a folder with caches below it. Checks each file against its "
+                   "checksum in the manifest, and that none is missing. A file with no record, "
+                   "such as one that TT-NN wrote, is checked for its structure and its sizes, and "
+                   "for data that looks uninitialised. To check its every byte, give --against "
+                   "and the flags that convert would need. Exits with 1 if anything is wrong.",
     .examples = "tilewright verify cache\n"
-                "tilewright verify cache --against model\n",
+                "tilewright verify cache --against model\n"
+                "tilewright verify theirs --against model --recipe tt_transformers --mesh 1x2\n",
     .options =
         (const cli_option[]){
             {.name = "against",
              .value = "SRC",
              .help = "Also check that this checkpoint gives the same files"},
+            CONVERSION_OPTIONS,
             CLI_OPTION_THREADS,
             CLI_OPTION_JSON,
             CLI_OPTION_QUIET,

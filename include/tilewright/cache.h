@@ -65,10 +65,20 @@ TW_API tw_status tw_recipe_text(const char *name, const char **text, tw_error *e
 typedef struct tw_verify_options {
     size_t size;
     const char *against; /* A checkpoint that must still give the same files. NULL: none. */
+    /* How `against` gives the files, for a cache that has no manifest to say so. Only the fields
+     * that decide the files are read. NULL: as each manifest says. */
+    const tw_convert_options *conversion;
 } tw_verify_options;
 
-/* Checks a cache against its manifest, and the structure of files that have no record. Bad files
- * are findings of the report, not failures of the call. */
+/* Checks each cache in or below `folder` against its manifest, and the structure and values of
+ * files that have no record. Writes nothing. Bad files and unreadable subfolders are findings of
+ * the report, not failures of the call.
+ *   TW_ERROR_NOT_FOUND: there is no such folder or checkpoint, or the folder holds no cache.
+ *   TW_ERROR_INVALID: `conversion` has a mistake or no checkpoint, or fits several caches.
+ *   TW_ERROR_UNSUPPORTED: the folder's manifest is of a newer release, or past a limit.
+ *   TW_ERROR_FORMAT: the checkpoint or the recipe is damaged.
+ *   TW_ERROR_IO: the folder, its manifest or the checkpoint cannot be read.
+ *   TW_ERROR_CANCELLED: `progress` asked to stop. */
 TW_API tw_status tw_cache_verify(tw_context *context, const char *folder,
                                  const tw_verify_options *options, const tw_progress *progress,
                                  tw_cache_report **report, tw_error *error);

@@ -89,9 +89,13 @@ TW_API tw_status tw_tensorbin_open(tw_context *context, const char *path, tw_ten
 TW_API void tw_tensorbin_free(tw_tensorbin *tensorbin);
 /* The file's spec. Lives as long as the handle, unless it is retained. */
 TW_API const tw_spec *tw_tensorbin_spec(const tw_tensorbin *tensorbin);
+/* A sentence on what the header holds that the spec leaves out, or NULL if nothing: a field that is
+ * not known, or a topology that does not fit the shape. It lives as long as the handle. */
+TW_API const char *tw_tensorbin_caveat(const tw_tensorbin *tensorbin);
 /* Reads the spec's total_bytes of packed data.
  *   TW_ERROR_INVALID: the buffer is too short.
- *   TW_ERROR_UNSUPPORTED: the file's replicas differ, or are too many to compare.
+ *   TW_ERROR_UNSUPPORTED: the file's replicas differ or are too many to compare, or its topology
+ *     does not fit its shape.
  *   TW_ERROR_IO: the file cannot be read, or has shrunk. */
 TW_API tw_status tw_tensorbin_read(const tw_tensorbin *tensorbin, void *packed,
                                    uint64_t packed_bytes, tw_error *error);
@@ -117,9 +121,9 @@ typedef struct tw_inspect_options {
     bool json;
 } tw_inspect_options;
 
-/* Describes a .tensorbin file, a folder of them or a checkpoint, from headers alone. A folder's
- * unreadable files are listed in the report and counted in `bad_files`, which may be NULL.
- * Otherwise it fails as tw_tensorbin_open or tw_checkpoint_open does. */
+/* Describes a .tensorbin file, a tree of them or a checkpoint, from headers alone. A tree's
+ * unreadable files and folders are listed in the report and counted in `bad_files`, which may be
+ * NULL. Otherwise it fails as tw_tensorbin_open or tw_checkpoint_open does. */
 TW_API tw_status tw_inspect(tw_context *context, const char *path,
                             const tw_inspect_options *options, tw_text **report,
                             uint64_t *bad_files, tw_error *error);

@@ -79,6 +79,10 @@ typedef struct tw_memory_config {
     tw_shard_mode mode;
     tw_size2d physical_shard_shape; /* Logical mode only. Zero: the shard shape, aligned. */
     tw_shard_strategy strategy;     /* ND sharding only. */
+    uint32_t unused;                /* It was padding in 0.1.0, so it may hold anything. */
+    /* TT-NN's experimental ways to allocate shards in L1. They change no byte of the data. At most
+     * one may be set, and the first not with ND sharding. */
+    bool per_core_allocation, range_lockstep_allocation;
 } tw_memory_config;
 
 /* What one axis of a mesh's distribution does with the tensor. */

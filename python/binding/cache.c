@@ -86,9 +86,14 @@ static PyObject *verify(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *folder;
     tw_verify_options options = {.size = sizeof options};
     PyObject *callback;
-    if (!PyArg_ParseTuple(args, "yO&O", &folder, to_path_or_none, &options.against, &callback)) {
+    PyObject *conversion;
+    convert_options all;
+    if (!PyArg_ParseTuple(args, "yO&OO", &folder, to_path_or_none, &options.against, &conversion,
+                          &callback) ||
+        (conversion != Py_None && !to_convert_options(conversion, &all))) {
         return NULL;
     }
+    options.conversion = conversion == Py_None ? NULL : &all.options;
     tw_cache_report *report = NULL;
     twpy_job job;
     twpy_start_job(&job, callback);

@@ -43,6 +43,11 @@ static tw_tensorbin *open_tensorbin(PyObject *args) {
     twpy_job job;
     twpy_start_job(&job, Py_None);
     twpy_finish_job(&job, tw_tensorbin_open(twpy_context, path, &file, &job.error));
+    const char *caveat = file ? tw_tensorbin_caveat(file) : NULL;
+    if (caveat && PyErr_WarnFormat(PyExc_UserWarning, 2, "%s: %s", path, caveat) < 0) {
+        tw_tensorbin_free(file);
+        return NULL;
+    }
     return file;
 }
 

@@ -34,21 +34,24 @@ int twpy_to_memory_config(PyObject *fields, void *memory_config) {
     tw_memory_config *memory = memory_config;
     *memory = (tw_memory_config){.size = sizeof *memory};
     Py_ssize_t grid_bytes = 0;
-    const int ok = PyArg_ParseTuple(fields, "IIy#O&IIO&I", &memory->layout, &memory->buffer,
-                                    &memory->grid, &grid_bytes, twpy_to_shape, &memory->shard_shape,
-                                    &memory->orientation, &memory->mode, twpy_to_size2d,
-                                    &memory->physical_shard_shape, &memory->strategy);
+    const int ok = PyArg_ParseTuple(
+        fields, "IIy#O&IIO&IO&O&", &memory->layout, &memory->buffer, &memory->grid, &grid_bytes,
+        twpy_to_shape, &memory->shard_shape, &memory->orientation, &memory->mode, twpy_to_size2d,
+        &memory->physical_shard_shape, &memory->strategy, twpy_to_bool,
+        &memory->per_core_allocation, twpy_to_bool, &memory->range_lockstep_allocation);
     memory->grid_count = (size_t)grid_bytes / sizeof *memory->grid;
     return ok;
 }
 
 static PyObject *from_memory_config(const tw_memory_config *memory) {
     const tw_size2d physical = memory->physical_shard_shape;
-    return Py_BuildValue("IIy#NII(KK)I", memory->layout, memory->buffer,
+    return Py_BuildValue("IIy#NII(KK)INN", memory->layout, memory->buffer,
                          memory->grid_count ? (const char *)memory->grid : "",
                          (Py_ssize_t)(memory->grid_count * sizeof *memory->grid),
                          twpy_from_shape(&memory->shard_shape), memory->orientation, memory->mode,
-                         physical.height, physical.width, memory->strategy);
+                         physical.height, physical.width, memory->strategy,
+                         PyBool_FromLong(memory->per_core_allocation),
+                         PyBool_FromLong(memory->range_lockstep_allocation));
 }
 
 /* Wraps round only for a distribution that tw_spec_create refuses before it reads the devices. */

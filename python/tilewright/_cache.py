@@ -110,11 +110,44 @@ def convert(
 
 
 def verify(
-    folder: StrPath, against: StrPath | None = None, *, progress: Progress | None = None
+    folder: StrPath,
+    against: StrPath | None = None,
+    *,
+    recipe: StrPath | None = None,
+    settings: Mapping[str, object] | None = None,
+    dtype: DataType | str | None = None,
+    mesh: Mesh | None = None,
+    chip: str | None = None,
+    rounding: Rounding | None = None,
+    via_bfloat16: bool | None = None,
+    raw: bool = False,
+    progress: Progress | None = None,
 ) -> Report:
-    """Checks a cache, and with `against` its checkpoint too. The report is false if one is bad."""
+    """Checks the caches in and below a folder. The report is false if a file is bad.
+
+    With `against`, files are also compared with what that checkpoint gives: as each manifest says,
+    or, if `recipe` or another of the arguments of `convert` is given, as those say.
+    """
     checkpoint = None if against is None else fetched(against)
-    return _report(_core.verify(os.fsencode(folder), checkpoint, progress))
+    options = (
+        _optional_path(recipe),
+        _settings_text(settings),
+        None if dtype is None else DataType(dtype).value,
+        rounding_code(rounding or "host"),
+        chip,
+        _rows_and_columns(mesh),
+        (0, 0),
+        None,
+        False,
+        False,
+        *_route(via_bfloat16),
+        raw,
+    )
+    given = recipe, settings, dtype, mesh, chip, rounding, via_bfloat16
+    converts = raw or any(value is not None for value in given)
+    return _report(
+        _core.verify(os.fsencode(folder), checkpoint, options if converts else None, progress)
+    )
 
 
 def diff(

@@ -10,7 +10,7 @@ Bytes: TypeAlias = _Exporter | NDArray[Any]
 Dims: TypeAlias = tuple[int, ...]
 Pair: TypeAlias = tuple[int, int]
 # Layout, buffer, grid, shard shape, orientation, mode, physical shard shape, strategy.
-MemoryFields: TypeAlias = tuple[int, int, bytes, Dims, int, int, Dims, int]
+MemoryFields: TypeAlias = tuple[int, int, bytes, Dims, int, int, Dims, int, bool, bool]
 # Shape, distribution, the dim that each axis splits, devices.
 MeshFields: TypeAlias = tuple[Dims, Dims, tuple[int | None, ...], bytes | None]
 # Dtype, layout, tile, memory config, alignment, mesh.
@@ -129,7 +129,9 @@ def convert(
 def accuracy(
     checkpoint: bytes, dtypes: bytes, options: ConvertFields, progress: Progress, /
 ) -> ReportFields: ...
-def verify(folder: bytes, against: bytes | None, progress: Progress, /) -> ReportFields: ...
+def verify(
+    folder: bytes, against: bytes | None, options: ConvertFields | None, progress: Progress, /
+) -> ReportFields: ...
 def diff(
     a: bytes, b: bytes, atol: float, rtol: float, raw: bool, progress: Progress, /
 ) -> ReportFields: ...

@@ -171,6 +171,7 @@ class NdShardSpec(JsonValue):
         return cls(tree["shard_shape"], CoreRangeSet._from_tree(tree["grid"]), *dealing)
 
 
+_ALLOCATION_FLAGS = "per_core_allocation", "range_lockstep_allocation"
 _NOT_2D = TensorMemoryLayout.INTERLEAVED, TensorMemoryLayout.ND_SHARDED
 # TT-NN's numbers for the layouts in JSON. It once had another at 1.
 _LAYOUT_NUMBERS = dict(zip(TensorMemoryLayout, (0, 2, 3, 4, 5), strict=True))
@@ -188,6 +189,8 @@ class MemoryConfig(JsonValue):
     buffer_type: BufferType
     shard_spec: ShardSpec | None
     nd_shard_spec: NdShardSpec | None
+    per_core_allocation: bool
+    range_lockstep_allocation: bool
     _is_restated_nd = False
 
     @overload
@@ -196,11 +199,27 @@ class MemoryConfig(JsonValue):
         memory_layout: TensorMemoryLayout = ...,
         buffer_type: BufferType = ...,
         shard_spec: ShardSpec | None = None,
+        *,
+        per_core_allocation: bool = False,
+        range_lockstep_allocation: bool = False,
     ) -> None: ...
     @overload
-    def __init__(self, buffer_type: BufferType, nd_shard_spec: NdShardSpec, /) -> None: ...
+    def __init__(
+        self,
+        buffer_type: BufferType,
+        nd_shard_spec: NdShardSpec,
+        /,
+        *,
+        range_lockstep_allocation: bool = False,
+    ) -> None: ...
     @overload
-    def __init__(self, *, buffer_type: BufferType, nd_shard_spec: NdShardSpec) -> None: ...
+    def __init__(
+        self,
+        *,
+        buffer_type: BufferType,
+        nd_shard_spec: NdShardSpec,
+        range_lockstep_allocation: bool = False,
+    ) -> None: ...
 
     def __init__(
         self,
@@ -209,6 +228,8 @@ class MemoryConfig(JsonValue):
         shard_spec: ShardSpec | None = None,
         *,
         nd_shard_spec: NdShardSpec | None = None,
+        per_core_allocation: bool = False,
+        range_lockstep_allocation: bool = False,
     ) -> None:
         if isinstance(buffer_type, NdShardSpec) or live_kind(buffer_type) == "NdShardSpec":
             nd_shard_spec = accept("nd_shard_spec", buffer_type, NdShardSpec)
@@ -227,7 +248,11 @@ class MemoryConfig(JsonValue):
             buffer_type=BufferType(buffer_type),
             shard_spec=shard_spec,
             nd_shard_spec=nd_shard_spec,
+            per_core_allocation=bool(per_core_allocation),
+            range_lockstep_allocation=bool(range_lockstep_allocation),
         )
+        if any(self._flags().values()) and (self.interleaved or self.buffer_type != BufferType.L1):
+            raise Error("an allocation flag needs sharding in L1")
         if shard_spec is not None and self.memory_layout in _NOT_2D:
             raise Error(f"a ShardSpec needs height, width or block sharding, not {memory_layout}")
 
@@ -241,47 +266,60 @@ class MemoryConfig(JsonValue):
     def _given_shards(self) -> ShardSpec | NdShardSpec | None:
         return self.nd_shard_spec if self._is_restated_nd else self.shard_spec or self.nd_shard_spec
 
+    def _flags(self) -> dict[str, bool]:
+        return {name: getattr(self, name) for name in _ALLOCATION_FLAGS}
+
     def _with_other_form(self, other: MemoryConfig) -> MemoryConfig:
         if not other.is_sharded():
             return self
         flat, nd = (self, other) if self.shard_spec else (other, self)
         both = MemoryConfig(flat.memory_layout, flat.buffer_type, flat.shard_spec)
-        set_fields(both, nd_shard_spec=nd.nd_shard_spec, _is_restated_nd=nd is self)
+        set_fields(
+            both, nd_shard_spec=nd.nd_shard_spec, _is_restated_nd=nd is self, **self._flags()
+        )
         return both
 
     def _fields(self) -> _core.MemoryFields:
         where, shards = (self.memory_layout.value, self.buffer_type.value), self._given_shards()
+        flags = self.per_core_allocation, self.range_lockstep_allocation
         if isinstance(shards, NdShardSpec):
             where = TensorMemoryLayout.ND_SHARDED.value, self.buffer_type.value
             cut = shards.grid._to_bytes(), shards.shard_shape, shards.orientation.value
-            return *where, *cut, 0, (0, 0), shards.shard_distribution_strategy.value
+            return *where, *cut, 0, (0, 0), shards.shard_distribution_strategy.value, *flags
         if shards:
             cut = shards.grid._to_bytes(), shards.shape, shards.orientation.value
-            return *where, *cut, shards.mode.value, shards.physical_shard_shape or (0, 0), 0
-        return *where, b"", (), 0, 0, (0, 0), 0
+            return *where, *cut, shards.mode.value, shards.physical_shard_shape or (0, 0), 0, *flags
+        return *where, b"", (), 0, 0, (0, 0), 0, *flags
 
     @classmethod
     def _from_fields(cls, fields: _core.MemoryFields) -> MemoryConfig:
         layout, buffer = TensorMemoryLayout(fields[0]), BufferType(fields[1])
-        cores, shape, order, mode, physical, strategy = fields[2:]
+        cores, shape, order, mode, physical, strategy, per_core, lockstep = fields[2:]
         grid, orientation = CoreRangeSet._from_bytes(cores), ShardOrientation(order)
         if grid.empty():
             return cls(layout, buffer)
         if layout is TensorMemoryLayout.ND_SHARDED:
             dealing = ShardDistributionStrategy(strategy)
-            return cls(buffer, NdShardSpec(shape, grid, orientation, dealing))
+            return cls(
+                buffer,
+                NdShardSpec(shape, grid, orientation, dealing),
+                range_lockstep_allocation=lockstep,
+            )
         padded = physical if any(physical) else None
         shards = ShardSpec(grid, shape, orientation, ShardMode(mode), physical_shard_shape=padded)
-        return cls(layout, buffer, shards)
+        return cls(
+            layout, buffer, shards, per_core_allocation=per_core, range_lockstep_allocation=lockstep
+        )
 
     @classmethod
     def _from_ttnn(cls, config: Any) -> MemoryConfig:
         text = repr(config)  # The only place where these flags can be read.
-        if "allocation=1" in text:
-            raise UnsupportedError("the memory config has an experimental allocation flag")
+        flags = {name: f"{name}=1" in text for name in _ALLOCATION_FLAGS}
+        if text.count("allocation=1") > sum(flags.values()):
+            raise UnsupportedError("the memory config has an unknown allocation flag")
         if "created_with_nd_shard_spec=1" in text:
-            return cls(config.buffer_type, config.nd_shard_spec)
-        return cls(config.memory_layout, config.buffer_type, config.shard_spec)
+            return cls(config.buffer_type, config.nd_shard_spec, **flags)
+        return cls(config.memory_layout, config.buffer_type, config.shard_spec, **flags)
 
     def _to_tree(self) -> object:
         shards = self._given_shards()
@@ -290,28 +328,31 @@ class MemoryConfig(JsonValue):
             "memory_layout": _LAYOUT_NUMBERS[self.memory_layout],
             "buffer_type": self.buffer_type.value,
             "created_with_nd_shard_spec": is_nd,
-            "per_core_allocation": False,
+            "per_core_allocation": self.per_core_allocation,
         }
+        if self.range_lockstep_allocation:
+            tree["range_lockstep_allocation"] = True
         if shards:
             tree["nd_shard_spec" if is_nd else "shard_spec"] = shards._to_tree()
         return tree
 
     @classmethod
     def _from_tree(cls, tree: Any) -> MemoryConfig:
-        if any(value for key, value in tree.items() if key.endswith("_allocation")):
-            raise UnsupportedError("the memory config has an experimental allocation flag")
+        flags = {key: True for key, value in tree.items() if key.endswith("_allocation") and value}
+        if not flags.keys() <= set(_ALLOCATION_FLAGS):
+            raise UnsupportedError("the memory config has an unknown allocation flag")
         buffer = BufferType(tree["buffer_type"])
         if tree.get("created_with_nd_shard_spec"):
-            return cls(buffer, NdShardSpec._from_tree(tree["nd_shard_spec"]))
+            return cls(buffer, NdShardSpec._from_tree(tree["nd_shard_spec"]), **flags)
         layouts = {number: layout for layout, number in _LAYOUT_NUMBERS.items()}
         if tree["memory_layout"] not in layouts:
             raise Error(f"memory_layout is one of {list(layouts)}, not {tree['memory_layout']!r}")
         shards = ShardSpec._from_tree(tree["shard_spec"]) if tree.get("shard_spec") else None
-        return cls(layouts[tree["memory_layout"]], buffer, shards)
+        return cls(layouts[tree["memory_layout"]], buffer, shards, **flags)
 
     def _key(self) -> tuple[object, ...]:
         layout = TensorMemoryLayout.ND_SHARDED if self._is_restated_nd else self.memory_layout
-        return layout, self.buffer_type, self._given_shards()
+        return layout, self.buffer_type, self._given_shards(), *self._flags().values()
 
     def __eq__(self, other: object) -> bool:
         return self._key() == other._key() if isinstance(other, MemoryConfig) else NotImplemented
@@ -320,10 +361,11 @@ class MemoryConfig(JsonValue):
         return hash(self._key())
 
     def __repr__(self) -> str:
+        flags = "".join(f", {name}=True" for name, is_set in self._flags().items() if is_set)
         if isinstance(self._given_shards(), NdShardSpec):
-            return f"MemoryConfig({self.buffer_type}, {self.nd_shard_spec})"
+            return f"MemoryConfig({self.buffer_type}, {self.nd_shard_spec}{flags})"
         shards = f", {self.shard_spec}" if self.shard_spec else ""
-        return f"MemoryConfig({self.memory_layout}, {self.buffer_type}{shards})"
+        return f"MemoryConfig({self.memory_layout}, {self.buffer_type}{shards}{flags})"
 
 
 DRAM_MEMORY_CONFIG = MemoryConfig()

@@ -139,7 +139,7 @@ class Tile:
 
     def get_tile_size(self, dtype: DataType) -> int:
         """The bytes of one tile."""
-        interleaved = (0, 0, b"", (), 0, 0, (0, 0), 0)
+        interleaved = (0, 0, b"", (), 0, 0, (0, 0), 0, False, False)
         layout = (DataType(dtype).value, TILE_LAYOUT.value, self._fields(), interleaved, (), None)
         return _core.Spec(self.tile_shape, layout).geometry[-1]
 

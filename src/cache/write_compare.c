@@ -108,6 +108,7 @@ tw_status twi_weight_compare(tw_context *context, const twi_weight *weight,
                              const tw_tensorbin *file, twi_running_item *running, bool *same,
                              tw_error *error) {
     tw_status status = compare_specs(twi_allocator(context), weight->spec, file->spec, same, error);
+    *same = *same && !tw_tensorbin_caveat(file);
     if (status == TW_OK && *same) {
         status = twi_tensorbin_check_replicas(file, error);
     }

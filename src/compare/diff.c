@@ -37,17 +37,6 @@ static bool agree(const tw_diff_options *options, double a, double b) {
             fabs(a - b) <= options->absolute_tolerance + options->relative_tolerance * fabs(b));
 }
 
-/* From a row-major position in a chunk to one in the whole tensor. */
-static uint64_t position_in_whole(const twi_chunk *chunk, uint64_t position) {
-    uint64_t result = 0;
-    uint64_t stride = 1;
-    for (uint32_t dim = chunk->shape.rank; dim-- > 0; stride *= chunk->whole.dims[dim]) {
-        result += (chunk->origin[dim] + position % chunk->shape.dims[dim]) * stride;
-        position /= chunk->shape.dims[dim];
-    }
-    return result;
-}
-
 static void compare_chunk(const tw_diff_options *options, const twi_chunk *chunk, const double *a,
                           const double *b, pair *p) {
     uint64_t differing = 0;
@@ -55,7 +44,7 @@ static void compare_chunk(const tw_diff_options *options, const twi_chunk *chunk
         if (agree(options, a[i], b[i]) || differing++ > 0) {
             continue;
         }
-        const uint64_t position = position_in_whole(chunk, i);
+        const uint64_t position = twi_position_in_whole(chunk, i);
         if (p->differing == 0 || position < p->first) {
             p->first = position;
             p->first_values[0] = a[i];
@@ -155,7 +144,8 @@ static size_t count_stem(const twi_tensor_set *side, size_t begin, const twi_set
     return end - begin;
 }
 
-/* One entry of a stem is compared with all of the other side's. Several pair up by name. */
+/* If one side has a single file of a stem, it is compared with each of the other side's. If both
+ * have several, as with two dtypes, they pair up by their whole names. */
 static void pair_stem(comparison *c, const twi_set_entry *a, size_t a_count, const twi_set_entry *b,
                       size_t b_count) {
     if (twi_min(a_count, b_count) == 1) {
@@ -186,7 +176,7 @@ static void make_pairs(comparison *c) {
         const twi_set_entry *key = a_is_next ? &a->entries[i] : &b->entries[k];
         const size_t a_count = count_stem(a, i, key);
         const size_t b_count = count_stem(b, k, key);
-        /* One tensor is looked up in a cache, whose other files are beside the point. */
+        /* When one tensor is compared with a cache, the cache's other files are left out. */
         if ((a_count || !a->is_one_tensor) && (b_count || !b->is_one_tensor)) {
             pair_stem(c, a->entries + i, a_count, b->entries + k, b_count);
         }

@@ -32,8 +32,8 @@ static twi_set_entry entry_at(const twi_tensor_set *set, size_t index) {
         entry.planned = &set->plan->files[index];
         entry.name = entry.planned->name;
         entry.bytes = entry.planned->source_bytes;
-    } else if (set->file_names.count > 0) {
-        entry.name = set->file_names.items[index];
+    } else if (set->tree.files.count > 0) {
+        entry.name = set->tree.files.items[index];
         entry.bytes = twi_size_in_folder(set->path, entry.name);
     } else {
         entry.name = twi_base_name(set->path);
@@ -53,9 +53,14 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, t
     }
     const bool is_folder = S_ISDIR(found.st_mode);
     if (is_folder) {
-        TWI_TRY(twi_list_folder(allocator, path, ".tensorbin", &set->file_names, error));
+        TWI_TRY(twi_find_cache_files(allocator, path, &set->tree, error));
     }
-    set->count = is_folder ? set->file_names.count : twi_ends_with(path, ".tensorbin");
+    if (set->tree.unlisted_count > 0) {
+        twi_explain_unlisted(&set->tree.unlisted[0], error);
+        twi_error_prepend(error, "%s: ", path);
+        return TW_ERROR_IO;
+    }
+    set->count = is_folder ? set->tree.files.count : twi_ends_with(path, ".tensorbin");
     if (set->count == 0) {
         TWI_TRY(open_checkpoint(set, raw, error));
     }
@@ -74,7 +79,7 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, t
 void twi_tensor_set_free(twi_tensor_set *set) {
     const tw_allocator *allocator = twi_allocator(set->context);
     twi_free(allocator, set->entries);
-    twi_string_list_free(allocator, &set->file_names);
+    twi_tree_free(allocator, &set->tree);
     twi_cache_plan_free(set->plan);
     tw_checkpoint_free(set->checkpoint);
 }
@@ -86,7 +91,7 @@ tw_status twi_entry_open(const twi_tensor_set *set, const twi_set_entry *entry,
     if (entry->planned) {
         return twi_cache_plan_weight(set->plan, entry->planned, &open->weight, error);
     }
-    if (set->file_names.count > 0) {
+    if (set->tree.files.count > 0) {
         TWI_TRY(twi_open_in_folder(context, set->path, entry->name, &open->file, error));
     } else {
         TWI_TRY(tw_tensorbin_open(context, set->path, &open->file, error));

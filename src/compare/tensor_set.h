@@ -1,10 +1,10 @@
-/* Named tensors to compare: one .tensorbin file, a folder of them, or a checkpoint. */
+/* Named tensors to compare: one .tensorbin file, a tree of them, or a checkpoint. */
 #ifndef TWI_COMPARE_TENSOR_SET_H
 #define TWI_COMPARE_TENSOR_SET_H
 
 #include "cache/cache_plan.h"
 #include "formats/tensorbin/tensorbin.h"
-#include "io/folder.h"
+#include "io/tree.h"
 #include "tensor/chunks.h"
 
 typedef struct twi_set_entry {
@@ -18,7 +18,7 @@ typedef struct twi_tensor_set {
     tw_context *context;
     const char *path;
     bool is_one_tensor; /* A file that holds only one. */
-    twi_string_list file_names;
+    twi_tree tree;
     tw_checkpoint *checkpoint;
     twi_cache_plan *plan;
     twi_set_entry *entries; /* Sorted by stem, and then by name. */

@@ -211,9 +211,11 @@ tw_status twi_tree_walk(const tw_allocator *allocator, const char *root, const c
 }
 
 void twi_explain_unlisted(const twi_unlisted_folder *folder, tw_error *error) {
-    /* The end of a long name is enough, and leaves room for the reason. */
+    enum { MOST_BYTES_SHOWN = 300 }; /* The end of a long name, with room left for the reason. */
+    const size_t length = strlen(folder->name);
     (void)twi_system_error(error, folder->error_number, "list the folder",
-                           twi_base_name(folder->name));
+                           folder->name +
+                               (length > MOST_BYTES_SHOWN ? length - MOST_BYTES_SHOWN : 0));
 }
 
 void twi_tree_free(const tw_allocator *allocator, twi_tree *tree) {

@@ -1,9 +1,9 @@
-/* Describing a .tensorbin file, a folder of them or a checkpoint, as text or as JSON. */
+/* Describing a .tensorbin file, a tree of them or a checkpoint, as text or as JSON. */
 #include "base/dtype.h"
 #include "formats/checkpoint/containers.h"
 #include "formats/spec_text/json.h"
 #include "formats/tensorbin/tensorbin.h"
-#include "io/folder.h"
+#include "io/tree.h"
 #include "report/inspect_quantised.h"
 
 #include <string.h>
@@ -40,9 +40,13 @@ static void put_memory(tw_text *text, const tw_memory_config *memory) {
                     buffers[memory->buffer], memory->mode == TW_SHARD_LOGICAL ? "logical " : "",
                     twi_shape_label(&memory->shard_shape).text, cores,
                     memory->buffer == TW_BUFFER_DRAM ? "bank" : "core", cores == 1 ? "" : "s");
+    twi_text_put(text, memory->per_core_allocation         ? ", per-core allocation"
+                       : memory->range_lockstep_allocation ? ", range lockstep allocation"
+                                                           : "");
 }
 
-static void put_mesh(tw_text *text, const tw_mesh *mesh) {
+static void put_mesh(tw_text *text, const tw_tensorbin *tensorbin) {
+    const tw_mesh *mesh = &tensorbin->spec->mesh;
     bool splits = false;
     twi_text_put(text, twi_shape_label(&mesh->shape).text);
     for (uint32_t axis = 0; axis < mesh->distribution.rank; axis++) {
@@ -52,7 +56,7 @@ static void put_mesh(tw_text *text, const tw_mesh *mesh) {
             splits = true;
         }
     }
-    twi_text_put(text, splits ? "" : ", replicated");
+    twi_text_put(text, splits || tensorbin->has_stale_topology ? "" : ", replicated");
 }
 
 static void put_bytes(tw_text *text, const char *heading, uint64_t bytes) {
@@ -60,6 +64,24 @@ static void put_bytes(tw_text *text, const char *heading, uint64_t bytes) {
     if (bytes >= 1024) {
         twi_text_printf(text, " (%s)", twi_bytes_label(bytes).text);
     }
+}
+
+/* Whether a split dim is among the leading dims of size 1. The header of a tensor that gained such
+ * dims after its split is the same as that of one which was split along them. */
+static bool may_be_unsqueezed(const tw_spec *spec) {
+    const tw_shape *shape = &spec->geometry.shape;
+    int32_t leading = 0;
+    while ((uint32_t)leading < shape->rank && shape->dims[leading] == 1) {
+        leading++;
+    }
+    for (uint32_t axis = 0; axis < spec->mesh.distribution.rank; axis++) {
+        const tw_mesh_placement placement = spec->mesh.placements[axis];
+        if (placement.split && spec->mesh.distribution.dims[axis] > 1 && placement.dim >= 0 &&
+            placement.dim < leading) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void put_tensorbin(tw_text *text, const tw_tensorbin *tensorbin) {
@@ -82,12 +104,22 @@ static void put_tensorbin(tw_text *text, const tw_tensorbin *tensorbin) {
     put_memory(text, layout->memory);
     if (layout->mesh) {
         twi_text_put(text, "\n  mesh          ");
-        put_mesh(text, layout->mesh);
+        put_mesh(text, tensorbin);
     }
     put_bytes(text, layout->mesh ? "each device" : "data", geometry->bytes);
     put_bytes(text, "file", tensorbin->file.bytes);
-    const char *warning = tw_tensorbin_warning(tensorbin->spec);
-    twi_text_printf(text, "%s%s\n", warning ? "\n  warning       " : "", warning ? warning : "");
+    const char *const warnings[] = {tw_tensorbin_warning(tensorbin->spec),
+                                    tw_tensorbin_caveat(tensorbin)};
+    for (size_t i = 0; i < TWI_COUNT(warnings); i++) {
+        if (warnings[i]) {
+            twi_text_printf(text, "\n  warning       %s", warnings[i]);
+        }
+    }
+    if (may_be_unsqueezed(tensorbin->spec)) {
+        twi_text_put(text, "\n  note          if the tensor gained dims after it was split, as by "
+                           "unsqueeze_to_4D, its pieces join along a later dim than this");
+    }
+    twi_text_put(text, "\n");
 }
 
 static void write_tensorbin_json(twi_json *json, const tw_tensorbin *tensorbin) {
@@ -100,6 +132,9 @@ static void write_tensorbin_json(twi_json *json, const tw_tensorbin *tensorbin) 
     twi_json_uint(json, "bytes", geometry->bytes);
     twi_json_uint(json, "total_bytes", geometry->total_bytes);
     twi_json_uint(json, "file_bytes", tensorbin->file.bytes);
+    if (tw_tensorbin_caveat(tensorbin)) {
+        twi_json_string(json, "caveat", tw_tensorbin_caveat(tensorbin));
+    }
     twi_json_end_object(json);
 }
 
@@ -190,7 +225,7 @@ static void end_listing(inspection *state, const char *noun) {
     }
 }
 
-static void list_tensorbin(inspection *state, const tw_tensorbin *tensorbin) {
+static void list_tensorbin(inspection *state, const tw_tensorbin *tensorbin, const char *name) {
     const tw_tensor_layout *layout = &tensorbin->spec->layout;
     const tw_geometry *geometry = &tensorbin->spec->geometry;
     add_to(&state->dtypes[layout->dtype], geometry->total_bytes);
@@ -201,14 +236,17 @@ static void list_tensorbin(inspection *state, const tw_tensorbin *tensorbin) {
     }
     tw_text *text = &state->text;
     put_row(text, tw_dtype_name(layout->dtype), &geometry->whole_shape, geometry->total_bytes,
-            twi_base_name(tensorbin->file.path));
+            name);
     if (layout->memory->layout != TW_INTERLEAVED || layout->memory->buffer != TW_BUFFER_DRAM) {
         twi_text_put(text, "; ");
         put_memory(text, layout->memory);
     }
     if (layout->mesh) {
         twi_text_put(text, "; mesh ");
-        put_mesh(text, layout->mesh);
+        put_mesh(text, tensorbin);
+    }
+    if (tw_tensorbin_caveat(tensorbin)) {
+        twi_text_printf(text, "; %s", tw_tensorbin_caveat(tensorbin));
     }
     twi_text_put(text, "\n");
 }
@@ -225,9 +263,26 @@ static void list_bad_file(inspection *state, const char *path, const tw_error *f
     }
 }
 
-static tw_status inspect_cache(inspection *state, const char *folder, const twi_string_list *names,
+static tw_status list_unlisted(inspection *state, const char *root,
+                               const twi_unlisted_folder *folder, tw_error *error) {
+    char *path = twi_path_join(&state->text.allocator, root, folder->name);
+    if (!path) {
+        return twi_out_of_memory(error);
+    }
+    tw_error fault;
+    twi_explain_unlisted(folder, &fault);
+    list_bad_file(state, path, &fault);
+    twi_free(&state->text.allocator, path);
+    return TW_OK;
+}
+
+static tw_status inspect_cache(inspection *state, const char *folder, const twi_tree *tree,
                                tw_error *error) {
+    const twi_string_list *names = &tree->files;
     begin_listing(state, folder, "files");
+    for (size_t i = 0; i < tree->unlisted_count; i++) {
+        TWI_TRY(list_unlisted(state, folder, &tree->unlisted[i], error));
+    }
     for (size_t i = 0; i < names->count; i++) {
         char *path = twi_path_join(&state->text.allocator, folder, names->items[i]);
         tw_tensorbin *tensorbin = NULL;
@@ -235,7 +290,7 @@ static tw_status inspect_cache(inspection *state, const char *folder, const twi_
         const tw_status status =
             path ? tw_tensorbin_open(state->context, path, &tensorbin, &fault) : TW_ERROR_MEMORY;
         if (status == TW_OK) {
-            list_tensorbin(state, tensorbin);
+            list_tensorbin(state, tensorbin, names->items[i]);
         } else if (status != TW_ERROR_MEMORY) {
             list_bad_file(state, path, &fault);
         }
@@ -290,11 +345,14 @@ static tw_status inspect_checkpoint(inspection *state, const char *path, tw_erro
 }
 
 static tw_status inspect_folder(inspection *state, const char *folder, tw_error *error) {
-    twi_string_list names;
-    TWI_TRY(twi_list_folder(&state->text.allocator, folder, ".tensorbin", &names, error));
-    const tw_status status = names.count ? inspect_cache(state, folder, &names, error)
-                                         : inspect_checkpoint(state, folder, error);
-    twi_string_list_free(&state->text.allocator, &names);
+    twi_tree tree;
+    tw_status status = twi_find_cache_files(&state->text.allocator, folder, &tree, error);
+    if (status == TW_OK) {
+        status = tree.files.count || tree.unlisted_count
+                     ? inspect_cache(state, folder, &tree, error)
+                     : inspect_checkpoint(state, folder, error);
+    }
+    twi_tree_free(&state->text.allocator, &tree);
     return status;
 }
 

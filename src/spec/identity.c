@@ -5,8 +5,9 @@
 
 bool twi_memory_equal(const tw_memory_config *a, const tw_memory_config *b) {
     return a->layout == b->layout && a->buffer == b->buffer && a->orientation == b->orientation &&
-           a->mode == b->mode && a->strategy == b->strategy &&
-           twi_shape_equal(&a->shard_shape, &b->shard_shape) &&
+           a->per_core_allocation == b->per_core_allocation &&
+           a->range_lockstep_allocation == b->range_lockstep_allocation && a->mode == b->mode &&
+           a->strategy == b->strategy && twi_shape_equal(&a->shard_shape, &b->shard_shape) &&
            a->physical_shard_shape.height == b->physical_shard_shape.height &&
            a->physical_shard_shape.width == b->physical_shard_shape.width &&
            a->grid_count == b->grid_count &&

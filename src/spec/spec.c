@@ -32,6 +32,25 @@ static tw_status check_dims(const tw_shape *shape, tw_error *error) {
     return TW_OK;
 }
 
+static tw_status check_allocation(const tw_memory_config *memory, tw_error *error) {
+    if (!memory->per_core_allocation && !memory->range_lockstep_allocation) {
+        return TW_OK;
+    }
+    if (memory->per_core_allocation && memory->range_lockstep_allocation) {
+        return twi_invalid(error,
+                           "per_core_allocation and range_lockstep_allocation exclude each other");
+    }
+    if (memory->per_core_allocation &&
+        (memory->buffer != TW_BUFFER_L1 || !twi_is_sharded_2d(memory))) {
+        return twi_invalid(error,
+                           "per_core_allocation needs height, width or block sharding in L1");
+    }
+    if (memory->buffer != TW_BUFFER_L1 || memory->layout == TW_INTERLEAVED) {
+        return twi_invalid(error, "range_lockstep_allocation needs sharding in L1");
+    }
+    return TW_OK;
+}
+
 /* Fields that do not apply are cleared, so that they cannot tell two specs apart. */
 static tw_status read_memory(tw_memory_config *memory, const tw_memory_config *given,
                              tw_error *error) {
@@ -46,6 +65,8 @@ static tw_status read_memory(tw_memory_config *memory, const tw_memory_config *g
                            (int)memory->layout, (int)memory->buffer, (int)memory->orientation,
                            (int)memory->mode, (int)memory->strategy);
     }
+    TWI_TRY(check_allocation(memory, error));
+    memory->unused = 0;
     if (memory->layout == TW_INTERLEAVED) {
         *memory = (tw_memory_config){.size = sizeof *memory, .buffer = memory->buffer};
     } else if (memory->layout != TW_ND_SHARDED) {

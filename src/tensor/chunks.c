@@ -75,3 +75,13 @@ tw_status twi_read_chunk(tw_context *context, const twi_tensor *tensor, const tw
     job.array = &array;
     return run_on_chunk(context, tensor, chunk, job, values, error);
 }
+
+uint64_t twi_position_in_whole(const twi_chunk *chunk, uint64_t position) {
+    uint64_t result = 0;
+    uint64_t stride = 1;
+    for (uint32_t dim = chunk->shape.rank; dim-- > 0; stride *= chunk->whole.dims[dim]) {
+        result += (chunk->origin[dim] + position % chunk->shape.dims[dim]) * stride;
+        position /= chunk->shape.dims[dim];
+    }
+    return result;
+}

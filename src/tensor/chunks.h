@@ -19,6 +19,8 @@ typedef struct twi_chunk {
 /* The first chunk has no elements if the tensor has none, and so has the one after the last. */
 twi_chunk twi_first_chunk(const tw_shape *whole, const tw_shape *piece);
 void twi_next_chunk(twi_chunk *chunk);
+/* From a row-major position in a chunk to one in the whole tensor. */
+uint64_t twi_position_in_whole(const twi_chunk *chunk, uint64_t position);
 
 /* Packs one chunk for a spec of its shape, on the calling thread. */
 tw_status twi_pack_chunk(tw_context *context, const twi_tensor *tensor, const twi_chunk *chunk,

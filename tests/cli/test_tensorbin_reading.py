@@ -106,7 +106,6 @@ DAMAGE = [
     ((2, 1), shard(2**64 - 2, 3, (0, 1)), "cut off"),
     ((2, 1), shard(0, 3, (0, 1)), "too long"),
     ((2, 0), shard(1, 3, (0, 0)), "overlap"),
-    ((3,), topology([2], [1], PAIR), "splits dim 1, but the tensor has rank 1"),
     ((3,), topology([2], [0, 0], PAIR), "2 placements"),
     ((3,), topology([4], [0], PAIR), "needs 4 shards"),
     ((3,), topology([2], [0], [(0, 0), (0, 0)]), "listed twice"),

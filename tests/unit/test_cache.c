@@ -69,6 +69,15 @@ static tw_status verify(tw_context *context, void *against, tw_error *error) {
         "\"passed\": true");
 }
 
+static tw_status verify_by_recipe(tw_context *context, void *against, tw_error *error) {
+    const tw_convert_options conversion = {.size = sizeof conversion};
+    const tw_verify_options options = {sizeof options, against, &conversion};
+    tw_cache_report *report;
+    return expect_report(
+        tw_cache_verify(context, scratch_path("").text, &options, NULL, &report, error), &report,
+        "\"compared\": 2");
+}
+
 static tw_status diff(tw_context *context, void *checkpoint, tw_error *error) {
     tw_cache_report *report;
     return expect_report(
@@ -93,6 +102,7 @@ static void each_allocation_may_fail(void **state) {
     fail_each_allocation(accuracy, checkpoint.text);
     assert_int_equal(remove(scratch_path("tilewright-manifest.jsonl").text), 0);
     fail_each_allocation(verify, NULL);
+    fail_each_allocation(verify_by_recipe, checkpoint.text);
     fail_each_allocation(convert_again, NULL);
 }
 

@@ -84,10 +84,23 @@ static tw_status read_memory_words(const json_t *value, tw_memory_config *memory
     return TW_OK;
 }
 
+static tw_status optional_flag(const json_t *object, const char *key, bool *flag, tw_error *error) {
+    const json_t *value = twi_json_get(object, key);
+    return value ? twi_json_read_bool(value, key, flag, error) : TW_OK;
+}
+
 tw_status twi_memory_config_read(const tw_allocator *allocator, const json_t *value,
                                  tw_memory_config *memory, tw_error *error) {
-    static const char *const keys[] = {"layout",      "buffer", "shard_shape",          "grid",
-                                       "orientation", "mode",   "physical_shard_shape", "strategy",
+    static const char *const keys[] = {"layout",
+                                       "buffer",
+                                       "shard_shape",
+                                       "grid",
+                                       "orientation",
+                                       "mode",
+                                       "physical_shard_shape",
+                                       "strategy",
+                                       "per_core_allocation",
+                                       "range_lockstep_allocation",
                                        NULL};
     *memory = (tw_memory_config){.size = sizeof *memory};
     if (!value || json_is_null(value)) {
@@ -95,6 +108,9 @@ tw_status twi_memory_config_read(const tw_allocator *allocator, const json_t *va
     }
     TWI_TRY(twi_json_check_keys(value, "memory", keys, error));
     TWI_TRY(read_memory_words(value, memory, error));
+    TWI_TRY(optional_flag(value, "per_core_allocation", &memory->per_core_allocation, error));
+    TWI_TRY(optional_flag(value, "range_lockstep_allocation", &memory->range_lockstep_allocation,
+                          error));
     if (memory->layout == TW_INTERLEAVED) {
         if (twi_json_get(value, "grid") || twi_json_get(value, "shard_shape")) {
             return twi_invalid(error, "memory has a grid or a shard_shape, so its \"layout\" must "
@@ -205,6 +221,7 @@ static tw_status check_spec_keys(const json_t *object, tw_error *error) {
                                        "bytes",
                                        "total_bytes",
                                        "file_bytes",
+                                       "caveat",
                                        "whole_shape",
                                        "padded_shape",
                                        "id",

@@ -23,6 +23,12 @@ static void write_shards(twi_json *json, const tw_memory_config *memory) {
     if (memory->layout == TW_ND_SHARDED) {
         twi_json_string(json, "strategy", twi_strategy_words[memory->strategy]);
     }
+    if (memory->per_core_allocation) {
+        twi_json_bool(json, "per_core_allocation", true);
+    }
+    if (memory->range_lockstep_allocation) {
+        twi_json_bool(json, "range_lockstep_allocation", true);
+    }
 }
 
 void twi_json_memory_config(twi_json *json, const char *key, const tw_memory_config *memory) {

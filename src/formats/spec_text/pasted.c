@@ -217,6 +217,12 @@ static tw_status read_memory_field(reader *in, field f, tw_error *error) {
     } else if (twi_slice_is(f.name, "created_with_nd_shard_spec")) {
         TWI_TRY(read_enum(f, truths, "01", &index, error));
         in->created_as_nd = index;
+    } else if (twi_slice_is(f.name, "per_core_allocation")) {
+        TWI_TRY(read_enum(f, truths, "01", &index, error));
+        in->flat.per_core_allocation = in->nd.per_core_allocation = index;
+    } else if (twi_slice_is(f.name, "range_lockstep_allocation")) {
+        TWI_TRY(read_enum(f, truths, "01", &index, error));
+        in->flat.range_lockstep_allocation = in->nd.range_lockstep_allocation = index;
     } else if (twi_slice_is(f.name, "shard_spec")) {
         in->section = &in->flat;
     } else if (twi_slice_is(f.name, "nd_shard_spec")) {

@@ -23,6 +23,8 @@ uint32_t twi_fb_scalar(twi_fb_object table, int slot, size_t bytes);
 twi_fb_object twi_fb_child(twi_fb_object table, int slot);
 /* The same, but absence counts as damage. */
 twi_fb_object twi_fb_required(twi_fb_object table, int slot);
+/* The first slot from `slot` on that has a field, or -1. */
+int twi_fb_next_slot(twi_fb_object table, int slot);
 /* Vectors have items of 4 bytes. A length never exceeds what the buffer holds. */
 uint32_t twi_fb_length(twi_fb_object vector);
 uint32_t twi_fb_number_at(twi_fb_object vector, uint32_t index);

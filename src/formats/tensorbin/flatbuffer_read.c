@@ -19,8 +19,8 @@ static twi_fb_object follow(twi_fb_reader *reader, uint64_t position) {
     return (twi_fb_object){reader, position + distance};
 }
 
-/* 0 if the field is absent. */
-static uint64_t field_position(twi_fb_object table, int slot) {
+/* The number of slots, and in `offsets` where their entries begin. */
+static int read_vtable(twi_fb_object table, uint64_t *offsets) {
     if (!table.position) {
         return 0;
     }
@@ -31,9 +31,29 @@ static uint64_t field_position(twi_fb_object table, int slot) {
         table.reader->damaged = true;
         return 0;
     }
-    const uint64_t entry = 4 + 2 * (uint64_t)slot;
-    const uint64_t offset = entry < vtable_bytes ? load(table.reader, vtable + entry, 2) : 0;
+    *offsets = vtable + 4;
+    return (int)(vtable_bytes - 4) / 2;
+}
+
+/* 0 if the field is absent. */
+static uint64_t field_position(twi_fb_object table, int slot) {
+    uint64_t offsets = 0;
+    const uint64_t offset = slot < read_vtable(table, &offsets)
+                                ? load(table.reader, offsets + 2 * (uint64_t)slot, 2)
+                                : 0;
     return offset ? table.position + offset : 0;
+}
+
+int twi_fb_next_slot(twi_fb_object table, int slot) {
+    /* Many tables can share one long and empty vtable. Past this, a slot is taken to be in use. */
+    enum { MOST_SLOTS_SEARCHED = 64 };
+    uint64_t offsets;
+    for (const int count = read_vtable(table, &offsets); slot < count; slot++) {
+        if (slot >= MOST_SLOTS_SEARCHED || field_position(table, slot)) {
+            return slot;
+        }
+    }
+    return -1;
 }
 
 twi_fb_object twi_fb_root(twi_fb_reader *reader) {

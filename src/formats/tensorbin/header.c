@@ -67,8 +67,10 @@ static twi_fb_ref add_memory(header_builder *builder, const tw_spec *spec) {
         sharded && memory->mode == TW_SHARD_PHYSICAL ? add_nd_shards(builder, spec) : 0;
     return TABLE(
         builder, [MEMORY_LAYOUT] = U16(sharded ? memory->layout + 1 : 0),
-        [MEMORY_BUFFER] = U16(memory->buffer), [MEMORY_SHARDS_2D] = REF(flat),
-        [MEMORY_SHARDS_ND] = REF(nd), [MEMORY_CREATED_AS_ND] = U8(memory->layout == TW_ND_SHARDED));
+        [MEMORY_BUFFER] = U16(memory->buffer), [MEMORY_PER_CORE] = U8(memory->per_core_allocation),
+        [MEMORY_RANGE_LOCKSTEP] = U8(memory->range_lockstep_allocation),
+        [MEMORY_SHARDS_2D] = REF(flat), [MEMORY_SHARDS_ND] = REF(nd),
+        [MEMORY_CREATED_AS_ND] = U8(memory->layout == TW_ND_SHARDED));
 }
 
 static twi_fb_ref add_spec(header_builder *builder, const tw_spec *spec) {

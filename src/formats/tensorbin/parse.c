@@ -4,7 +4,9 @@
 #include "formats/tensorbin/schema.h"
 #include "spec/mesh.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct header_parser {
     twi_fb_object root, shards;
@@ -94,7 +96,7 @@ static tw_status read_topology(header_parser *parser, twi_fb_object topology, tw
     const twi_fb_object coordinates = twi_fb_required(topology, TOPOLOGY_COORDINATES);
     const uint64_t points = twi_shape_volume(&mesh.distribution);
     if (!splits && points != parser->shard_count) {
-        return TW_OK; /* It says no more than having none would. */
+        return TW_OK; /* Without a split, the shards alone say which devices have replicas. */
     }
     if (points != parser->shard_count || points != twi_fb_length(coordinates)) {
         return twi_fail(error, TW_ERROR_FORMAT,
@@ -113,6 +115,40 @@ static tw_status read_topology(header_parser *parser, twi_fb_object topology, tw
     }
     parser->mesh = mesh;
     return TW_OK;
+}
+
+/* TT-NN keeps a tensor's topology as it is through a reshape, and writes and loads the result. */
+static void drop_stale_splits(tw_mesh *mesh, uint32_t rank, tw_tensorbin *tensorbin) {
+    uint64_t taken = 0;
+    for (uint32_t axis = 0; axis < mesh->distribution.rank && rank <= TW_MAX_RANK; axis++) {
+        const tw_mesh_placement placement = mesh->placements[axis];
+        const int64_t dim = placement.dim + (placement.dim < 0 ? (int64_t)rank : 0);
+        if (!placement.split) {
+            continue;
+        }
+        const bool is_outside = dim < 0 || dim >= rank;
+        if (is_outside || taken >> dim & 1) {
+            snprintf(tensorbin->caveat, sizeof tensorbin->caveat,
+                     "it is not fully understood: the mesh splits dim %" PRId32
+                     "%s the tensor has rank %" PRIu32
+                     ", as after a reshape, so nothing says how the pieces join",
+                     placement.dim, is_outside ? ", but" : " twice, and", rank);
+            tensorbin->has_stale_topology = true;
+            memset(mesh->placements, 0, sizeof mesh->placements);
+            return;
+        }
+        taken |= UINT64_C(1) << dim;
+    }
+}
+
+static void note_unknown_field(twi_fb_object root, tw_tensorbin *tensorbin) {
+    const twi_unknown_field field = twi_find_unknown_field(root);
+    if (field.table && !tensorbin->has_stale_topology) {
+        snprintf(tensorbin->caveat, sizeof tensorbin->caveat,
+                 "it is not fully understood: its %s has the unknown field %d, perhaps from a "
+                 "newer TT-NN, which a copy would lack",
+                 field.table, field.slot);
+    }
 }
 
 static bool is_host_tensor(const tw_mesh *mesh) {
@@ -177,10 +213,13 @@ static tw_status parse_tensor(tw_context *context, header_parser *parser, tw_ten
     if (topology.position) {
         TWI_TRY(read_topology(parser, topology, error));
     }
-    TWI_TRY(twi_tensorbin_read_spec(context, twi_fb_required(parser->root, TENSOR_SPEC),
+    const twi_fb_object spec = twi_fb_required(parser->root, TENSOR_SPEC);
+    drop_stale_splits(&parser->mesh, twi_fb_length(twi_fb_required(spec, SPEC_SHAPE)), tensorbin);
+    TWI_TRY(twi_tensorbin_read_spec(context, spec,
                                     is_host_tensor(&parser->mesh) ? NULL : &parser->mesh,
                                     &tensorbin->spec, error));
     TWI_TRY(read_starts(parser, tensorbin, error));
+    note_unknown_field(parser->root, tensorbin);
     return check_extents(parser->sorted_starts, parser->shard_count,
                          tensorbin->spec->geometry.bytes, tensorbin->file.bytes, error);
 }

@@ -91,6 +91,10 @@ const tw_spec *tw_tensorbin_spec(const tw_tensorbin *tensorbin) {
     return tensorbin->spec;
 }
 
+const char *tw_tensorbin_caveat(const tw_tensorbin *tensorbin) {
+    return tensorbin->caveat[0] ? tensorbin->caveat : NULL;
+}
+
 static tw_status compare_replica(const tw_tensorbin *tensorbin, uint64_t original, uint64_t point,
                                  tw_error *error) {
     enum { CHUNK_BYTES = 16 << 10 };
@@ -112,8 +116,12 @@ static tw_status compare_replica(const tw_tensorbin *tensorbin, uint64_t origina
 }
 
 tw_status twi_tensorbin_check_replicas(const tw_tensorbin *tensorbin, tw_error *error) {
-    /* A header could have us compare the same few bytes for each of its many devices. */
+    /* Many devices may point at the same bytes, so the work is limited by the file's size. */
     enum { MOST_PASSES_OVER_THE_FILE = 64 };
+    if (tensorbin->has_stale_topology) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED, "%s: %s; unpack one device at a time",
+                        tensorbin->file.path, tensorbin->caveat);
+    }
     const tw_spec *spec = tensorbin->spec;
     const uint64_t points = twi_shape_volume(&spec->mesh.distribution);
     uint64_t compared = 0;
@@ -153,6 +161,15 @@ tw_status twi_tensorbin_tensor(const tw_tensorbin *tensorbin, twi_tensor *tensor
     TWI_TRY(twi_tensorbin_check_replicas(tensorbin, error));
     TWI_TRY(twi_tensor_from_packed(&tensorbin->allocator, tensorbin->spec, tensorbin->piece_starts,
                                    tensor, error));
+    tensor->inputs = &tensorbin->input;
+    return TW_OK;
+}
+
+tw_status twi_tensorbin_piece(const tw_tensorbin *tensorbin, uint64_t point, twi_tensor *tensor,
+                              tw_error *error) {
+    *tensor = (twi_tensor){0};
+    TWI_TRY(twi_tensor_from_piece(&tensorbin->allocator, tensorbin->spec,
+                                  tensorbin->point_starts[point], tensor, error));
     tensor->inputs = &tensorbin->input;
     return TW_OK;
 }

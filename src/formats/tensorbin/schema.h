@@ -13,7 +13,15 @@ enum { PLACEMENT_TYPE, PLACEMENT_DIM };
 enum { SPEC_SHAPE, SPEC_LAYOUT };
 enum { LAYOUT_DTYPE, LAYOUT_PAGE_TAG, LAYOUT_PAGE, LAYOUT_MEMORY, LAYOUT_ALIGNMENT };
 enum { TILE_HEIGHT, TILE_WIDTH, TILE_TRANSPOSED, TILE_FACE_HEIGHT, TILE_FACE_WIDTH };
-enum { MEMORY_LAYOUT, MEMORY_BUFFER, MEMORY_SHARDS_2D, MEMORY_SHARDS_ND, MEMORY_CREATED_AS_ND };
+enum {
+    MEMORY_LAYOUT,
+    MEMORY_BUFFER,
+    MEMORY_SHARDS_2D,
+    MEMORY_SHARDS_ND,
+    MEMORY_CREATED_AS_ND,
+    MEMORY_PER_CORE,
+    MEMORY_RANGE_LOCKSTEP
+};
 /* TT-NN has retired the last two. */
 enum { FLAT_GRID, FLAT_HEIGHT, FLAT_WIDTH, FLAT_ORIENTATION, FLAT_MODE, FLAT_PHYSICAL_SHAPE };
 enum { ND_SHAPE, ND_GRID, ND_ORIENTATION, ND_STRATEGY };
@@ -34,13 +42,21 @@ static inline tw_status twi_damaged_header(tw_error *error) {
                     "is missing or out of bounds");
 }
 
-/* tensorbin_spec_read.c: the TensorSpec table. The mesh is no part of it, and may be NULL. */
+/* spec_read.c: the TensorSpec table. The mesh is no part of it, and may be NULL. */
 tw_status twi_tensorbin_read_spec(tw_context *context, twi_fb_object table, const tw_mesh *mesh,
                                   tw_spec **spec, tw_error *error);
 tw_status twi_tensorbin_read_shape(twi_fb_object vector, const char *name, tw_shape *shape,
                                    tw_error *error);
 
-/* tensorbin_parse.c: sets the spec and the starts, from a header and the file's size. */
+typedef struct twi_unknown_field {
+    const char *table; /* NULL if every field is known. */
+    int slot;
+} twi_unknown_field;
+
+/* unknown_fields.c: the first field, in any table, that is not among those above. */
+twi_unknown_field twi_find_unknown_field(twi_fb_object root);
+
+/* parse.c: sets the spec, the starts and the caveat, from a header and the file's size. */
 tw_status twi_tensorbin_parse(tw_context *context, twi_fb_reader *header, tw_tensorbin *tensorbin,
                               tw_error *error);
 

@@ -88,6 +88,8 @@ static tw_status read_memory(const tw_allocator *allocator, twi_fb_object table,
                         "the memory layout is single-bank, which TT-NN has removed");
     }
     memory->buffer = (tw_buffer_type)buffer;
+    memory->per_core_allocation = twi_fb_scalar(table, MEMORY_PER_CORE, 1) != 0;
+    memory->range_lockstep_allocation = twi_fb_scalar(table, MEMORY_RANGE_LOCKSTEP, 1) != 0;
     /* A header may hold both kinds of shards. The one that the tensor was made with counts. */
     if (layout == TW_ND_SHARDED + 1 || twi_fb_scalar(table, MEMORY_CREATED_AS_ND, 1)) {
         return read_nd_shards(allocator, twi_fb_required(table, MEMORY_SHARDS_ND), memory, error);

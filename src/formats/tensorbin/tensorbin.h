@@ -3,6 +3,7 @@
 #define TWI_FORMATS_TENSORBIN_TENSORBIN_H
 
 #include "io/file.h"
+#include "io/tree.h"
 #include "tensor/tensor.h"
 #include "tilewright/files.h"
 
@@ -38,12 +39,24 @@ struct tw_tensorbin {
     /* Offsets in the file, all checked against its size. */
     uint64_t *piece_starts; /* For each piece. */
     uint64_t *point_starts; /* For each point of the mesh's distribution; one if no mesh. */
+    /* The topology splits dims that the shape does not have, so the spec's mesh leaves it out. */
+    bool has_stale_topology;
+    char caveat[256]; /* For tw_tensorbin_caveat. */
 };
 
 /* Old files may store replicas apart, or say nothing of a split. Refuses a file in which devices
- * that should hold the same piece do not. Reads data only if replicas are stored apart. */
+ * that should hold the same piece do not, or whose topology is stale. Reads data only if replicas
+ * are stored apart. */
 tw_status twi_tensorbin_check_replicas(const tw_tensorbin *tensorbin, tw_error *error);
 /* The file's whole tensor, once its replicas are checked. Free it even after a failure. */
 tw_status twi_tensorbin_tensor(const tw_tensorbin *tensorbin, twi_tensor *tensor, tw_error *error);
+/* The piece at one point of the mesh's distribution. Free it even after a failure. */
+tw_status twi_tensorbin_piece(const tw_tensorbin *tensorbin, uint64_t point, twi_tensor *tensor,
+                              tw_error *error);
+
+/* The .tensorbin files of a folder that may be a cache or a checkpoint. The tree is empty for a
+ * checkpoint, even one with a cache in a subfolder. Free it even after a failure. */
+tw_status twi_find_cache_files(const tw_allocator *allocator, const char *folder, twi_tree *tree,
+                               tw_error *error);
 
 #endif

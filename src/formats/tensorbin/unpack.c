@@ -39,13 +39,13 @@ static tw_status choose_format(export_job *job, const char *path, tw_error *erro
     return job->header.failed ? twi_out_of_memory(error) : TW_OK;
 }
 
-static tw_status find_device(const tw_tensorbin *tensorbin, uint32_t device, uint64_t *start,
+static tw_status find_device(const tw_tensorbin *tensorbin, uint32_t device, uint64_t *found,
                              tw_error *error) {
     const tw_mesh *mesh = tensorbin->spec->layout.mesh;
     const uint64_t points = mesh ? twi_shape_volume(&mesh->distribution) : 1;
     for (uint64_t point = 0; point < points; point++) {
         if (device == (mesh ? mesh->devices[point] : 0)) {
-            *start = tensorbin->point_starts[point];
+            *found = point;
             return TW_OK;
         }
     }
@@ -61,12 +61,9 @@ static tw_status find_tensor(export_job *job, tw_error *error) {
     if (!job->options.one_device) {
         return twi_tensorbin_tensor(tensorbin, &job->tensor, error);
     }
-    uint64_t start;
-    TWI_TRY(find_device(tensorbin, job->options.device, &start, error));
-    TWI_TRY(
-        twi_tensor_from_piece(&tensorbin->allocator, tensorbin->spec, start, &job->tensor, error));
-    job->tensor.inputs = &tensorbin->input;
-    return TW_OK;
+    uint64_t point;
+    TWI_TRY(find_device(tensorbin, job->options.device, &point, error));
+    return twi_tensorbin_piece(tensorbin, point, &job->tensor, error);
 }
 
 static tw_status plan_values(tw_context *context, export_job *job, tw_error *error) {
