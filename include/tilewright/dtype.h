@@ -31,7 +31,7 @@ typedef enum tw_dtype {
 
 typedef enum tw_rounding {
     TW_ROUNDING_HOST = 0,  /* As ttnn.from_torch. */
-    TW_ROUNDING_DEVICE = 1 /* As the documentation of a card's typecast; see docs/dtypes.md. */
+    TW_ROUNDING_DEVICE = 1 /* As a card's typecast, on a simulator; see docs/dtypes.md. */
 } tw_rounding;
 
 /* The lower-case name, such as "bfloat8_b"; NULL for a value that is no dtype. */

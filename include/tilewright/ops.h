@@ -118,10 +118,10 @@ TW_API tw_status tw_op_run(tw_context *context, const tw_op *op, const tw_tensor
  * theirs at the end. */
 TW_API const char *tw_op_name(size_t index);
 
-/* Succeeds if a card's typecast has this pair, so that device rounding can be asked for. Host
- * rounding takes every pair.
+/* Succeeds if the pair has a device rounding, as a card's typecast on a simulator. Host rounding
+ * takes every pair.
  *
- * TW_ERROR_UNSUPPORTED: that architecture has no such cast; the message says why.
+ * TW_ERROR_UNSUPPORTED: it has none on that architecture; the message says why.
  * TW_ERROR_INVALID: a value is not an architecture or a dtype. */
 TW_API tw_status tw_check_device_typecast(tw_architecture architecture, tw_dtype from, tw_dtype to,
                                           tw_error *error);

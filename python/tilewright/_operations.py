@@ -116,7 +116,7 @@ def has_device_typecast(
     output_dtype: DataType | str,
     architecture: Arch | str = Arch.WORMHOLE_B0,
 ) -> bool:
-    """Whether a card's typecast has this pair, so that it has a device rounding."""
+    """Whether the pair has a device rounding, as a card's typecast on a simulator."""
     source, target = (_core.dtype_from_name(str(dtype)) for dtype in (input_dtype, output_dtype))
     return _core.device_typecasts(Arch(architecture).value, source, target)
 

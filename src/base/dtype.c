@@ -80,25 +80,13 @@ tw_status tw_dtype_from_name(const char *name, tw_dtype *dtype, tw_error *error)
     return TW_ERROR_INVALID;
 }
 
-static bool is_device_float(tw_dtype dtype) {
-    return twi_is_float(dtype) && twi_dtypes[dtype].ttnn_name;
-}
-
-static bool is_device_integer(tw_dtype dtype) {
-    return dtype == TW_INT32 || dtype == TW_UINT32 || dtype == TW_UINT16;
+/* TT-NN also casts int8, but the simulator has not shown us how. */
+static bool is_simulated(tw_dtype dtype) {
+    return twi_dtypes[dtype].ttnn_name && dtype != TW_INT8;
 }
 
 bool twi_device_casts(tw_dtype from, tw_dtype to) {
-    if (from == to) {
-        return true;
-    }
-    if (from == TW_FLOAT16 || is_device_float(from)) {
-        return is_device_float(to) || is_device_integer(to);
-    }
-    if (is_device_integer(from) && is_device_integer(to)) {
-        return from == TW_UINT16 || to == TW_UINT16;
-    }
-    return is_device_integer(from) && is_device_float(to);
+    return from == to || ((from == TW_FLOAT16 || is_simulated(from)) && is_simulated(to));
 }
 
 tw_status twi_check_rounding(tw_rounding rounding, tw_dtype from, tw_dtype to, tw_error *error) {
@@ -107,8 +95,8 @@ tw_status twi_check_rounding(tw_rounding rounding, tw_dtype from, tw_dtype to, t
     }
     if (rounding == TW_ROUNDING_DEVICE && !twi_device_casts(from, to)) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                        "Wormhole and Blackhole have no typecast from %s to %s, so that pair has "
-                        "no device rounding; use host rounding",
+                        "the simulated Wormhole and Blackhole ran no typecast from %s to %s, so "
+                        "that pair has no device rounding; use host rounding",
                         tw_dtype_name(from), tw_dtype_name(to));
     }
     return TW_OK;

@@ -36,10 +36,10 @@ static inline bool twi_is_float(tw_dtype dtype) {
     return twi_dtypes[dtype].kind == TWI_KIND_FLOAT || twi_is_block_float(dtype);
 }
 
-/* Whether the typecast of a Wormhole or Blackhole card has this pair. An identity is a copy, and
+/* Whether we know how a Wormhole or Blackhole casts this pair. An identity is a copy, and
  * a float16 source counts as float32. */
 bool twi_device_casts(tw_dtype from, tw_dtype to);
-/* Refuses an unknown rounding, and device rounding for a pair that the cards lack. */
+/* Refuses an unknown rounding, and device rounding for any other pair. */
 tw_status twi_check_rounding(tw_rounding rounding, tw_dtype from, tw_dtype to, tw_error *error);
 
 #endif

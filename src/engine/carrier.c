@@ -59,8 +59,10 @@ static tw_dtype stored_dtype(const tw_plan *plan, const twi_job *job, tw_dtype s
     return job->via_bfloat16 || device_integer ? TW_BFLOAT16 : TW_FLOAT32;
 }
 
-static void choose_quantiser(tw_plan *plan, tw_dtype stored) {
-    const int format = twi_block_format(plan->target.dtype);
+static void choose_quantiser(tw_plan *plan, const twi_job *job, tw_dtype stored) {
+    const bool via_7_bits = job->via_7_bits && job->rounding == TW_ROUNDING_DEVICE &&
+                            plan->target.dtype == TW_BFLOAT8_B;
+    const int format = via_7_bits ? TWI_BFP8_VIA_7_BITS : twi_block_format(plan->target.dtype);
     const twi_kernels *kernels = plan->kernels;
     const bool takes_carrier =
         stored == TW_FLOAT32 && twi_scalar_kernels.quantise[plan->rounding][format][plan->carrier];
@@ -84,7 +86,7 @@ void twi_choose_conversions(tw_plan *plan, const twi_job *job) {
     memcpy(plan->fill, constant(job->fill_value, plan->carrier).bytes, sizeof plan->fill);
 
     if (twi_is_block_float(plan->target.dtype)) {
-        choose_quantiser(plan, stored);
+        choose_quantiser(plan, job, stored);
     } else {
         plan->finisher = twi_cast_select(kernels, plan->carrier, stored, plan->rounding);
         plan->only_moves = !plan->finisher.first && plan->target.dense;
@@ -92,7 +94,10 @@ void twi_choose_conversions(tw_plan *plan, const twi_job *job) {
     for (size_t i = 0; i < plan->loader_count; i++) {
         twi_loader *loader = &plan->loaders[i];
         const twi_source *source = &loader->source;
-        loader->cast = twi_cast_select(kernels, source->dtype, plan->carrier, plan->rounding);
+        /* Block floats that stay in their dtype must reach the carrier as they are. */
+        const bool is_copy = source->spec && source->spec->layout.dtype == plan->target.dtype;
+        loader->cast = twi_cast_select(kernels, source->dtype, plan->carrier,
+                                       is_copy ? TW_ROUNDING_HOST : plan->rounding);
         loader->verbatim = !loader->cast.first && !source->big_endian;
     }
 }

@@ -112,7 +112,10 @@ typedef struct twi_job {
     bool in_place;
     tw_rounding rounding;
     bool check_range, via_bfloat16; /* As in tw_pack_options. */
-    uint32_t threads;               /* At most this many of the context's. 0: all. */
+    /* With device rounding to bfloat8_b: first round each value to 7 bits, as a card's packer does
+     * unless the program asks it to be precise. */
+    bool via_7_bits;
+    uint32_t threads; /* At most this many of the context's. 0: all. */
     /* Size the plan for callbacks. Any plan runs on memory, but only such a one through them. */
     bool streamed;
     /* Write past the cache however small the output is, so that tests can reach those paths. */

@@ -11,7 +11,7 @@ typedef struct twi_cast {
     twi_cast_kernel first, second; /* Neither: a copy. */
 } twi_cast;
 
-/* `to` is not a float8. A pair that the device lacks gets host rounding. */
+/* `to` is not a float8. A pair with no device rounding gets host rounding. */
 twi_cast twi_cast_select(const twi_kernels *kernels, tw_dtype from, tw_dtype to,
                          tw_rounding rounding);
 void twi_cast_run(const twi_cast *cast, const uint8_t *in, uint8_t *out, size_t count);

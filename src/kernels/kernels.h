@@ -12,6 +12,9 @@
 /* A group is 16 elements: one row of a tile's face, and what shares a block float's exponent. */
 enum { TWI_GROUP = 16, TWI_ROUNDINGS = 2, TWI_BLOCK_FORMATS = 2, TWI_ELEMENT_SIZES = 4 };
 
+/* Indexes into the tables: the block formats, and a second way in which the card makes one. */
+enum { TWI_BFP8, TWI_BFP4, TWI_BFP8_VIA_7_BITS, TWI_QUANTISERS };
+
 /* Addresses base + offsets[i]. Either part may be the absolute one, so that one table serves a
  * whole row of tiles, or every row of one, as the base moves. */
 typedef struct twi_addresses {
@@ -103,14 +106,11 @@ typedef struct twi_kernels {
     twi_gather_kernel gather[TWI_ELEMENT_SIZES];
     twi_stream_groups_kernel stream_groups[TWI_ELEMENT_SIZES];
     twi_transpose_kernel transpose[TWI_ELEMENT_SIZES];
-    twi_quantise_kernel quantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS][TWI_DTYPE_COUNT];
+    twi_quantise_kernel quantise[TWI_ROUNDINGS][TWI_QUANTISERS][TWI_DTYPE_COUNT];
     twi_dequantise_kernel dequantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS];
     twi_stream_kernel stream;
     void (*finish_streaming)(void); /* Before another thread may read what was streamed. */
 } twi_kernels;
-
-/* Indexes into the tables. */
-enum { TWI_BFP8, TWI_BFP4 };
 
 static inline int twi_block_format(tw_dtype dtype) {
     return dtype == TW_BFLOAT4_B ? TWI_BFP4 : TWI_BFP8;

@@ -13,23 +13,36 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
 
 /* clang-format off */
 #define TWI_EACH_BLOCK_FORMAT(X) X(HOST, BFP8) X(HOST, BFP4) X(DEVICE, BFP8) X(DEVICE, BFP4)
+/* X(rounding, entry, format, whether each value is first rounded to 7 bits) */
+#define TWI_EACH_QUANTISER(X) X(HOST, BFP8, BFP8, false) X(HOST, BFP4, BFP4, false) \
+                              X(DEVICE, BFP8, BFP8, false) X(DEVICE, BFP4, BFP4, true) \
+                              X(DEVICE, BFP8_VIA_7_BITS, BFP8, true)
 #define TWI_EACH_CODE_FORMAT(X) X(E4M3) X(E5M2) X(E2M1) X(E2M1_ONE_ZERO) \
                                 X(INT8) X(EXCESS_128) X(EXCESS_8)
 #define TWI_EACH_ELEMENT_SIZE(X) X(0, 1) X(1, 2) X(2, 4) X(3, 8)
 /* clang-format on */
 
-#define TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FROM)                                                \
-    static void quantise_##ROUNDING##_##FORMAT##_##FROM(twi_addresses groups, size_t count,        \
-                                                        uint8_t *exponents, uint8_t *codes,        \
-                                                        twi_prefetch *ahead) {                     \
+#define TWI_DEFINE_QUANTISE(ROUNDING, ENTRY, FORMAT, via_7_bits, FROM)                             \
+    static void quantise_##ROUNDING##_##ENTRY##_##FROM(twi_addresses groups, size_t count,         \
+                                                       uint8_t *exponents, uint8_t *codes,         \
+                                                       twi_prefetch *ahead) {                      \
         quantise(groups, count, exponents, codes, ahead, TW_##FROM, TWI_##FORMAT##_BITS,           \
-                 TW_ROUNDING_##ROUNDING);                                                          \
+                 TW_ROUNDING_##ROUNDING, via_7_bits);                                              \
     }
 
-#define TWI_DEFINE_BLOCK_KERNELS(ROUNDING, FORMAT)                                                 \
-    TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, BFLOAT16)                                                \
-    TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FLOAT16)                                                 \
-    TWI_DEFINE_QUANTISE(ROUNDING, FORMAT, FLOAT32)                                                 \
+#define TWI_DEFINE_QUANTISERS(...)                                                                 \
+    TWI_DEFINE_QUANTISE(__VA_ARGS__, BFLOAT16)                                                     \
+    TWI_DEFINE_QUANTISE(__VA_ARGS__, FLOAT16)                                                      \
+    TWI_DEFINE_QUANTISE(__VA_ARGS__, FLOAT32)
+
+#define TWI_QUANTISER_ENTRIES(ROUNDING, ENTRY, ...)                                                \
+    .quantise[TW_ROUNDING_##ROUNDING][TWI_##ENTRY] = {                                             \
+        [TW_BFLOAT16] = quantise_##ROUNDING##_##ENTRY##_BFLOAT16,                                  \
+        [TW_FLOAT16] = quantise_##ROUNDING##_##ENTRY##_FLOAT16,                                    \
+        [TW_FLOAT32] = quantise_##ROUNDING##_##ENTRY##_FLOAT32,                                    \
+    },
+
+#define TWI_DEFINE_DEQUANTISE(ROUNDING, FORMAT)                                                    \
     static bool dequantise_##ROUNDING##_##FORMAT(twi_addresses exponents, twi_addresses codes,     \
                                                  size_t count, uint8_t *out,                       \
                                                  twi_prefetch *ahead) {                            \
@@ -37,13 +50,7 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
                           TW_ROUNDING_##ROUNDING);                                                 \
     }
 
-#define TWI_BLOCK_ENTRIES(ROUNDING, FORMAT)                                                        \
-    .quantise[TW_ROUNDING_##ROUNDING][TWI_##FORMAT] =                                              \
-        {                                                                                          \
-            [TW_BFLOAT16] = quantise_##ROUNDING##_##FORMAT##_BFLOAT16,                             \
-            [TW_FLOAT16] = quantise_##ROUNDING##_##FORMAT##_FLOAT16,                               \
-            [TW_FLOAT32] = quantise_##ROUNDING##_##FORMAT##_FLOAT32,                               \
-    },                                                                                             \
+#define TWI_DEQUANTISE_ENTRY(ROUNDING, FORMAT)                                                     \
     .dequantise[TW_ROUNDING_##ROUNDING][TWI_##FORMAT] = dequantise_##ROUNDING##_##FORMAT,
 
 #define TWI_DEFINE_MOVE_KERNELS(SIZE_CLASS, BYTES)                                                 \

@@ -15,12 +15,21 @@ twi_box twi_whole_box(uint32_t source, const tw_shape *shape) {
     return twi_strided_box(source, shape, strides);
 }
 
+static bool packs_via_7_bits(const twi_call *call) {
+    if (call->operation->packing == TWI_PACKS_AS_TILIZE) {
+        const tw_spec *input = twi_input_spec(call, 0);
+        return !twi_is_tiled(input) && input->layout.dtype == TW_FLOAT32;
+    }
+    return call->operation->packing == TWI_PACKS_VIA_7_BITS;
+}
+
 twi_job twi_job_for(const twi_call *call, const twi_box *boxes, size_t box_count) {
     return (twi_job){.spec = call->outputs.specs[0],
                      .boxes = boxes,
                      .box_count = box_count,
                      .pad_value = twi_number(call, "pad_value", 0),
                      .in_place = call->operation->in_place,
+                     .via_7_bits = packs_via_7_bits(call),
                      .rounding = (tw_rounding)twi_unsigned(call, "rounding", TW_ROUNDING_HOST)};
 }
 

@@ -32,12 +32,20 @@ typedef struct twi_parameter {
 
 typedef struct twi_call twi_call;
 
+/* How the operation's kernels make bfloat8_b, which device rounding follows. */
+typedef enum twi_packing {
+    TWI_PACKS_AS_TYPECAST,
+    TWI_PACKS_VIA_7_BITS,
+    TWI_PACKS_AS_TILIZE /* Via 7 bits from rows of float32. Those of bfloat16 take a faster path. */
+} twi_packing;
+
 typedef struct twi_operation {
     size_t least_inputs, most_inputs;
     /* Besides those that all operations of its kind share; see arguments.c. */
     twi_parameter parameters[TWI_MAX_PARAMETERS];
     bool in_place;
     bool keeps_shape; /* So it can take a tensor that is split over a mesh. */
+    twi_packing packing;
     /* Validates, and adds the outputs' specs. Arguments already have the declared types. */
     tw_status (*specify)(twi_call *call, tw_error *error);
     /* Called only after `specify`, with checked buffers. NULL: output specs only. */

@@ -114,6 +114,7 @@ typedef struct variant {
     tw_rounding rounding;
     tw_dtype from, to;
     size_t size;
+    int quantiser;
     twi_code_format codes;
     twi_product product;
 } variant;
@@ -215,8 +216,8 @@ static bool try_quantise(checker *check, variant v) {
     const outputs exponents = make_outputs(check, check->outputs, count);
     const outputs codes = make_outputs(check, check->second_outputs, count * code_bytes(v.to));
     for (int i = 0; i < 2; i++) {
-        check->tables[i]->quantise[v.rounding][twi_block_format(v.to)][v.from](
-            groups, count, exponents.at[i], codes.at[i], &check->idle);
+        check->tables[i]->quantise[v.rounding][v.quantiser][v.from](groups, count, exponents.at[i],
+                                                                    codes.at[i], &check->idle);
     }
     return agree(&exponents) && agree(&codes);
 }
@@ -269,8 +270,11 @@ static void check_pair(checker *check, variant v) {
         run(check, "cast", try_cast, v, TRIALS);
         run(check, "cast of every pattern", try_every_cast, v, 2);
     }
-    if (twi_is_block_float(v.to) && table->quantise[v.rounding][twi_block_format(v.to)][v.from]) {
-        run(check, "quantise", try_quantise, v, 4 * TRIALS);
+    for (v.quantiser = 0; v.quantiser < TWI_QUANTISERS; v.quantiser++) {
+        const tw_dtype made = v.quantiser == TWI_BFP4 ? TW_BFLOAT4_B : TW_BFLOAT8_B;
+        if (v.to == made && table->quantise[v.rounding][v.quantiser][v.from]) {
+            run(check, "quantise", try_quantise, v, 4 * TRIALS);
+        }
     }
     if (twi_is_block_float(v.from) && v.to == TW_BFLOAT16) {
         run(check, "dequantise", try_dequantise, v, 4 * TRIALS);

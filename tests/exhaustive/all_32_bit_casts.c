@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SIDE = 256, CHUNK = SIDE * SIDE, SIGN = 0x8000, INFINITE = 0x7F80, QUIET_NAN = 0x7FC0 };
+enum { SIDE = 256, CHUNK = SIDE * SIDE };
+enum { SIGN = 0x8000, SMALLEST_NORMAL = 0x0080, INFINITE = 0x7F80, QUIET_NAN = 0x7FC0 };
 
 /* Rounds to the nearest multiple of 2^bits, and divides by that. */
 static uint64_t shift_to_nearest(uint64_t value, unsigned bits, bool ties_away) {
@@ -19,19 +20,21 @@ static uint64_t shift_to_nearest(uint64_t value, unsigned bits, bool ties_away) 
 static uint16_t from_float32(uint32_t bits, tw_rounding rounding) {
     const uint32_t magnitude = bits & 0x7FFFFFFF;
     const uint32_t sign = bits >> 16 & SIGN;
-    if (magnitude > 0x7F800000) {
-        return (uint16_t)(rounding == TW_ROUNDING_HOST ? QUIET_NAN : sign | INFINITE);
+    const uint32_t rounded = (uint32_t)shift_to_nearest(magnitude, 16, false);
+    if (rounding == TW_ROUNDING_HOST) {
+        return (uint16_t)(magnitude > 0x7F800000 ? QUIET_NAN : sign | rounded);
     }
-    if (rounding == TW_ROUNDING_DEVICE && magnitude < 0x00800000) {
+    /* The card rounds before it looks, so the largest NaNs have by then overflowed into zeros. */
+    if (rounded < SMALLEST_NORMAL || rounded == SIGN) {
         return 0;
     }
-    return (uint16_t)(sign | shift_to_nearest(magnitude, 16, false));
+    return (uint16_t)(sign | (rounded > INFINITE ? INFINITE : rounded));
 }
 
 /* Both roundings go to float32 first, with ties to even. */
 static uint16_t from_int32(uint32_t bits, tw_rounding rounding) {
     const bool on_device = rounding == TW_ROUNDING_DEVICE;
-    if (bits == 0 || (on_device && bits == 0x80000000)) {
+    if (bits == 0) {
         return 0;
     }
     const uint32_t magnitude = bits >> 31 ? 0 - bits : bits;

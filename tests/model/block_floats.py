@@ -19,10 +19,15 @@ def _host_magnitudes(bits, width):
     return shared, np.minimum(np.rint(aligned / 2 ** (24 - width)), 2**width - 1).astype(np.int64)
 
 
+def round_to_7_bits(values):
+    """What a card does to float32 values before bfloat4_b, and sometimes before bfloat8_b."""
+    bits = values.view(np.uint32)
+    rounded = np.where(np.isnan(values), bits >> 23 << 23, (bits + 0x10000) >> 17 << 17)
+    return rounded.view(np.float32)
+
+
 def _device_magnitudes(bits, width):
     bits = bits & 0x7FFF0000
-    if width == 3:
-        bits = np.minimum(bits + 0x10000, 0x7FFFFFFF) & 0x7FFE0000
     shared, aligned = _align(bits)
     return shared, np.minimum((aligned + 2**16) >> 17, 127) >> (7 - width)
 
@@ -30,6 +35,8 @@ def _device_magnitudes(bits, width):
 def encode(values, dtype, rounding="host"):
     """The exponent of each group of float32 values, and the code of each value."""
     width = BLOCK_FLOATS[dtype]
+    if rounding == "device" and dtype == "bfloat4_b":
+        values = round_to_7_bits(values)
     bits = values.view(np.uint32).astype(np.int64)
     quantise = _host_magnitudes if rounding == "host" else _device_magnitudes
     shared, magnitudes = quantise(bits, width)
@@ -45,6 +52,8 @@ def decode(exponents, codes, dtype, rounding="host"):
     leading_zeros = width - np.frexp(magnitudes)[1]
     exponents = exponents.astype(np.int64)[:, None] - leading_zeros
     fractions = (magnitudes << (leading_zeros + 1) & 2**width - 1) << (23 - width)
+    if rounding == "device":
+        exponents %= 256
     bits = np.where(exponents < 0, 0, sign | exponents << 23 | fractions)
     zero = sign if rounding == "host" else np.where(sign, 0xFF800000, 0)
     return np.where(magnitudes == 0, zero, bits).astype(np.uint32).view(np.float32)

@@ -1,4 +1,4 @@
-"""Conversions between dtypes, as the host does them and as a card's documentation has them."""
+"""Conversions between dtypes, as the host does them and as a simulated card does."""
 
 import ml_dtypes
 import numpy as np
@@ -6,8 +6,8 @@ import numpy as np
 from .block_floats import BLOCK_FLOATS
 
 FLOATS = ["bfloat16", "float32", *BLOCK_FLOATS]
-DEVICE_INTEGERS = ["int32", "uint32", "uint16"]
-DTYPES = [*FLOATS, *DEVICE_INTEGERS, "uint8", "int8"]
+DEVICE_INTEGERS = ["int32", "uint32", "uint16", "uint8"]
+DTYPES = [*FLOATS, *DEVICE_INTEGERS, "int8"]
 
 
 def numpy_dtype(dtype):
@@ -19,8 +19,6 @@ def numpy_dtype(dtype):
 def device_casts(source, target):
     if source == target:
         return True
-    if source in DEVICE_INTEGERS and target in DEVICE_INTEGERS:
-        return "uint16" in (source, target)
     known = FLOATS + DEVICE_INTEGERS
     return source in [*known, "float16"] and target in known
 
@@ -56,42 +54,46 @@ def _on_host(values, target):
 
 
 def _device_integer_to_float(values, target):
+    if target == "float32":
+        return values.astype(np.float32)
     wide = values.astype(np.int64)
-    is_large = wide >= 2**31
     # The converter takes a sign and 31 bits; the top bit of a uint32 is added afterwards.
-    low = np.where(wide == -(2**31), 0, np.where(is_large, wide - 2**31, wide)).astype(np.float32)
-    if target != "float32":
-        low = _ties_away(_bits(low)).astype(np.uint32).view(np.float32)
-    total = np.where(is_large, low + np.float32(2**31), low)
-    return total if target == "float32" else _from_top_half(_bits(total))
+    top = np.where(wide >= 2**31, 2**31, 0)
+    total = (wide - top).astype(np.float32) + top.astype(np.float32)
+    return _from_top_half(_ties_away(_bits(total)))
 
 
 def _device_float_to_integer(floats, target):
     size = np.nan_to_num(np.abs(floats.astype(np.float64)), nan=2.0**40, posinf=2.0**40)
-    whole = np.floor(size + 0.5 if target == "uint16" else size)
-    whole = np.minimum(whole, np.iinfo(target).max)
-    return np.where(np.signbit(floats), -whole if target == "int32" else 0, whole).astype(target)
+    whole = np.minimum(np.floor(size + 0.5 if target == "uint16" else size), 2.0**40)
+    whole = np.where(np.signbit(floats), -whole, whole).astype(np.int64)
+    limits = np.iinfo(target)
+    return (whole if target == "uint8" else np.clip(whole, limits.min, limits.max)).astype(target)
 
 
-def _device_float_to_bfloat16(floats):
-    bits = _bits(floats)
-    rounded = np.where(np.isnan(floats), bits & 0xFF800000, _ties_to_even(bits))
-    return _from_top_half(np.where(bits & 0x7F800000 == 0, 0, rounded))
+def _leave_as_bfloat16(bits):
+    """Zeros and subnormals become +0, and NaNs infinities."""
+    exponents = bits >> 23 & 0xFF
+    return _from_top_half(
+        np.select([exponents == 0, exponents == 255], [0, bits >> 23 << 23], bits)
+    )
 
 
 def _on_device(values, source, target):
     if not device_casts(source, target):
         raise ValueError(f"no device typecast from {source} to {target}")
     if source in DEVICE_INTEGERS:
-        if target in DEVICE_INTEGERS:
+        if target == "uint16":
             return np.clip(values.astype(np.int64), 0, 65535).astype(target)
+        if target in DEVICE_INTEGERS:
+            return values.astype(target)
         return _device_integer_to_float(values, target).astype(numpy_dtype(target))
     floats = values.astype(np.float32)
     if target in DEVICE_INTEGERS:
         return _device_float_to_integer(floats, target)
-    if target == "bfloat16" and source not in BLOCK_FLOATS:
-        return _device_float_to_bfloat16(floats)
-    return _from_top_half(_bits(floats)) if target == "bfloat16" else floats
+    if source in ("float32", "float16") and target != "bfloat16":
+        return floats
+    return _leave_as_bfloat16(_ties_to_even(_bits(floats))).astype(numpy_dtype(target))
 
 
 def convert(values, target, rounding="host", source=None):

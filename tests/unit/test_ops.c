@@ -246,8 +246,8 @@ static void nothing_tensor_sized_is_allocated(void **state) {
 static void the_typecast_query_says_why_not(void **state) {
     (void)state;
     assert_ok(tw_check_device_typecast(TW_ARCHITECTURE_BLACKHOLE, TW_INT32, TW_BFLOAT16, &error));
-    assert_refused(tw_check_device_typecast(TW_ARCHITECTURE_WORMHOLE, TW_INT32, TW_UINT32, &error),
-                   "no typecast from int32 to uint32");
+    assert_refused(tw_check_device_typecast(TW_ARCHITECTURE_WORMHOLE, TW_INT32, TW_INT8, &error),
+                   "no typecast from int32 to int8");
     assert_refused(
         tw_check_device_typecast(TW_ARCHITECTURE_GRAYSKULL, TW_INT32, TW_FLOAT32, &error),
         "Grayskull");

@@ -32,20 +32,23 @@ static inline uint32_t device_magnitude(uint32_t significand, uint32_t bits) {
     return (rounded - (rounded >> 7)) >> (7 - bits);
 }
 
-/* The card first cuts a value to bfloat16, and for bfloat4_b rounds away one more bit. */
-static inline uint32_t device_input(uint32_t value, uint32_t bits) {
-    const uint32_t magnitude = (value & F32_MAGNITUDE) >> 16;
-    const uint32_t kept = bits == 7 ? magnitude : (magnitude + (magnitude < 0x7FFF)) & ~1U;
-    return (value & F32_SIGN) | kept << 16;
+/* The card first cuts a value to bfloat16. It may then round away the last bit of that, which
+ * turns a NaN into an infinity. */
+static inline uint32_t device_input(uint32_t value, bool via_7_bits) {
+    const uint32_t cut = value >> 16;
+    if (!via_7_bits) {
+        return cut << 16;
+    }
+    return (exponent_of(value) == 0xFF ? cut & 0xFF80 : (cut + 1) & ~1U) << 16;
 }
 
 /* Takes float32 bits, and returns the shared exponent. */
 static inline uint8_t quantise_group(uint32_t values[TWI_GROUP], uint32_t bits,
-                                     tw_rounding rounding, uint8_t *codes) {
+                                     tw_rounding rounding, bool via_7_bits, uint8_t *codes) {
     const bool device = rounding == TW_ROUNDING_DEVICE;
     uint32_t shared = 0;
     for (int i = 0; i < TWI_GROUP; i++) {
-        values[i] = device ? device_input(values[i], bits) : values[i];
+        values[i] = device ? device_input(values[i], via_7_bits) : values[i];
         shared = exponent_of(values[i]) > shared ? exponent_of(values[i]) : shared;
     }
     for (int i = 0; i < TWI_GROUP; i++) {
@@ -62,7 +65,8 @@ static inline uint8_t quantise_group(uint32_t values[TWI_GROUP], uint32_t bits,
     return (uint8_t)shared;
 }
 
-/* Returns bfloat16 bits. The card reads a negative zero as minus infinity. */
+/* Returns bfloat16 bits. The card reads a negative zero as minus infinity, and lets an exponent
+ * wrap below 0. */
 static inline uint16_t dequantise_code(uint32_t code, uint32_t shared_exponent, uint32_t bits,
                                        tw_rounding rounding) {
     const uint32_t sign = code >> bits << 15;
@@ -71,11 +75,12 @@ static inline uint16_t dequantise_code(uint32_t code, uint32_t shared_exponent, 
         return (uint16_t)(sign && rounding == TW_ROUNDING_DEVICE ? 0xFF80 : sign);
     }
     const uint32_t leading_zeros = (uint32_t)__builtin_clz(magnitude) - (32 - bits);
-    if (leading_zeros > shared_exponent) {
-        return 0;
-    }
     const uint32_t fraction = magnitude << (leading_zeros + 8 - bits) & 0x7F;
-    return (uint16_t)(sign | (shared_exponent - leading_zeros) << 7 | fraction);
+    const uint32_t value = sign | ((shared_exponent - leading_zeros) & 0xFF) << 7 | fraction;
+    if (rounding == TW_ROUNDING_DEVICE) {
+        return device_bf16(value);
+    }
+    return leading_zeros > shared_exponent ? 0 : (uint16_t)value;
 }
 
 #endif

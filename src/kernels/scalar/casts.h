@@ -1,5 +1,6 @@
 /* The scalar casts, as lists of X(rounding, from, to, C type in, C type out, result for x).
- * kernels/cast.c chains two of them for any other pair. */
+ * kernels/cast.c chains two of them for any other pair, and takes the host's step where the
+ * card's is the same. */
 #ifndef TWI_KERNELS_SCALAR_CASTS_H
 #define TWI_KERNELS_SCALAR_CASTS_H
 
@@ -43,13 +44,13 @@
     X(HOST, FLOAT64, BOOL, uint64_t, uint8_t, x << 1 != 0)                                         \
     X(HOST, INT64, BOOL, int64_t, uint8_t, x != 0)                                                 \
                                                                                                    \
-    X(DEVICE, FLOAT32, BFLOAT16, uint32_t, uint16_t, device_bf16(x, false))                        \
-    X(DEVICE, INT32, FLOAT32, int32_t, uint32_t, device_f32_from_i32(x))                           \
-    X(DEVICE, UINT32, FLOAT32, uint32_t, uint32_t, device_f32_from_u32(x))                         \
-    X(DEVICE, INT32, BFLOAT16, int32_t, uint16_t, device_bf16(device_f32_from_i32(x), true))       \
+    X(DEVICE, BFLOAT16, FLOAT32, uint16_t, uint32_t, f32_from_bf16(device_bf16(x)))                \
+    X(DEVICE, FLOAT32, BFLOAT16, uint32_t, uint16_t, device_bf16_from_f32(x))                      \
+    X(DEVICE, INT32, BFLOAT16, int32_t, uint16_t, device_bf16_from_whole((float)x))                \
     X(DEVICE, UINT32, BFLOAT16, uint32_t, uint16_t, device_bf16_from_u32(x))                       \
-    X(DEVICE, UINT16, BFLOAT16, uint16_t, uint16_t, device_bf16_from_u32(x))                       \
-    X(DEVICE, FLOAT32, INT32, uint32_t, int32_t, device_i32_from_f32(x))                           \
+    X(DEVICE, UINT16, BFLOAT16, uint16_t, uint16_t, device_bf16_from_whole(x))                     \
+    X(DEVICE, FLOAT32, UINT8, uint32_t, uint8_t, device_u8_from_f32(x))                            \
+    X(DEVICE, FLOAT32, INT32, uint32_t, int32_t, signed_from_f64(device_value(x), INT32_MAX))      \
     X(DEVICE, FLOAT32, UINT32, uint32_t, uint32_t, unsigned_from_f64(device_value(x), UINT32_MAX)) \
     X(DEVICE, FLOAT32, UINT16, uint32_t, uint16_t,                                                 \
       unsigned_from_f64(device_value(x) + 0.5, UINT16_MAX))                                        \

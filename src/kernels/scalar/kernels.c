@@ -83,17 +83,21 @@ TWI_INLINE void transpose(twi_addresses lines, size_t line_count, size_t length,
 TWI_EACH_ELEMENT_SIZE(TWI_DEFINE_MOVE_KERNELS)
 
 TWI_INLINE void quantise(twi_addresses groups, size_t count, uint8_t *exponents, uint8_t *codes,
-                         twi_prefetch *ahead, tw_dtype from, uint32_t bits, tw_rounding rounding) {
+                         twi_prefetch *ahead, tw_dtype from, uint32_t bits, tw_rounding rounding,
+                         bool via_7_bits) {
     for (size_t i = 0; i < count; i++) {
         uint32_t values[TWI_GROUP];
-        if (from == TW_BFLOAT16) {
+        if (from == TW_BFLOAT16 && rounding == TW_ROUNDING_DEVICE) {
+            cast_DEVICE_BFLOAT16_FLOAT32(twi_address(groups, i), (uint8_t *)values, TWI_GROUP);
+        } else if (from == TW_BFLOAT16) {
             cast_HOST_BFLOAT16_FLOAT32(twi_address(groups, i), (uint8_t *)values, TWI_GROUP);
         } else if (from == TW_FLOAT16) {
             cast_HOST_FLOAT16_FLOAT32(twi_address(groups, i), (uint8_t *)values, TWI_GROUP);
         } else {
             memcpy(values, twi_address(groups, i), sizeof values);
         }
-        exponents[i] = quantise_group(values, bits, rounding, codes + i * 2 * (bits + 1));
+        exponents[i] =
+            quantise_group(values, bits, rounding, via_7_bits, codes + i * 2 * (bits + 1));
         twi_prefetch_tick(ahead);
     }
 }
@@ -117,7 +121,8 @@ TWI_INLINE bool dequantise(twi_addresses exponents, twi_addresses codes, size_t 
     return any_top_exponent;
 }
 
-TWI_EACH_BLOCK_FORMAT(TWI_DEFINE_BLOCK_KERNELS)
+TWI_EACH_BLOCK_FORMAT(TWI_DEFINE_DEQUANTISE)
+TWI_EACH_QUANTISER(TWI_DEFINE_QUANTISERS)
 
 static void stream(const uint8_t *in, uint8_t *out, size_t lines, twi_prefetch *ahead) {
     for (size_t i = 0; i < lines; i++) {
@@ -134,7 +139,8 @@ static void finish_streaming(void) {}
 const twi_kernels twi_scalar_kernels = {
     TWI_SCALAR_CASTS(TWI_CAST_ENTRY)
     TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES)
-    TWI_EACH_BLOCK_FORMAT(TWI_BLOCK_ENTRIES)
+    TWI_EACH_BLOCK_FORMAT(TWI_DEQUANTISE_ENTRY)
+    TWI_EACH_QUANTISER(TWI_QUANTISER_ENTRIES)
     TWI_EACH_CODE_FORMAT(TWI_DECODE_ENTRIES)
     .stream = stream,
     .finish_streaming = finish_streaming,

@@ -118,30 +118,27 @@ static inline uint64_t unsigned_from_f64(double value, uint64_t largest) {
 
 /* The card's typecast. docs/dtypes.md explains each rule. */
 
-/* Zeros and subnormals lose their sign, and NaN becomes infinity. */
-static inline uint16_t device_bf16(uint32_t bits, bool ties_away) {
-    if ((bits & F32_INFINITY) == 0) {
-        return 0;
-    }
-    if (is_nan(bits)) {
-        return (uint16_t)((bits & ~F32_FRACTION) >> 16);
-    }
-    return (uint16_t)(ties_away ? (bits + 0x8000) >> 16 : shift_to_even(bits, 16));
+/* What becomes of a bfloat16 as it leaves a core's registers. Zeros and subnormals become +0, and
+ * a NaN an infinity. */
+static inline uint16_t device_bf16(uint32_t value) {
+    const uint32_t exponent = value & 0x7F80;
+    return (uint16_t)(exponent == 0 ? 0 : exponent == 0x7F80 ? value & 0xFF80 : value);
 }
 
-/* The card works in sign and magnitude, which cannot hold -2^31. */
-static inline uint32_t device_f32_from_i32(int32_t value) {
-    return value == INT32_MIN ? 0 : bits_of((float)value);
+/* The kernel rounds the bits as an integer, so the largest NaNs carry out of the exponent. */
+static inline uint16_t device_bf16_from_f32(uint32_t bits) {
+    return device_bf16(shift_to_even(bits, 16));
 }
 
-static inline uint32_t device_f32_from_u32(uint32_t value) {
-    const float low = (float)(value & F32_MAGNITUDE);
-    return bits_of(value >> 31 ? low + 0x1p31F : low);
+/* Integers go to float32 first. Ties then go away from zero. */
+static inline uint16_t device_bf16_from_whole(float value) {
+    return (uint16_t)((bits_of(value) + 0x8000) >> 16);
 }
 
+/* The converter takes 31 bits, and the top one is added afterwards. */
 static inline uint16_t device_bf16_from_u32(uint32_t value) {
-    const uint16_t low = device_bf16(bits_of((float)(value & F32_MAGNITUDE)), true);
-    return value >> 31 ? (uint16_t)(bits_of(float_of(f32_from_bf16(low)) + 0x1p31F) >> 16) : low;
+    const float low = (float)(value & F32_MAGNITUDE);
+    return device_bf16_from_whole(value >> 31 ? low + 0x1p31F : low);
 }
 
 /* A NaN counts as an infinity of its sign. */
@@ -149,9 +146,10 @@ static inline double device_value(uint32_t bits) {
     return float_of(is_nan(bits) ? bits & ~F32_FRACTION : bits);
 }
 
-static inline int32_t device_i32_from_f32(uint32_t bits) {
-    const int64_t value = signed_from_f64(device_value(bits), INT32_MAX);
-    return value == INT32_MIN ? -INT32_MAX : (int32_t)value;
+/* The low byte of the whole part, which is 0 for all large floats. */
+static inline uint8_t device_u8_from_f32(uint32_t bits) {
+    const double value = device_value(bits);
+    return fabs(value) < 0x1p31 ? (uint8_t)(int32_t)value : 0;
 }
 
 #endif

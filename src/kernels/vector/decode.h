@@ -67,8 +67,7 @@ TWI_INLINE void decode_vector(u16v codes, twi_scaling scaling, size_t index, uin
         values = float32_from_float16(float16_from_float32(values));
     }
     const bool is_wide = product == TWI_PRODUCT_FLOAT32;
-    encode(values, out + index * (is_wide ? 4 : 2), TW_FLOAT32, is_wide ? TW_FLOAT32 : TW_BFLOAT16,
-           TW_ROUNDING_HOST);
+    encode(values, out + index * (is_wide ? 4 : 2), is_wide ? TW_FLOAT32 : TW_BFLOAT16);
 }
 
 /* One round takes a group for each lane. */

@@ -35,10 +35,12 @@ TWI_INLINE u8v_pair bfloat16_from_codes(u8v codes, u8v shared, uint32_t bits,
     }
     const u8v is_zero = (u8v)(zeros == 7);
     u8v exponent = subtract_saturating(shared, zeros | is_zero);
+    u8v kept = (u8v)(max_bytes(shared, zeros) == shared) | is_zero;
     if (rounding == TW_ROUNDING_DEVICE) {
-        exponent |= (u8v)(codes == 0x80);
+        exponent = ((shared - zeros) & ~is_zero) | (u8v)(codes == 0x80);
+        kept = (u8v)(exponent != 0);
+        fraction &= (u8v)(exponent != 0xFF);
     }
-    const u8v kept = (u8v)(max_bytes(shared, zeros) == shared) | is_zero;
     const u8v low = (fraction & kept) | ((u8v)((u16v)exponent << 7) & 0x80);
     const u8v high = (codes & kept & 0x80) | ((u8v)((u16v)exponent >> 1) & 0x7F);
     return zip(low, high, 1);

@@ -42,17 +42,25 @@ TWI_INLINE planes load_planes(twi_addresses groups, tw_dtype from) {
                              (u8v_pair){load_lanes(groups, 32), load_lanes(groups, 48)});
 }
 
-/* What the card does before bfloat4_b: round the last bit of a bfloat16 away from zero. */
-TWI_INLINE planes round_off_last_bit(planes values) {
-    const u8v carries = (u8v)(values.low == 0xFF);
-    const u8v overflows = carries & (u8v)((values.high | 0x80) == 0xFF);
-    values.high -= carries & ~overflows;
-    values.low = ((values.low + 1) | overflows) & 0xFE;
-    return values;
-}
-
 TWI_INLINE u8v exponents_of(planes values) {
     return values.high + values.high - (u8v)((i8v)values.low < 0);
+}
+
+/* What the card does to each value first; see device_bf16 and device_input. The sign of a zero
+ * makes no difference to its code. */
+TWI_INLINE planes device_inputs(planes values, tw_dtype from, bool via_7_bits) {
+    const u8v exponents = exponents_of(values);
+    if (from == TW_BFLOAT16 || via_7_bits) {
+        values.low &= ~((u8v)(exponents == 0xFF) & 0x7F);
+    }
+    if (via_7_bits) {
+        if (from == TW_BFLOAT16) {
+            values.low &= (u8v)(exponents != 0);
+        }
+        values.high -= (u8v)(values.low == 0xFF);
+        values.low = (values.low + 1) & 0xFE;
+    }
+    return values;
 }
 
 /* Halves the number of vectors, and of candidates for each group's largest byte. */
@@ -116,7 +124,7 @@ typedef struct batch {
 } batch;
 
 TWI_INLINE void load_batch(twi_addresses groups, batch *loaded, twi_prefetch *ahead, tw_dtype from,
-                           uint32_t bits, tw_rounding rounding) {
+                           tw_rounding rounding, bool via_7_bits) {
     for (size_t first = 0; first < BATCH_VECTORS; first += 8) {
         UNROLLED for (size_t v = first; v < first + 8; v++) {
             uintptr_t lanes[LANES];
@@ -124,8 +132,8 @@ TWI_INLINE void load_batch(twi_addresses groups, batch *loaded, twi_prefetch *ah
                 lanes[lane] = groups.offsets[lane * BATCH_VECTORS + v];
             }
             planes values = load_planes((twi_addresses){groups.base, lanes}, from);
-            if (rounding == TW_ROUNDING_DEVICE && bits == TWI_BFP4_BITS) {
-                values = round_off_last_bit(values);
+            if (rounding == TW_ROUNDING_DEVICE) {
+                values = device_inputs(values, from, via_7_bits);
             }
             loaded->high[v] = values.high;
             loaded->low[v] = values.low;
@@ -152,9 +160,9 @@ TWI_INLINE u8v codes_in_batch(const batch *loaded, size_t v, u8v shared, tw_dtyp
 /* Three short passes, because one long chain of dependent steps would leave the core half idle. */
 TWI_INLINE void quantise_batch(twi_addresses groups, uint8_t *exponents, uint8_t *codes,
                                twi_prefetch *ahead, tw_dtype from, uint32_t bits,
-                               tw_rounding rounding) {
+                               tw_rounding rounding, bool via_7_bits) {
     batch loaded;
-    load_batch(groups, &loaded, ahead, from, bits, rounding);
+    load_batch(groups, &loaded, ahead, from, rounding, via_7_bits);
     const u8v shared = largest_in_lanes(loaded.exponents);
     store(exponents, shared);
 
@@ -177,7 +185,8 @@ TWI_INLINE void quantise_batch(twi_addresses groups, uint8_t *exponents, uint8_t
 
 /* A last, short batch repeats a group to fill up, and goes through a buffer. */
 TWI_INLINE void quantise(twi_addresses groups, size_t count, uint8_t *exponents, uint8_t *codes,
-                         twi_prefetch *ahead, tw_dtype from, uint32_t bits, tw_rounding rounding) {
+                         twi_prefetch *ahead, tw_dtype from, uint32_t bits, tw_rounding rounding,
+                         bool via_7_bits) {
     const size_t code_bytes = 2 * (bits + 1);
     uintptr_t spare_offsets[BATCH_GROUPS];
     uint8_t spare_exponents[BATCH_GROUPS];
@@ -190,8 +199,8 @@ TWI_INLINE void quantise(twi_addresses groups, size_t count, uint8_t *exponents,
         }
         quantise_batch((twi_addresses){groups.base, whole ? groups.offsets + done : spare_offsets},
                        whole ? exponents + done : spare_exponents,
-                       whole ? codes + done * code_bytes : spare_codes, ahead, from, bits,
-                       rounding);
+                       whole ? codes + done * code_bytes : spare_codes, ahead, from, bits, rounding,
+                       via_7_bits);
         if (!whole) {
             memcpy(exponents + done, spare_exponents, left);
             memcpy(codes + done * code_bytes, spare_codes, left * code_bytes);

@@ -59,6 +59,7 @@ const twi_operation twi_op_tilize = {
     .most_inputs = 1,
     .parameters = {{"tile", TWI_POSITIVE, TWI_LIST}, {"transpose_tile", TWI_FLAG, TWI_OPTIONAL}},
     .keeps_shape = true,
+    .packing = TWI_PACKS_AS_TILIZE,
     .specify = specify_tilize,
     .run = twi_run_copy,
 };
@@ -71,6 +72,7 @@ const twi_operation twi_op_tilize_with_val_padding = {
                    {"tile", TWI_POSITIVE, TWI_LIST},
                    {"transpose_tile", TWI_FLAG, TWI_OPTIONAL}},
     .keeps_shape = true,
+    .packing = TWI_PACKS_AS_TILIZE,
     .specify = specify_with_padding,
     .run = twi_run_copy,
 };

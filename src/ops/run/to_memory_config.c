@@ -28,6 +28,7 @@ const twi_operation twi_op_to_memory_config = {
     .most_inputs = 1,
     .parameters = {{"memory_config", TWI_MEMORY, TWI_REQUIRED}},
     .keeps_shape = true,
+    .packing = TWI_PACKS_VIA_7_BITS,
     .specify = specify,
     .run = twi_run_copy,
 };
@@ -37,6 +38,7 @@ const twi_operation twi_op_reshard = {
     .most_inputs = 1,
     .parameters = {{"memory_config", TWI_MEMORY, TWI_REQUIRED}},
     .keeps_shape = true,
+    .packing = TWI_PACKS_VIA_7_BITS,
     .specify = specify_reshard,
     .run = twi_run_copy,
 };

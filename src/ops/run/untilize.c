@@ -102,6 +102,7 @@ const twi_operation twi_op_to_layout = {
                    {"tile", TWI_POSITIVE, TWI_LIST},
                    {"transpose_tile", TWI_FLAG, TWI_OPTIONAL}},
     .keeps_shape = true,
+    .packing = TWI_PACKS_AS_TILIZE,
     .specify = specify_to_layout,
     .run = twi_run_copy,
 };
