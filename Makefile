@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 60
 configure = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build build -j $(JOBS)
 pytest = PYTHONPATH=$(CURDIR)/build/python build/venv/bin/python -m pytest -q -ra
-not_quick = conformance docs exhaustive installation packaging upstream
+not_quick = conformance docs exhaustive installation packaging quantisers upstream
 
 .PHONY: all demo test test-programs conformance upstream bench lint fuzz exhaustive \
         release-records install clean
@@ -33,6 +33,7 @@ test: test-programs
 
 conformance: test-programs
 	scripts/conformance
+	scripts/conformance tests/quantisers
 
 upstream: test-programs
 	scripts/upstream
