@@ -19,51 +19,17 @@ static const char *layout_word(bool is_tiled) {
     return is_tiled ? "TILE" : "ROW_MAJOR";
 }
 
-static tw_status too_long(const char *what, int limit, tw_error *error) {
-    return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                    "%s would pass the limit of %d bytes; give it a shorter one with a recipe",
-                    what, limit);
-}
-
-static tw_status check_folder(const char *name, twi_slice folder, tw_error *error) {
-    static const char reserved[] = "tilewright-manifest";
-    const size_t suffix_length = strlen(suffix);
-    if (strspn(folder.start, ".") == folder.length && folder.length <= strlen("..")) {
-        return twi_invalid(error,
-                           "\"%.300s\" must be a plain path below the cache: it cannot begin with "
-                           "a slash, or have a folder that is empty, \".\" or \"..\"",
-                           name);
-    }
-    if (strncmp(folder.start, reserved, strlen(reserved)) == 0 ||
-        (folder.length >= suffix_length &&
-         memcmp(folder.start + folder.length - suffix_length, suffix, suffix_length) == 0)) {
-        return twi_invalid(error, "\"%.300s\": a folder's name cannot begin with %s or end in %s",
-                           name, reserved, suffix);
-    }
-    return TW_OK;
-}
-
-tw_status twi_check_file_name(const char *name, tw_error *error) {
-    if (strlen(name) > TWI_MAX_FILE_NAME) {
-        return too_long("the file's path", TWI_MAX_FILE_NAME, error);
-    }
+/* A cache is walked by its files' suffix, so a file must have it and a folder must not. */
+static tw_status check_name(const char *name, tw_error *error) {
+    TWI_TRY(twi_check_cache_path(name, error));
     if (!twi_ends_with(name, suffix)) {
         return twi_invalid(error, "\"%.300s\" must end in %s, as TT-NN loads no other file", name,
                            suffix);
     }
-    for (const char *at = name;;) {
-        const twi_slice part = {at, strcspn(at, "/")};
-        const bool is_last = at[part.length] == '\0';
-        if (part.length > TWI_MAX_NAME_PART) {
-            return too_long(is_last ? "the file's name" : "a folder's name", TWI_MAX_NAME_PART,
-                            error);
-        }
-        if (is_last) {
-            return TW_OK;
-        }
-        TWI_TRY(check_folder(name, part, error));
-        at += part.length + 1;
+    if (strstr(name, ".tensorbin/")) {
+        return twi_invalid(error, "\"%.300s\": a folder's name cannot end in %s", name, suffix);
     }
+    return TW_OK;
 }
 
 tw_status twi_cache_file_name(const char *text, twi_name_form form, const tw_spec *spec,
@@ -76,15 +42,19 @@ tw_status twi_cache_file_name(const char *text, twi_name_form form, const tw_spe
     }
     const size_t ending_length = strlen(ending);
     const size_t text_length = strlen(text);
+    const size_t limit =
+        form != TWI_NAME_TENSOR && strchr(text, '/') ? TWI_MAX_CACHE_PATH : TWI_MAX_NAME_PART;
     size_t length = 0;
     for (size_t at = 0; at < text_length;) {
         uint32_t character = 0;
         const size_t bytes = twi_utf8_decode(text + at, text_length - at, &character);
         const bool safe = bytes > 0 && (character != '/' || form != TWI_NAME_TENSOR) &&
                           character != '\\' && !twi_is_control(character);
-        if (length + (safe ? bytes : 3) + ending_length > TWI_MAX_FILE_NAME) {
-            return form == TWI_NAME_TENSOR ? too_long("the file's name", TWI_MAX_NAME_PART, error)
-                                           : too_long("the file's path", TWI_MAX_FILE_NAME, error);
+        if (length + (safe ? bytes : 3) + ending_length > limit) {
+            return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                            "the file's name would pass the limit of %zu bytes; give it a shorter "
+                            "one with a recipe",
+                            limit);
         }
         if (safe) {
             memcpy(name->text + length, text + at, bytes);
@@ -95,7 +65,7 @@ tw_status twi_cache_file_name(const char *text, twi_name_form form, const tw_spe
         }
     }
     memcpy(name->text + length, ending, ending_length + 1);
-    return twi_check_file_name(name->text, error);
+    return check_name(name->text, error);
 }
 
 /* The last "_dtype_" of the file's own name that has a "_layout_" after it, or NULL. */

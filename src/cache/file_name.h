@@ -2,13 +2,11 @@
 #ifndef TWI_CACHE_FILE_NAME_H
 #define TWI_CACHE_FILE_NAME_H
 
+#include "cache/subfolders.h"
 #include "tilewright/files.h"
 
-/* In bytes: a whole name, and each part of it between slashes. */
-enum { TWI_MAX_FILE_NAME = 1023, TWI_MAX_NAME_PART = 255 };
-
 typedef struct twi_file_name {
-    char text[TWI_MAX_FILE_NAME + 1];
+    char text[TWI_MAX_CACHE_PATH + 1];
 } twi_file_name;
 
 typedef enum twi_name_form {
@@ -17,12 +15,10 @@ typedef enum twi_name_form {
     TWI_NAME_WHOLE   /* A path with its own ending. */
 } twi_name_form;
 
-/* Writes backslashes and control characters as %XX, and refuses what twi_check_file_name does. */
+/* Writes backslashes and control characters as %XX, and refuses a name that could lead outside
+ * the cache, is too long or does not end in .tensorbin. It does not look at the disk. */
 tw_status twi_cache_file_name(const char *text, twi_name_form form, const tw_spec *spec,
                               twi_file_name *name, tw_error *error);
-/* Refuses a name that could lead outside the cache, is a second spelling of another name, could be
- * taken by a folder or by the manifest, or is too long. It does not look at the disk. */
-tw_status twi_check_file_name(const char *name, tw_error *error);
 /* The length of a file's name up to its dtype and layout, or else up to its suffix. */
 size_t twi_stem_length(const char *file_name);
 /* False if the name states a dtype or a layout that is not the spec's. */

@@ -1,7 +1,6 @@
 #include "cache/subfolders.h"
 
 #include "base/slice.h"
-#include "cache/file_name.h"
 #include "io/new_file.h"
 
 #include <stdio.h>
@@ -19,14 +18,13 @@ static const char *fault_of_part(twi_slice part) {
     if (twi_slice_is(part, ".") || twi_slice_is(part, "..")) {
         return "no part of it may be . or ..";
     }
-    if (part.length > TWI_MAX_FILE_NAME) {
+    if (part.length > TWI_MAX_NAME_PART) {
         return "a part of it passes the limit of 255 bytes";
     }
     const bool is_reserved = begins_with(part.start, TWI_MANIFEST_STEM ".") ||
                              begins_with(part.start, TWI_TEMPORARY_STEM);
-    return is_reserved && !twi_ends_with(part.start, ".tensorbin")
-               ? "Tilewright keeps such names for its own files"
-               : NULL;
+    const bool is_tensor = !part.start[part.length] && twi_ends_with(part.start, ".tensorbin");
+    return is_reserved && !is_tensor ? "Tilewright keeps such names for its own files" : NULL;
 }
 
 tw_status twi_check_cache_path(const char *name, tw_error *error) {

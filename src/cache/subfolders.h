@@ -6,7 +6,7 @@
 
 #define TWI_MANIFEST_STEM "tilewright-manifest"
 
-enum { TWI_MAX_CACHE_PATH = 1023, TWI_MAX_CACHE_DEPTH = 16 };
+enum { TWI_MAX_CACHE_PATH = 1023, TWI_MAX_NAME_PART = 255, TWI_MAX_CACHE_DEPTH = 16 };
 
 /* Refuses what cannot be a file's path below a cache: one that is absolute, too long or too deep,
  * that has an empty part, "." or "..", or that could be taken for one of our own files. */

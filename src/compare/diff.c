@@ -272,6 +272,8 @@ static tw_status compare(comparison *c, const tw_progress *progress, tw_cache_re
     c->pairs = twi_alloc(allocator, most, sizeof *c->pairs);
     tw_status status = batch.items && c->pairs ? TW_OK : twi_out_of_memory(error);
     if (status == TW_OK) {
+        twi_name_after_twin(&c->sides[0], &c->sides[1]);
+        twi_name_after_twin(&c->sides[1], &c->sides[0]);
         make_pairs(c);
         for (; batch.count < c->count; batch.count++) {
             const twi_set_entry *entry = c->pairs[batch.count].entries[0];

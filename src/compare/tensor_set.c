@@ -76,6 +76,25 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, t
     return TW_OK;
 }
 
+static int compare_stems(const void *a, const void *b) {
+    return twi_compare_stems(a, b);
+}
+
+void twi_name_after_twin(twi_tensor_set *lone, const twi_tensor_set *other) {
+    if (!lone->is_one_tensor || lone->plan || other->is_one_tensor) {
+        return;
+    }
+    twi_set_entry entry = lone->entries[0];
+    for (const char *at = lone->path; at; at = strchr(at, '/') ? strchr(at, '/') + 1 : NULL) {
+        entry.name = at;
+        entry.stem_length = twi_stem_length(at);
+        if (bsearch(&entry, other->entries, other->count, sizeof entry, compare_stems)) {
+            lone->entries[0] = entry;
+            return;
+        }
+    }
+}
+
 void twi_tensor_set_free(twi_tensor_set *set) {
     const tw_allocator *allocator = twi_allocator(set->context);
     twi_free(allocator, set->entries);

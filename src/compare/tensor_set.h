@@ -30,6 +30,9 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, t
                               tw_error *error);
 void twi_tensor_set_free(twi_tensor_set *set);
 int twi_compare_stems(const twi_set_entry *a, const twi_set_entry *b);
+/* Names a lone file by the longest end of its path that has a match in another set, so that it
+ * finds its twin in a subfolder there. */
+void twi_name_after_twin(twi_tensor_set *lone, const twi_tensor_set *other);
 
 typedef struct twi_open_entry {
     tw_tensorbin *file;

@@ -67,6 +67,8 @@ def test_a_root_of_several_caches(tilewright, source, nested, tmp_path):
         tilewright("convert", source, "-o", root / folder, *nested)
     report = tilewright.json("verify", root, "--against", source)
     assert (report["compared"], report["complete"], len(report["manifests"])) == (6, True, 3)
+    lone = root / file_name("a/layers/w1/weight")
+    assert tilewright("diff", lone, root / "b/c").stdout == "1 of 1 tensor agrees\n"
     gone, flipped = file_name("a/layers/inner/layers/w0/weight"), file_name("b/c/layers/w1/weight")
     shutil.rmtree((root / gone).parent)
     flip(root / flipped, -1)
@@ -169,7 +171,7 @@ def test_the_models_own_cache_against_a_recipe(tilewright, write_checkpoint, pac
     assert (report["compared"], report["complete"]) == (len(listing.digests), True)
     assert report["not_compared"] == [str(run_time.relative_to(root))]
     assert run_time.name in tilewright("verify", cache, *against).stdout
-    assert set(found(tilewright, cache).values()) == set()
+    assert found(tilewright, cache) == {}
     assert "its mesh differs" in tilewright("verify", cache, *against[:6], status=1).stdout
 
     gone, flipped, *_ = listing.digests

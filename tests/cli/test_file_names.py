@@ -33,11 +33,13 @@ def test_subfolders_and_whole_names(tilewright, plan, tensor, naming, name):
 @pytest.mark.parametrize(
     ("tensor", "naming", "message"),
     [
-        *[("w", {"name": n}, "below the cache") for n in ("/x", "a/../../x", "./x", "a//x")],
-        ("..", {"name": "{x}/w"}, "below the cache"),
-        (".", {"file": "{x}{x}/w.tensorbin"}, "below the cache"),
-        ("w", {"file": "tilewright-manifest.jsonl"}, "must end in .tensorbin"),
-        ("w", {"name": "tilewright-manifest.jsonl/w"}, "a folder's name cannot"),
+        *[("w", {"name": n}, "cannot name a file") for n in ("/x", "a/../../x", "./x", "a//x")],
+        ("..", {"name": "{x}/w"}, "cannot name a file"),
+        (".", {"file": "{x}{x}/w.tensorbin"}, "cannot name a file"),
+        ("w", {"file": "tilewright-manifest.jsonl"}, "for its own files"),
+        ("w", {"file": "w.bin"}, "must end in .tensorbin"),
+        ("w", {"name": "a/" * 17}, "limit of 16 subfolders"),
+        ("w", {"name": "tilewright-manifest.jsonl/w"}, "for its own files"),
         ("w", {"name": "w.tensorbin/w"}, "a folder's name cannot"),
         ("w", {"name": "a" * 256 + "/w"}, "limit of 255 bytes"),
         ("w", {"name": "a/" * 512}, "limit of 1023 bytes"),

@@ -157,7 +157,7 @@ def test_a_rule_sets_the_whole_spec(tilewright, convert, tmp_path):
         ({"dtype": "bfloat9"}, "dtype"),
         ({"dtype": "bfloat8_b", "layout": "row_major"}, "bfloat8_b"),
         ({"tensor": "rest"}, "either"),
-        ({"name": "../x"}, "below the cache"),
+        ({"name": "../x"}, "no part of it may be . or .."),
         ({"name": "{nobody}"}, 'name: "{nobody}": there is no value named nobody'),
         ({"values": {"a": "b", "b": "a"}}, "depend on each other"),
         ({"when": "config.absent"}, 'config.json has no "absent"'),
