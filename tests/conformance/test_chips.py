@@ -5,6 +5,7 @@ random tensors, and TILEWRIGHT_SPLITS the number that are split.
 """
 
 import copy
+import json
 import os
 import random
 import re
@@ -94,6 +95,23 @@ def check_figures_and_edges(device, chip):
         assert fits(device, chip, rows([1, 1], buffer, (x, y)))
         assert not fits(device, chip, rows([1, 1], buffer, (x + 1, y)))
         assert not fits(device, chip, rows([1, 1], buffer, (x, y + 1)))
+
+
+def check_nd_shards(device, chip, rng):
+    """A core may hold several, so these are large enough to fall on both sides of the edge."""
+    verdicts = set()
+    for _ in range(60):
+        shape = [rng.randint(1, 6), rng.randint(1, 1500), rng.randint(1, 1500)]
+        layout, unit = rng.choice([("tile", 32), ("row_major", 8)])
+        memory = {
+            "layout": "nd",
+            "buffer": "l1",
+            "shard_shape": [rng.randint(1, 3), unit * rng.randint(1, 9), unit * rng.randint(1, 9)],
+            "grid": [[0, 0, rng.randint(0, 3), rng.randint(0, 2)]],
+        }
+        fields = {"shape": shape, "dtype": "bfloat16", "layout": layout, "memory": memory}
+        verdicts.add(fits(device, chip, tw.TensorSpec.parse(json.dumps(fields))))
+    assert verdicts == {True, False}
 
 
 def check_small_l1(chip):
@@ -206,6 +224,7 @@ def check_chip(chip):
     rng = random.Random(f"{SEED}/{chip}")
     with mock_device.opened() as device:
         check_figures_and_edges(device, chip)
+        check_nd_shards(device, chip, rng)
         check_suggestions(device, chip, rng)
         if chip in ("n150", "p150"):
             check_splits(device, chip, rng, int(os.environ.get("TILEWRIGHT_SPLITS", "25")))
