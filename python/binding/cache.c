@@ -123,11 +123,18 @@ static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *source;
     const char *folder;
     tw_model_export_options options = {.size = sizeof options};
+    PyObject *given_dtype;
+    tw_dtype dtype;
     PyObject *callback;
-    if (!PyArg_ParseTuple(args, "yyO&(O&O&)O&O&O&O", &source, &folder, twpy_to_u64,
+    if (!PyArg_ParseTuple(args, "yyO&zOO&(O&O&)O&O&O&O", &source, &folder, to_path_or_none,
+                          &options.against, &options.settings, &given_dtype, twpy_to_u64,
                           &options.shard_bytes, twpy_to_u32, &options.part, twpy_to_u32,
                           &options.part_count, twpy_to_threads, &options.threads, twpy_to_bool,
                           &options.dry_run, twpy_to_bool, &options.force, &callback)) {
+        return NULL;
+    }
+    options.dtype = given_dtype == Py_None ? NULL : &dtype;
+    if (options.dtype && !PyArg_Parse(given_dtype, "I", &dtype)) {
         return NULL;
     }
     tw_cache_report *report = NULL;

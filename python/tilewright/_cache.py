@@ -198,6 +198,9 @@ def export(
     source: StrPath,
     folder: StrPath,
     *,
+    against: StrPath | None = None,
+    settings: Mapping[str, object] | None = None,
+    dtype: DataType | str | None = None,
     shard_size: int | None = None,
     part: tuple[int, int] | Literal["auto"] | None = None,
     threads: int | None = None,
@@ -207,10 +210,24 @@ def export(
 ) -> Report:
     """Writes a Hugging Face folder of bfloat16 weights, with the quantised ones decoded.
 
+    With `against`, `source` is a cache of that checkpoint, and the folder gets the values that the
+    cache holds. If it holds several dtypes of a weight, `settings` or `dtype` chooses.
     `shard_size` is the most bytes of data in one file. The rest are as in `convert`.
     """
     if shard_size is not None and shard_size < 1:
         raise Error(f"shard_size is a number of bytes above 0, not {shard_size}")
-    paths = fetched(source, tokenizer=True), os.fsencode(folder)
-    options = shard_size or 0, _share(part), threads, dry_run, force
-    return _report(_core.export(*paths, *options, progress))
+    checkpoint = fetched(source if against is None else against, tokenizer=True)
+    fields = _core.export(
+        checkpoint if against is None else os.fsencode(source),
+        os.fsencode(folder),
+        None if against is None else checkpoint,
+        _settings_text(settings),
+        None if dtype is None else DataType(dtype).value,
+        shard_size or 0,
+        _share(part),
+        threads,
+        dry_run,
+        force,
+        progress,
+    )
+    return _report(fields)

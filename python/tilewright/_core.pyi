@@ -138,6 +138,9 @@ def diff(
 def export(
     source: bytes,
     folder: bytes,
+    against: bytes | None,
+    settings: str | None,
+    dtype: int | None,
     shard_size: int,
     part: Pair,
     threads: int | None,

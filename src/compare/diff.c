@@ -1,8 +1,8 @@
 /* Comparing tensors by logical index. */
 #include "base/arith.h"
 #include "cache/write_compare.h"
+#include "compare/by_account.h"
 #include "compare/statistics.h"
-#include "compare/tensor_set.h"
 
 #include <math.h>
 #include <string.h>
@@ -55,17 +55,29 @@ static void compare_chunk(const tw_diff_options *options, const twi_chunk *chunk
     twi_statistics_add(&p->statistics, a, b, chunk->elements);
 }
 
+/* `values` has room for a chunk of each side, and after them for one that is packed. */
 static tw_status compare_values(const comparison *c, const twi_open_entry *open,
                                 twi_running_item *running, double *values, tw_error *error) {
     pair *p = &c->pairs[running->index];
-    for (twi_chunk chunk = twi_first_chunk(&p->shape, &p->shape); chunk.elements > 0;
-         twi_next_chunk(&chunk)) {
-        double *others = values + chunk.elements;
+    const tw_shape *shape = &open[0].tensor->view.shape;
+    /* Block floats are grouped from the start of each device's piece. */
+    const tw_spec *packed = c->sides[0].is_as_packed   ? open[0].weight.spec
+                            : c->sides[1].is_as_packed ? open[1].weight.spec
+                                                       : NULL;
+    const bool by_pieces = packed && packed->geometry.shape.rank == shape->rank;
+    for (twi_chunk chunk = twi_first_chunk(shape, by_pieces ? &packed->geometry.shape : shape);
+         chunk.elements > 0; twi_next_chunk(&chunk)) {
         const double share = (double)chunk.elements_before / (double)p->elements;
         TWI_TRY(twi_item_progress(running, (uint64_t)(share * (double)running->bytes), error));
-        TWI_TRY(twi_read_chunk(c->context, &open[0].weight.tensor, &chunk, values, error));
-        TWI_TRY(twi_read_chunk(c->context, &open[1].weight.tensor, &chunk, others, error));
-        compare_chunk(&c->options, &chunk, values, others, p);
+        for (int side = 0; side < 2; side++) {
+            double *out = values + (size_t)side * chunk.elements;
+            TWI_TRY(c->sides[side].is_as_packed
+                        ? twi_read_chunk_as_packed(c->context, &open[side].weight, &chunk,
+                                                   packed->layout.dtype,
+                                                   values + 2 * chunk.elements, out, error)
+                        : twi_read_chunk(c->context, open[side].tensor, &chunk, out, error));
+        }
+        compare_chunk(&c->options, &chunk, values, values + chunk.elements, p);
     }
     p->verdict = p->differing ? DIFFERENT : EQUAL;
     return TW_OK;
@@ -86,23 +98,78 @@ static bool match_shapes(twi_view *a, twi_view *b) {
     return true;
 }
 
+static tw_status other_shape(pair *p, const tw_shape *a, const tw_shape *b, tw_error *error) {
+    p->verdict = OTHER_SHAPE;
+    return twi_invalid(error, "the shapes differ: %s and %s", twi_shape_label(a).text,
+                       twi_shape_label(b).text);
+}
+
+/* Tensors that are read back from caches are compared in a shape that is fine enough for both. */
+static tw_status open_held(const comparison *c, pair *p, twi_open_entry *open, tw_error *error) {
+    const twi_held_tensor *a = p->entries[0]->held, *b = p->entries[1]->held;
+    p->shape = a->logical->shape;
+    if (!twi_shape_equal(&p->shape, &b->logical->shape)) {
+        return other_shape(p, &p->shape, &b->logical->shape, error);
+    }
+    tw_shape finer = {1, {twi_shape_volume(&p->shape)}};
+    if (!twi_refine_shape(&a->inverse, &finer) || !twi_refine_shape(&b->inverse, &finer)) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "the two caches' forms of it cannot be matched");
+    }
+    for (int side = 0; side < 2; side++) {
+        TWI_TRY(twi_entry_open(&c->sides[side], p->entries[side], &finer, &open[side], error));
+        const uint64_t held = twi_view_covered(&open[side].tensor->view);
+        if (held < twi_shape_volume(&finer)) {
+            return twi_fail(error, TW_ERROR_NOT_FOUND,
+                            "only %s of its %s values can be read from %s",
+                            twi_count_label(held).text,
+                            twi_count_label(twi_shape_volume(&finer)).text, c->sides[side].path);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status open_pair(const comparison *c, pair *p, twi_open_entry *open, tw_error *error) {
+    if (p->entries[0]->held) {
+        return open_held(c, p, open, error);
+    }
+    TWI_TRY(twi_entry_open(&c->sides[0], p->entries[0], NULL, &open[0], error));
+    TWI_TRY(twi_entry_open(&c->sides[1], p->entries[1], NULL, &open[1], error));
+    if (!match_shapes(&open[0].tensor->view, &open[1].tensor->view)) {
+        return other_shape(p, &open[0].tensor->view.shape, &open[1].tensor->view.shape, error);
+    }
+    p->shape = open[0].tensor->view.shape;
+    return TW_OK;
+}
+
+/* Equal bytes are far quicker to find than equal values. */
+static tw_status compare_bytes(const comparison *c, const twi_open_entry *open,
+                               twi_running_item *running, bool *same, tw_error *error) {
+    const int model = c->sides[1].is_as_packed;
+    *same = false;
+    return c->sides[model].is_as_packed
+               ? twi_weight_compare(c->context, &open[model].weight, open[1 - model].file, running,
+                                    same, error)
+               : TW_OK;
+}
+
 static tw_status open_and_compare(const comparison *c, twi_running_item *running,
                                   twi_open_entry *open, tw_error *error) {
     pair *p = &c->pairs[running->index];
     p->verdict = UNREADABLE;
-    TWI_TRY(twi_entry_open(&c->sides[0], p->entries[0], &open[0], error));
-    TWI_TRY(twi_entry_open(&c->sides[1], p->entries[1], &open[1], error));
-    if (!match_shapes(&open[0].weight.tensor.view, &open[1].weight.tensor.view)) {
-        p->verdict = OTHER_SHAPE;
-        return twi_invalid(error, "the shapes differ: %s and %s",
-                           twi_shape_label(&open[0].weight.tensor.view.shape).text,
-                           twi_shape_label(&open[1].weight.tensor.view.shape).text);
-    }
-    p->shape = open[0].weight.tensor.view.shape;
+    bool same;
+    TWI_TRY(open_pair(c, p, open, error));
     p->elements = twi_shape_volume(&p->shape);
+    TWI_TRY(compare_bytes(c, open, running, &same, error));
+    if (same) {
+        p->verdict = EQUAL;
+        return TW_OK;
+    }
     const tw_allocator *allocator = twi_allocator(c->context);
+    const bool packs = c->sides[0].is_as_packed || c->sides[1].is_as_packed;
     double *values = twi_alloc_uninitialised(
-        allocator, 2 * twi_min(p->elements + 1, TWI_CHUNK_ELEMENTS) * sizeof *values);
+        allocator, 2 * twi_min(p->elements + 1, TWI_CHUNK_ELEMENTS) * sizeof *values +
+                       (packs ? TWI_CHUNK_ELEMENTS * sizeof(float) : 0));
     if (!values) {
         return twi_out_of_memory(error);
     }
@@ -121,8 +188,8 @@ static tw_status compare_pair(void *user, twi_running_item *running, tw_error *e
     twi_open_entry open[2] = {0};
     tw_error problem;
     const tw_status status = open_and_compare(c, running, open, &problem);
-    twi_entry_close(&open[0]);
-    twi_entry_close(&open[1]);
+    twi_entry_close(&c->sides[0], &open[0]);
+    twi_entry_close(&c->sides[1], &open[1]);
     /* In a cache, one bad file should not hide the state of the others. */
     if (p->verdict == OTHER_SHAPE || (twi_blames_file(status) && c->count > 1)) {
         p->problem = twi_duplicate_string(twi_allocator(c->context), problem.message,
@@ -208,14 +275,15 @@ static void put_difference(tw_cache_report *report, const pair *p) {
 }
 
 static const char *file_name_of(const twi_set_entry *entry) {
-    return entry && !entry->planned ? entry->name : NULL;
+    return entry && !entry->planned && !entry->held ? entry->name : NULL;
 }
 
 static void put_pair(tw_cache_report *report, const comparison *c, const pair *p) {
     const twi_set_entry *entry = p->entries[0] ? p->entries[0] : p->entries[1];
     twi_json *json = &report->json;
     twi_json_begin_object(json, NULL);
-    twi_json_string_n(json, "name", entry->name, entry->stem_length);
+    twi_json_string_n(json, "name", entry->name,
+                      twi_min(entry->stem_length, twi_stem_length(entry->name)));
     twi_json_string(json, "file_a", file_name_of(p->entries[0]));
     twi_json_string(json, "file_b", file_name_of(p->entries[1]));
     twi_json_string(json, "state", verdict_words[p->verdict]);
@@ -257,6 +325,13 @@ static tw_status describe(const comparison *c, tw_cache_report **out, tw_error *
         twi_text_printf(&report->text, "%s of %s %s\n", twi_count_label(equal).text,
                         twi_count_label(c->count).text,
                         c->count == 1 ? "tensor agrees" : "tensors agree");
+        for (const twi_tensor_set *side = c->sides; side < c->sides + 2; side++) {
+            twi_warn_of_unpaired(side, &report->warnings);
+            if (!report->passed && side->no_account.message[0]) {
+                twi_warn(&report->warnings, "tensors were paired by their names alone: %s",
+                         side->no_account.message);
+            }
+        }
     }
     return twi_report_finish(report, out, error);
 }
@@ -304,6 +379,9 @@ tw_status tw_cache_diff(tw_context *context, const char *path_a, const char *pat
     tw_status status = twi_tensor_set_open(context, path_a, c.options.raw, &c.sides[0], error);
     if (status == TW_OK) {
         status = twi_tensor_set_open(context, path_b, c.options.raw, &c.sides[1], error);
+    }
+    if (status == TW_OK && !c.options.raw) {
+        status = twi_pair_by_account(c.sides, error);
     }
     if (status == TW_OK) {
         status = compare(&c, progress, report, error);

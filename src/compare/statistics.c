@@ -35,26 +35,30 @@ static twi_statistics measure(const double *values, const double *references, si
     return part;
 }
 
+void twi_statistics_merge(twi_statistics *statistics, const twi_statistics *part) {
+    statistics->largest_error = fmax(statistics->largest_error, part->largest_error);
+    if (part->count == 0) {
+        return;
+    }
+    const double share = (double)part->count / (double)(statistics->count + part->count);
+    const double weight = (double)statistics->count * share;
+    const double value_shift = part->value_mean - statistics->value_mean;
+    const double reference_shift = part->reference_mean - statistics->reference_mean;
+    statistics->value_spread += part->value_spread + weight * value_shift * value_shift;
+    statistics->reference_spread +=
+        part->reference_spread + weight * reference_shift * reference_shift;
+    statistics->joint_spread += part->joint_spread + weight * value_shift * reference_shift;
+    statistics->value_mean += share * value_shift;
+    statistics->reference_mean += share * reference_shift;
+    statistics->count += part->count;
+    statistics->zeroed += part->zeroed;
+    statistics->squared_error += part->squared_error;
+}
+
 void twi_statistics_add(twi_statistics *statistics, const double *values, const double *references,
                         size_t count) {
     const twi_statistics part = measure(values, references, count);
-    statistics->largest_error = fmax(statistics->largest_error, part.largest_error);
-    if (part.count == 0) {
-        return;
-    }
-    const double share = (double)part.count / (double)(statistics->count + part.count);
-    const double weight = (double)statistics->count * share;
-    const double value_shift = part.value_mean - statistics->value_mean;
-    const double reference_shift = part.reference_mean - statistics->reference_mean;
-    statistics->value_spread += part.value_spread + weight * value_shift * value_shift;
-    statistics->reference_spread +=
-        part.reference_spread + weight * reference_shift * reference_shift;
-    statistics->joint_spread += part.joint_spread + weight * value_shift * reference_shift;
-    statistics->value_mean += share * value_shift;
-    statistics->reference_mean += share * reference_shift;
-    statistics->count += part.count;
-    statistics->zeroed += part.zeroed;
-    statistics->squared_error += part.squared_error;
+    twi_statistics_merge(statistics, &part);
 }
 
 double twi_relative_rms_error(const twi_statistics *statistics) {

@@ -16,6 +16,7 @@ typedef struct twi_statistics {
 
 void twi_statistics_add(twi_statistics *statistics, const double *values, const double *references,
                         size_t count);
+void twi_statistics_merge(twi_statistics *statistics, const twi_statistics *part);
 /* The root of the squared errors' sum over that of the references' squares. */
 double twi_relative_rms_error(const twi_statistics *statistics);
 /* Pearson's correlation. Without variance: 1 if there is no error, or else 0. */

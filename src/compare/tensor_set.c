@@ -16,6 +16,10 @@ static int compare_entries(const void *a, const void *b) {
                  : strcmp(((const twi_set_entry *)a)->name, ((const twi_set_entry *)b)->name);
 }
 
+void twi_tensor_set_sort(twi_tensor_set *set) {
+    qsort(set->entries, set->count, sizeof(twi_set_entry), compare_entries);
+}
+
 /* A checkpoint is read as convert reads it with no recipe, so quantised tensors are decoded. */
 static tw_status open_checkpoint(twi_tensor_set *set, bool raw, tw_error *error) {
     TWI_TRY(tw_checkpoint_open(set->context, set->path, &set->checkpoint, error));
@@ -29,6 +33,7 @@ static tw_status open_checkpoint(twi_tensor_set *set, bool raw, tw_error *error)
 static twi_set_entry entry_at(const twi_tensor_set *set, size_t index) {
     twi_set_entry entry = {0};
     if (set->plan) {
+        entry.plan = set->plan;
         entry.planned = &set->plan->files[index];
         entry.name = entry.planned->name;
         entry.bytes = entry.planned->source_bytes;
@@ -46,7 +51,8 @@ static twi_set_entry entry_at(const twi_tensor_set *set, size_t index) {
 tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, twi_tensor_set *set,
                               tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
-    *set = (twi_tensor_set){.context = context, .path = path};
+    *set =
+        (twi_tensor_set){.context = context, .path = path, .held_names = twi_text_begin(allocator)};
     struct stat found = {0};
     if (!tw_is_hub_id(path) && stat(path, &found) != 0) {
         return twi_system_error(error, errno, "open", path);
@@ -72,7 +78,7 @@ tw_status twi_tensor_set_open(tw_context *context, const char *path, bool raw, t
     for (size_t i = 0; i < set->count; i++) {
         set->entries[i] = entry_at(set, i);
     }
-    qsort(set->entries, set->count, sizeof(twi_set_entry), compare_entries);
+    twi_tensor_set_sort(set);
     return TW_OK;
 }
 
@@ -99,16 +105,24 @@ void twi_tensor_set_free(twi_tensor_set *set) {
     const tw_allocator *allocator = twi_allocator(set->context);
     twi_free(allocator, set->entries);
     twi_tree_free(allocator, &set->tree);
+    twi_text_discard(&set->held_names);
+    twi_readback_free(&set->readback);
+    twi_recording_free(&set->recording);
     twi_cache_plan_free(set->plan);
     tw_checkpoint_free(set->checkpoint);
 }
 
 tw_status twi_entry_open(const twi_tensor_set *set, const twi_set_entry *entry,
-                         twi_open_entry *open, tw_error *error) {
+                         const tw_shape *finer, twi_open_entry *open, tw_error *error) {
     tw_context *context = set->context;
-    *open = (twi_open_entry){0};
+    *open = (twi_open_entry){.tensor =
+                                 entry->held ? &open->group.assembly.tensor : &open->weight.tensor};
+    if (entry->held) {
+        const twi_held_group group = {entry->held, 1, *finer};
+        return twi_group_open(&set->readback, &group, NULL, 0, &open->group, error);
+    }
     if (entry->planned) {
-        return twi_cache_plan_weight(set->plan, entry->planned, &open->weight, error);
+        return twi_cache_plan_weight(entry->plan, entry->planned, &open->weight, error);
     }
     if (set->tree.files.count > 0) {
         TWI_TRY(twi_open_in_folder(context, set->path, entry->name, &open->file, error));
@@ -118,7 +132,8 @@ tw_status twi_entry_open(const twi_tensor_set *set, const twi_set_entry *entry,
     return twi_tensorbin_tensor(open->file, &open->weight.tensor, error);
 }
 
-void twi_entry_close(twi_open_entry *open) {
+void twi_entry_close(const twi_tensor_set *set, twi_open_entry *open) {
+    twi_group_close(&set->readback, &open->group);
     twi_weight_free(&open->weight);
     tw_tensorbin_free(open->file);
 }

@@ -3,44 +3,6 @@
 
 #include <string.h>
 
-/* Each is planned again over the whole checkpoint. */
-enum { MOST_REPLAYS = 64, BASE_FILES = 1 << 17 };
-
-static tw_status replay(twi_verify_run *run, const char *line, twi_replay *result,
-                        tw_error *error) {
-    json_t *record;
-    TWI_TRY(twi_json_parse(twi_allocator(run->context), line, strlen(line), &record, error));
-    const tw_status status =
-        twi_cache_plan_create(run->context, run->against, json_object_get(record, "request"),
-                              &result->plan, &result->failure);
-    json_decref(record);
-    return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
-}
-
-static tw_status replay_all(twi_verify_run *run, twi_checked_cache *cache, tw_error *error) {
-    const size_t count = cache->manifest.conversion_count;
-    if (count > MOST_REPLAYS) {
-        return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                        "%s holds %zu conversions; at most %d are checked against a checkpoint",
-                        cache->folder, count, MOST_REPLAYS);
-    }
-    cache->replays = twi_alloc(twi_allocator(run->context), count, sizeof *cache->replays);
-    if (!cache->replays) {
-        return twi_out_of_memory(error);
-    }
-    const size_t most_files = BASE_FILES + MOST_REPLAYS * run->against->tensor_count;
-    for (size_t i = 0, files = 0; i < count; i++) {
-        if (files > most_files) {
-            return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                            "the conversions in %s give more than %zu files", cache->folder,
-                            most_files);
-        }
-        TWI_TRY(replay(run, cache->manifest.records[i].line, &cache->replays[i], error));
-        files += cache->replays[i].plan ? cache->replays[i].plan->file_count : 0;
-    }
-    return TW_OK;
-}
-
 static tw_status add_cache(twi_verify_run *run, const char *prefix, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(run->context);
     twi_checked_cache *cache = &run->caches[run->cache_count++];
@@ -55,7 +17,10 @@ static tw_status add_cache(twi_verify_run *run, const char *prefix, tw_error *er
                                                *prefix ? &cache->failure : error);
     if (status == TW_OK) {
         cache->failure.message[0] = '\0';
-        return run->against && !run->recipe ? replay_all(run, cache, error) : TW_OK;
+        return run->against && !run->recipe
+                   ? twi_replay_all(run->context, &cache->manifest, cache->folder, run->against,
+                                    (twi_choice){0}, &cache->replays, error)
+                   : TW_OK;
     }
     if (!*prefix || status == TW_ERROR_MEMORY) {
         return *prefix ? twi_out_of_memory(error) : status;
@@ -129,10 +94,7 @@ static tw_status verify(twi_verify_run *run, const tw_verify_options *options,
 }
 
 static void free_cache(const tw_allocator *allocator, twi_checked_cache *cache) {
-    for (size_t i = 0; cache->replays && i < cache->manifest.conversion_count; i++) {
-        twi_cache_plan_free(cache->replays[i].plan);
-    }
-    twi_free(allocator, cache->replays);
+    twi_replays_free(&cache->manifest, cache->replays);
     twi_manifest_free(&cache->manifest);
     twi_free(allocator, cache->folder);
 }

@@ -3,8 +3,7 @@
 #define TWI_COMPARE_VERIFY_H
 
 #include "cache/batch.h"
-#include "cache/cache_plan.h"
-#include "cache/manifest.h"
+#include "cache/replay.h"
 #include "io/tree.h"
 
 typedef enum twi_problem {
@@ -15,12 +14,6 @@ typedef enum twi_problem {
     TWI_PROBLEM_SUSPECT,
     TWI_PROBLEM_UNCHECKED
 } twi_problem;
-
-/* One of the manifest's conversions, planned again from the checkpoint. */
-typedef struct twi_replay {
-    twi_cache_plan *plan;
-    tw_error failure; /* If there is no plan. */
-} twi_replay;
 
 /* The root, or a folder with a manifest. */
 typedef struct twi_checked_cache {

@@ -31,7 +31,8 @@ static tw_dtype exported_dtype(const twi_logical_tensor *logical, bool is_float3
 
 static tw_status list_tensors(twi_export_run *run, tw_error *error) {
     const twi_model *model = &run->model;
-    run->tensors = twi_alloc(run->allocator, model->tensor_count, sizeof *run->tensors);
+    /* A tied head may need one more. */
+    run->tensors = twi_alloc(run->allocator, model->tensor_count + 1, sizeof *run->tensors);
     if (!run->tensors) {
         return twi_out_of_memory(error);
     }
@@ -46,9 +47,11 @@ static tw_status list_tensors(twi_export_run *run, tw_error *error) {
             TWI_TRY(twi_checkpoint_find(model->checkpoint, logical->name, &stored, error));
         }
         const tw_dtype dtype = exported_dtype(logical, is_float32_model);
-        run->tensors[run->tensor_count++] =
-            (twi_exported_tensor){logical->name, logical, dtype,
-                                  twi_shape_volume(&logical->shape) * tw_dtype_bytes(dtype)};
+        run->tensors[run->tensor_count++] = (twi_exported_tensor){
+            .name = logical->name,
+            .logical = logical,
+            .dtype = dtype,
+            .bytes = twi_shape_volume(&logical->shape) * tw_dtype_bytes(dtype)};
     }
     return run->tensor_count > 0
                ? TW_OK
@@ -111,6 +114,13 @@ static tw_status export_checkpoint(twi_export_run *run, const tw_checkpoint *che
                              error));
     TWI_TRY(check_apart(run, error));
     TWI_TRY(list_tensors(run, error));
+    if (run->options.against) {
+        const twi_choice choice = {run->options.settings, run->options.dtype};
+        TWI_TRY(twi_recording_load(run->context, run->source, checkpoint, choice, &run->recording,
+                                   error));
+        TWI_TRY(twi_readback_create(&run->recording, &run->cache, error));
+        TWI_TRY(twi_take_from_cache(run, error));
+    }
     TWI_TRY(twi_add_shards(run, error));
     TWI_TRY(twi_add_side_files(run, error));
     twi_batch batch = {.items = twi_alloc(run->allocator, run->file_count, sizeof *batch.items),
@@ -135,6 +145,9 @@ static void free_export(twi_export_run *run) {
     twi_free(run->allocator, run->files);
     twi_free(run->allocator, run->tensors);
     twi_text_discard(&run->mark);
+    twi_text_discard(&run->twin_name);
+    twi_readback_free(&run->cache);
+    twi_recording_free(&run->recording);
     twi_model_free(&run->model);
 }
 
@@ -145,6 +158,8 @@ tw_status tw_model_export(tw_context *context, const char *source, const char *f
     twi_export_run run = {.context = context,
                           .allocator = allocator,
                           .folder = folder,
+                          .source = source,
+                          .twin_name = twi_text_begin(allocator),
                           .mark = twi_text_begin(allocator)};
     tw_model_export_options *own = &run.options;
     TWI_TRY(twi_read_sized(own, sizeof *own, options, "tw_model_export_options", error));
@@ -153,8 +168,16 @@ tw_status tw_model_export(tw_context *context, const char *source, const char *f
                            own->part_count);
     }
     own->part_count = (uint32_t)twi_max(own->part_count, 1);
+    if (!own->against && (own->settings || own->dtype)) {
+        return twi_invalid(
+            error, "--set and --dtype choose among a cache's files, so they need --against");
+    }
+    if (!own->against && !twi_is_absent_from(source, TWI_MANIFEST_NAME) && twi_is_folder(source) &&
+        twi_is_absent_from(source, "config.json")) {
+        return twi_invalid(error, "%s is a cache; name its checkpoint too, with --against", source);
+    }
     tw_checkpoint *checkpoint;
-    TWI_TRY(tw_checkpoint_open(context, source, &checkpoint, error));
+    TWI_TRY(tw_checkpoint_open(context, own->against ? own->against : source, &checkpoint, error));
     const tw_status status = export_checkpoint(&run, checkpoint, progress, report, error);
     free_export(&run);
     tw_checkpoint_free(checkpoint);

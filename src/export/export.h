@@ -3,15 +3,25 @@
 #define TWI_EXPORT_EXPORT_H
 
 #include "cache/batch.h"
+#include "cache/held_group.h"
 #include "formats/checkpoint/model.h"
 #include "tilewright/export.h"
 
 #define TWI_SINGLE_FILE "model.safetensors"
 #define TWI_INDEX_FILE TWI_SINGLE_FILE ".index.json"
 
+typedef enum twi_origin {
+    TWI_FROM_CHECKPOINT,
+    TWI_NOT_INVERTED, /* So it comes from the checkpoint, though the cache has something of it. */
+    TWI_PARTLY_FROM_CACHE,
+    TWI_FROM_CACHE
+} twi_origin;
+
 typedef struct twi_exported_tensor {
     const char *name;
-    const twi_logical_tensor *logical; /* Gives the shape. */
+    const twi_logical_tensor *logical; /* Gives the shape, and the values that `group` lacks. */
+    twi_origin origin;
+    twi_held_group group;
     tw_dtype dtype;
     uint64_t bytes;
 } twi_exported_tensor;
@@ -40,6 +50,11 @@ typedef struct twi_export_run {
     tw_model_export_options options;
     const char *folder;
     twi_model model;
+    const char *source;
+    twi_recording recording; /* These two are used with the option `against`. */
+    twi_readback cache;
+    tw_text twin_name; /* Of the embedding or the head that a tied model did not store. */
+    bool unties, has_float32;
     twi_exported_tensor *tensors;
     size_t tensor_count;
     /* What each shard's header begins with. It names the export, by its tensors' names and shapes.
@@ -49,6 +64,8 @@ typedef struct twi_export_run {
     size_t file_count, file_capacity, shard_count;
 } twi_export_run;
 
+/* from_cache.c: gives the listed tensors the cache's values, and may append one more. */
+tw_status twi_take_from_cache(twi_export_run *run, tw_error *error);
 /* shards.c: appends a file with an empty head. The pointer is valid until the next call. */
 tw_status twi_export_add_file(twi_export_run *run, const char *name, twi_exported_file **file,
                               tw_error *error);

@@ -1,4 +1,5 @@
 /* The summary of an export. */
+#include "base/arith.h"
 #include "cache/report.h"
 #include "export/export.h"
 
@@ -44,59 +45,93 @@ static void put_files(tw_cache_report *report, const twi_export_run *run) {
     twi_text_put(&report->text, "\n");
 }
 
-/* Lists some tensors in the JSON, and sums them up in the text. */
+static bool is_decoded(const twi_exported_tensor *tensor) {
+    return tensor->logical->scheme && tensor->origin != TWI_FROM_CACHE;
+}
+
+static bool is_not_bfloat16(const twi_exported_tensor *tensor) {
+    return tensor->dtype != TW_BFLOAT16;
+}
+
+static bool is_not_in_cache(const twi_exported_tensor *tensor) {
+    return tensor->origin == TWI_FROM_CHECKPOINT;
+}
+
+static bool is_not_inverted(const twi_exported_tensor *tensor) {
+    return tensor->origin == TWI_NOT_INVERTED;
+}
+
+static bool is_partly_in_cache(const twi_exported_tensor *tensor) {
+    return tensor->origin == TWI_PARTLY_FROM_CACHE;
+}
+
+static bool is_in_cache(const twi_exported_tensor *tensor) {
+    return tensor->origin == TWI_FROM_CACHE;
+}
+
 typedef struct listing {
-    tw_cache_report *report;
-    const char *first;
-    uint64_t count;
+    const char *key, *heading;
+    size_t most_shown; /* In the text. The JSON has them all. */
+    bool needs_cache;
+    bool (*has)(const twi_exported_tensor *tensor);
 } listing;
 
-static listing begin_listing(tw_cache_report *report, const char *key) {
-    twi_json_begin_array(&report->json, key);
-    return (listing){.report = report};
-}
+static const listing listings[] = {
+    {"decoded", "Decoded", 1, false, is_decoded},
+    {"not_bfloat16", "Not in bfloat16, which would change them", 1, false, is_not_bfloat16},
+    {"from_cache", "From the cache", 1, true, is_in_cache},
+    {"not_in_cache", "From the checkpoint, as the cache lacks them", 20, true, is_not_in_cache},
+    {"partly_in_cache", "Partly from the checkpoint, as the cache lacks some of each", 20, true,
+     is_partly_in_cache},
+    {"not_inverted", "From the checkpoint, as the cache's form of them cannot be undone exactly",
+     20, true, is_not_inverted},
+};
 
-static void list_name(listing *list, const char *name) {
-    twi_json_string(&list->report->json, NULL, name);
-    list->first = list->count++ == 0 ? name : list->first;
-}
-
-static void end_listing(const listing *list, const char *heading) {
-    tw_cache_report *report = list->report;
-    twi_json_end_array(&report->json);
-    if (list->count > 0) {
-        twi_text_printf(&report->text, "%s: ", heading);
-        twi_report_put(report, list->first);
-        if (list->count > 1) {
-            twi_text_printf(&report->text, " and %s more", twi_count_label(list->count - 1).text);
-        }
-        twi_text_put(&report->text, "\n");
+static void list_name(tw_cache_report *report, const listing *list, const char *name,
+                      size_t index) {
+    twi_json_string(&report->json, NULL, name);
+    if (index < list->most_shown) {
+        twi_text_printf(&report->text, "%s%s", index == 0 ? list->heading : "",
+                        index == 0 ? ": " : ", ");
+        twi_report_put(report, name);
     }
+}
+
+static void end_listing(tw_cache_report *report, const listing *list, size_t count) {
+    twi_json_end_array(&report->json);
+    if (count > list->most_shown) {
+        twi_text_printf(&report->text, " and %s more",
+                        twi_count_label(count - list->most_shown).text);
+    }
+    twi_text_put(&report->text, count > 0 ? "\n" : "");
 }
 
 static void put_tensors(tw_cache_report *report, const twi_export_run *run) {
-    const twi_exported_tensor *const end = run->tensors + run->tensor_count;
-    listing list = begin_listing(report, "decoded");
-    for (const twi_exported_tensor *tensor = run->tensors; tensor < end; tensor++) {
-        if (tensor->logical->scheme) {
-            list_name(&list, tensor->name);
+    for (const listing *list = listings; list < listings + TWI_COUNT(listings); list++) {
+        size_t count = 0;
+        if (list->needs_cache && !run->options.against) {
+            continue;
+        }
+        twi_json_begin_array(&report->json, list->key);
+        for (size_t i = 0; i < run->tensor_count; i++) {
+            if (list->has(&run->tensors[i])) {
+                list_name(report, list, run->tensors[i].name, count++);
+            }
+        }
+        end_listing(report, list, count);
+    }
+}
+
+static void put_skipped(tw_cache_report *report, const twi_model *model) {
+    const listing list = {"skipped", "Left out, as they scale activations", 1, false, NULL};
+    size_t count = 0;
+    twi_json_begin_array(&report->json, list.key);
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        if (model->tensors[i].scales_activations) {
+            list_name(report, &list, model->tensors[i].name, count++);
         }
     }
-    end_listing(&list, "Decoded");
-    list = begin_listing(report, "not_bfloat16");
-    for (const twi_exported_tensor *tensor = run->tensors; tensor < end; tensor++) {
-        if (tensor->dtype != TW_BFLOAT16) {
-            list_name(&list, tensor->name);
-        }
-    }
-    end_listing(&list, "Kept in their own dtype");
-    list = begin_listing(report, "skipped");
-    for (size_t i = 0; i < run->model.tensor_count; i++) {
-        if (run->model.tensors[i].scales_activations) {
-            list_name(&list, run->model.tensors[i].name);
-        }
-    }
-    end_listing(&list, "Left out, as they scale activations");
+    end_listing(report, &list, count);
 }
 
 tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw_error *error) {
@@ -108,6 +143,13 @@ tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw
         twi_json_uint(&report->json, "part_count", run->options.part_count);
         put_files(report, run);
         put_tensors(report, run);
+        put_skipped(report, &run->model);
+        if (run->twin_name.length > 0) {
+            twi_text_put(&report->text, "Untied, as the cache holds it separately: ");
+            twi_report_put(report, run->twin_name.data);
+            twi_text_put(&report->text, "\n");
+        }
+        twi_recording_warn(&run->recording, &report->warnings);
         const tw_checkpoint *checkpoint = run->model.checkpoint;
         if (checkpoint->left_out) {
             twi_warn(&report->warnings, "%s", checkpoint->left_out);

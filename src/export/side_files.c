@@ -5,6 +5,7 @@
 #include "formats/checkpoint/quantised/config.h"
 #include "io/folder.h"
 
+#define TIE_KEY "tie_word_embeddings"
 #define TEMPLATES "additional_chat_templates"
 
 static const char *const copied_endings[] = {".json", ".txt", ".model", ".tiktoken", ".jinja",
@@ -68,7 +69,7 @@ static tw_status add_copies(twi_export_run *run, const char *folder, const char 
 }
 
 /* A model with several parts has a config for each, one level down or more. */
-static bool unquantise(json_t *config) {
+static bool update_config(const twi_export_run *run, json_t *config) {
     static const char *const dtype_keys[] = {"dtype", "torch_dtype"};
     for (const char *const *key = twi_quantisation_keys; *key; key++) {
         json_object_del(config, *key);
@@ -76,12 +77,16 @@ static bool unquantise(json_t *config) {
     bool is_done = true;
     for (size_t i = 0; i < TWI_COUNT(dtype_keys); i++) {
         json_t *dtype = json_object_get(config, dtype_keys[i]);
-        is_done &= !json_is_string(dtype) || json_string_set(dtype, "bfloat16") == 0;
+        is_done &= !json_is_string(dtype) ||
+                   json_string_set(dtype, run->has_float32 ? "float32" : "bfloat16") == 0;
+    }
+    if (run->unties && json_object_get(config, TIE_KEY)) {
+        is_done &= json_object_set_new(config, TIE_KEY, json_false()) == 0;
     }
     const char *key;
     json_t *member;
     json_object_foreach(config, key, member) {
-        is_done &= !twi_ends_with(key, "_config") || unquantise(member);
+        is_done &= !twi_ends_with(key, "_config") || update_config(run, member);
     }
     return is_done;
 }
@@ -90,7 +95,8 @@ static tw_status add_config(twi_export_run *run, tw_error *error) {
     twi_exported_file *file;
     TWI_TRY(twi_export_add_file(run, "config.json", &file, error));
     json_t *config = json_deep_copy(run->model.config);
-    const bool is_done = config && unquantise(config);
+    const bool is_done = config && update_config(run, config) &&
+                         (!run->unties || json_object_set_new(config, TIE_KEY, json_false()) == 0);
     if (is_done) {
         twi_json_put_config(&file->head, config);
     }

@@ -43,9 +43,16 @@ static tw_status stream_tensor(const twi_export_run *run, const twi_exported_ten
     twi_tensor tensor = {0};
     tw_status status =
         twi_tensor_from_logical(&run->model, exported->logical, TWI_FP8_LIBRARY, &tensor, error);
-    if (status == TW_OK) {
-        status = stream_values(run, &tensor, exported->dtype, out, error);
+    twi_open_group held = {0};
+    if (status == TW_OK && exported->group.count > 0) {
+        status = twi_group_open(&run->cache, &exported->group, &tensor,
+                                run->model.checkpoint->file_count, &held, error);
     }
+    if (status == TW_OK) {
+        const twi_tensor *values = exported->group.count > 0 ? &held.assembly.tensor : &tensor;
+        status = stream_values(run, values, exported->dtype, out, error);
+    }
+    twi_group_close(&run->cache, &held);
     twi_tensor_free(&tensor);
     return status;
 }

@@ -59,5 +59,9 @@ tw_status twi_inspect_quantised(const tw_checkpoint *checkpoint, tw_text *text, 
         twi_json_end_array(json);
     }
     twi_model_free(&model);
-    return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
+    /* A fault of the machine says nothing about the checkpoint. */
+    if (status == TW_ERROR_MEMORY || status == TW_ERROR_IO) {
+        return twi_fail(error, status, "%s", refusal.message);
+    }
+    return TW_OK;
 }

@@ -85,3 +85,22 @@ uint64_t twi_position_in_whole(const twi_chunk *chunk, uint64_t position) {
     }
     return result;
 }
+
+tw_status twi_read_chunk_as_packed(tw_context *context, const twi_weight *weight,
+                                   const twi_chunk *chunk, tw_dtype dtype, void *scratch,
+                                   double *values, tw_error *error) {
+    const tw_tensor_layout layout = {
+        .size = sizeof layout, .dtype = dtype, .tile = weight->spec->layout.tile};
+    tw_spec *spec;
+    TWI_TRY(tw_spec_create(context, &chunk->shape, &layout, &spec, error));
+    tw_status status =
+        twi_pack_chunk(context, &weight->tensor, chunk, spec, &weight->options, scratch, error);
+    if (status == TW_OK) {
+        const tw_array array = {.size = sizeof array, .dtype = TW_FLOAT64, .shape = chunk->shape};
+        const tw_pack_options options = {.size = sizeof options, .threads = 1};
+        status = tw_unpack(context, spec, scratch, spec->geometry.total_bytes, &array, &options,
+                           values, chunk->elements * sizeof *values, error);
+    }
+    tw_spec_free(spec);
+    return status;
+}

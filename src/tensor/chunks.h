@@ -2,7 +2,7 @@
 #ifndef TWI_TENSOR_CHUNKS_H
 #define TWI_TENSOR_CHUNKS_H
 
-#include "tensor/tensor.h"
+#include "tensor/weight.h"
 
 enum { TWI_CHUNK_ELEMENTS = 1 << 19 };
 
@@ -29,5 +29,11 @@ tw_status twi_pack_chunk(tw_context *context, const twi_tensor *tensor, const tw
 /* float64 holds every value of every TT-NN dtype. */
 tw_status twi_read_chunk(tw_context *context, const twi_tensor *tensor, const twi_chunk *chunk,
                          double *values, tw_error *error);
+
+/* The same once the weight is packed, in tiles of `dtype`. `scratch` has room for a chunk of
+ * float32. */
+tw_status twi_read_chunk_as_packed(tw_context *context, const twi_weight *weight,
+                                   const twi_chunk *chunk, tw_dtype dtype, void *scratch,
+                                   double *values, tw_error *error);
 
 #endif

@@ -47,7 +47,11 @@ def test_examples_of_a_page(page, run_as_a_reader):
     run_as_a_reader(python_for(code), pages.__file__, page)
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+# tests/quantisers runs the one that needs transformers and a real model.
+SCRIPTS = [path for path in sorted(ROOT.glob("examples/*.py")) if path.name != "measure_dtypes.py"]
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
 def test_python_example(script, run_as_a_reader):
     run_as_a_reader(python_for(script.read_text()), script)
 

@@ -297,9 +297,17 @@ static tw_status tensor_from_codes(const twi_model *model, const twi_logical_ten
 tw_status twi_tensor_from_logical(const twi_model *model, const twi_logical_tensor *logical,
                                   twi_fp8_product fp8_product, twi_tensor *tensor,
                                   tw_error *error) {
-    const twi_stored_tensor shown = as_shown(model, logical->parts[0]);
-    TWI_TRY(logical->scheme ? tensor_from_codes(model, logical, fp8_product, tensor, error)
-                            : twi_tensor_from_stored(model->checkpoint, &shown, tensor, error));
+    twi_stored_tensor shown = as_shown(model, logical->parts[0]);
+    if (model->is_outline) {
+        const tw_dtype dtype = logical->scheme ? TW_BFLOAT16 : shown.source.dtype;
+        shown = (twi_stored_tensor){
+            .shape = logical->shape,
+            .source = {.dtype = dtype,
+                       .bytes = twi_shape_volume(&logical->shape) * tw_dtype_bytes(dtype)}};
+    }
+    TWI_TRY(logical->scheme && !model->is_outline
+                ? tensor_from_codes(model, logical, fp8_product, tensor, error)
+                : twi_tensor_from_stored(model->checkpoint, &shown, tensor, error));
     tensor->sources[0].name = logical->name;
     tensor->inputs = twi_zero_watch_inputs(model->watch);
     return TW_OK;

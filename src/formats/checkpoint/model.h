@@ -20,6 +20,8 @@ typedef struct twi_model {
     size_t tensor_count;
     twi_zero_watch *watch; /* All reads of the tensors go through it. */
     bool raw;
+    /* Its tensors come out as dense arrays that cannot be read: only their boxes matter. */
+    bool is_outline;
     bool is_quantised; /* By its config, or by any of its tensors. */
 } twi_model;
 

@@ -1,0 +1,74 @@
+"""diff of a recipe's cache with its checkpoint, and with a cache for another mesh."""
+
+import pytest
+
+from llama_models import SMALL, llama_tensors
+
+RECIPE = "--recipe", "tt_transformers", "--set", "model=Llama-3.2-1B"
+K_PROJ = "model.layers.0.self_attn.k_proj.weight"
+
+
+@pytest.fixture
+def llama(write_checkpoint, tmp_path):
+    return write_checkpoint(tmp_path / "m", llama_tensors(SMALL), SMALL)
+
+
+@pytest.fixture
+def changed(write_checkpoint, tmp_path):
+    """The same model, with the sign of one row's largest value turned."""
+    tensors = llama_tensors(SMALL)
+    column = int(abs(tensors[K_PROJ][5]).argmax())
+    tensors[K_PROJ][5, column] *= -1
+    return write_checkpoint(tmp_path / "changed", tensors, SMALL), column
+
+
+def unequal(report):
+    return [tensor for tensor in report["tensors"] if tensor["state"] != "equal"]
+
+
+@pytest.mark.parametrize("mesh", ["1x1", "1x2"])
+def test_a_cache_and_its_checkpoint(tilewright, llama, changed, tmp_path, mesh):
+    cache = tmp_path / "root" / "cache"
+    count = len(tilewright.json("convert", llama, "-o", cache, *RECIPE, "--mesh", mesh)["files"])
+    for sides in [(cache, llama), (llama, cache), (cache.parent, llama)]:
+        done = tilewright("diff", *sides)
+        assert (done.stdout, done.stderr) == (f"{count} of {count} tensors agree\n", "")
+
+    [found] = unequal(tilewright.json("diff", cache, changed[0], status=1))
+    assert found["name"] == "layers.0.attention.wqkv_sharded_2d"
+    assert found["differing"] == 1
+    assert found["first_difference"]["index"][2] == changed[1]
+    assert found["first_difference"]["a"] == -found["first_difference"]["b"]
+
+    next(cache.glob("layers.0.*w2_sharded*")).unlink()
+    [found] = unequal(tilewright.json("diff", cache, llama, status=1))
+    assert (found["name"], found["state"]) == ("layers.0.feed_forward.w2_sharded", "only_in_b")
+
+
+def test_what_is_not_compared_is_said(tilewright, write_checkpoint, llama, tmp_path):
+    cache = tmp_path / "cache"
+    tilewright("convert", llama, "-o", cache, *RECIPE)
+    (cache / "kvcache.tensorbin").write_bytes(next(cache.glob("norm*")).read_bytes())
+    tensors = llama_tensors(SMALL)
+    source = write_checkpoint(tmp_path / "more", tensors | {"vision.w": tensors[K_PROJ]}, SMALL)
+    warnings = tilewright("diff", cache, source).stderr
+    assert "1 file that no manifest traces" in warnings
+    assert "vision.w" in warnings
+
+
+@pytest.mark.xfail(reason="the manifest has no outline of the model", strict=True)
+def test_diff_of_two_meshes(tilewright, llama, changed, tmp_path):
+    tilewright("convert", llama, "-o", tmp_path / "one", *RECIPE)
+    tilewright("convert", llama, "-o", tmp_path / "two", *RECIPE, "--mesh", "1x2")
+    tilewright("convert", changed[0], "-o", tmp_path / "other", *RECIPE, "--mesh", "1x2")
+    llama.rename(tmp_path / "moved")
+    report = tilewright.json("diff", tmp_path / "one", tmp_path / "two")
+    assert {tensor["name"] for tensor in report["tensors"]} == llama_tensors(SMALL).keys()
+
+    [found] = unequal(tilewright.json("diff", tmp_path / "one", tmp_path / "other", status=1))
+    assert (found["name"], found["differing"]) == (K_PROJ, 1)
+    assert found["first_difference"]["index"] == [5, changed[1]]
+
+    next((tmp_path / "two").glob("layers.0.*w2_sharded*")).unlink()
+    [found] = unequal(tilewright.json("diff", tmp_path / "one", tmp_path / "two", status=1))
+    assert (found["name"], found["state"]) == ("model.layers.0.mlp.down_proj.weight", "only_in_a")
