@@ -28,7 +28,8 @@ typedef enum tw_argument_kind {
     TW_ARGUMENT_INTEGER = 0, /* Also a bool or an enum. Serves as a number, or a list of one. */
     TW_ARGUMENT_NUMBER = 1,
     TW_ARGUMENT_LIST = 2,
-    TW_ARGUMENT_MEMORY = 3
+    TW_ARGUMENT_MEMORY = 3,
+    TW_ARGUMENT_CHIP = 4
 } tw_argument_kind;
 
 /* Made by the functions below, which cannot fail. An argument borrows its name and whatever its
@@ -42,6 +43,7 @@ typedef struct tw_argument {
         double number;
         const int64_t *list;
         const tw_memory_config *memory;
+        const tw_chip *chip;
     } value;
 } tw_argument;
 
@@ -65,6 +67,13 @@ static inline tw_argument tw_list_argument(const char *name, const int64_t *list
 static inline tw_argument tw_memory_argument(const char *name, const tw_memory_config *memory) {
     tw_argument argument = {name, TW_ARGUMENT_MEMORY, 0, {0}};
     argument.value.memory = memory;
+    return argument;
+}
+
+/* Every operation takes a "chip", over whose cores TT-NN's rules spread some outputs. */
+static inline tw_argument tw_chip_argument(const char *name, const tw_chip *chip) {
+    tw_argument argument = {name, TW_ARGUMENT_CHIP, 0, {0}};
+    argument.value.chip = chip;
     return argument;
 }
 

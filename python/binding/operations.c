@@ -12,11 +12,14 @@ typedef struct call {
     tw_op op;
     tw_argument arguments[MAX_ARGUMENTS];
     tw_memory_config memories[MAX_ARGUMENTS];
-    tw_tensor *tensors; /* The inputs, and then room for the output. */
+    tw_chip chip;
+    tw_tensor *tensors; /* The inputs, and then room for the outputs. */
 } call;
 
-/* The value's type gives its kind: a list is the bytes of its int64s, a memory config a tuple. */
-static bool read_argument(PyObject *pair, tw_argument *argument, tw_memory_config *memory) {
+/* The value's type gives its kind: a list is the bytes of its int64s, a memory config a tuple, and
+ * a chip its name. */
+static bool read_argument(PyObject *pair, tw_argument *argument, tw_memory_config *memory,
+                          tw_chip *chip) {
     const char *name;
     PyObject *value;
     if (!PyArg_ParseTuple(pair, "sO", &name, &value)) {
@@ -25,6 +28,10 @@ static bool read_argument(PyObject *pair, tw_argument *argument, tw_memory_confi
     if (PyTuple_Check(value)) {
         *argument = tw_memory_argument(name, memory);
         return twpy_to_memory_config(value, memory);
+    }
+    if (PyUnicode_Check(value)) {
+        *argument = tw_chip_argument(name, chip);
+        return twpy_to_chip(value, chip);
     }
     if (PyBytes_Check(value)) {
         *argument = tw_list_argument(name, (const void *)PyBytes_AsString(value),
@@ -41,7 +48,7 @@ static bool read_argument(PyObject *pair, tw_argument *argument, tw_memory_confi
 static bool read_call(const char *name, PyObject *specs, PyObject *arguments, call *out) {
     const Py_ssize_t input_count = PyTuple_Size(specs);
     const Py_ssize_t argument_count = PyTuple_Size(arguments);
-    out->tensors = PyMem_Calloc((size_t)input_count + 1, sizeof *out->tensors);
+    out->tensors = PyMem_Calloc((size_t)input_count + TW_MAX_OP_OUTPUTS, sizeof *out->tensors);
     if (!out->tensors) {
         PyErr_NoMemory();
         return false;
@@ -57,7 +64,8 @@ static bool read_call(const char *name, PyObject *specs, PyObject *arguments, ca
         ok = twpy_to_spec(PyTuple_GetItem(specs, i), &out->tensors[i].spec);
     }
     for (Py_ssize_t i = 0; ok && i < argument_count; i++) {
-        ok = read_argument(PyTuple_GetItem(arguments, i), &out->arguments[i], &out->memories[i]);
+        ok = read_argument(PyTuple_GetItem(arguments, i), &out->arguments[i], &out->memories[i],
+                           &out->chip);
     }
     return ok;
 }
@@ -92,25 +100,28 @@ static PyObject *op_output_specs(PyObject *Py_UNUSED(module), PyObject *args) {
     return result;
 }
 
-static bool run_on_views(const call *given, const Py_buffer *views) {
-    const size_t last = given->op.input_count;
-    if (views[last].readonly) {
-        PyErr_SetString(twpy_error, "the tensor to write to is read-only");
-        return false;
-    }
-    for (size_t i = 0; i <= last; i++) {
+static bool run_on_views(const call *given, size_t output_count, const Py_buffer *views) {
+    const size_t input_count = given->op.input_count;
+    uint64_t written = 0;
+    for (size_t i = 0; i < input_count + output_count; i++) {
+        if (i >= input_count && views[i].readonly) {
+            PyErr_SetString(twpy_error, "the tensor to write to is read-only");
+            return false;
+        }
         given->tensors[i].data = views[i].buf;
         given->tensors[i].bytes = (uint64_t)views[i].len;
+        written += i >= input_count ? given->tensors[i].bytes : 0;
     }
     tw_error error;
-    PyThreadState *thread = twpy_release_gil(given->tensors[last].bytes);
-    const tw_status status = tw_op_run(twpy_context, &given->op, &given->tensors[last], 1, &error);
+    PyThreadState *thread = twpy_release_gil(written);
+    const tw_status status =
+        tw_op_run(twpy_context, &given->op, &given->tensors[input_count], output_count, &error);
     twpy_restore_gil(thread);
     return status == TW_OK || twpy_raise(&error);
 }
 
-static bool run_on_buffers(const call *given, PyObject *buffers) {
-    const size_t count = given->op.input_count + 1;
+static bool run_on_buffers(const call *given, size_t output_count, PyObject *buffers) {
+    const size_t count = given->op.input_count + output_count;
     Py_buffer *views = PyMem_Calloc(count, sizeof *views);
     if (!views) {
         PyErr_NoMemory();
@@ -123,7 +134,7 @@ static bool run_on_buffers(const call *given, PyObject *buffers) {
             break;
         }
     }
-    const bool ok = held == count && run_on_views(given, views);
+    const bool ok = held == count && run_on_views(given, output_count, views);
     while (held > 0) {
         PyBuffer_Release(&views[--held]);
     }
@@ -135,18 +146,23 @@ static PyObject *op_run(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *name;
     PyObject *specs;
     PyObject *arguments;
-    const tw_spec *output;
+    PyObject *outputs;
     PyObject *buffers;
-    if (!PyArg_ParseTuple(args, "sO!O!O&O!", &name, &PyTuple_Type, &specs, &PyTuple_Type,
-                          &arguments, twpy_to_spec, &output, &PyTuple_Type, &buffers)) {
+    if (!PyArg_ParseTuple(args, "sO!O!O!O!", &name, &PyTuple_Type, &specs, &PyTuple_Type,
+                          &arguments, &PyTuple_Type, &outputs, &PyTuple_Type, &buffers)) {
         return NULL;
+    }
+    const Py_ssize_t output_count = PyTuple_Size(outputs);
+    if (output_count > TW_MAX_OP_OUTPUTS) {
+        return PyErr_Format(twpy_error, "no operation has %zd outputs", output_count);
     }
     call given;
     bool ok = read_call(name, specs, arguments, &given);
-    if (ok) {
-        given.tensors[given.op.input_count].spec = output;
-        ok = run_on_buffers(&given, buffers);
+    for (Py_ssize_t i = 0; ok && i < output_count; i++) {
+        ok = twpy_to_spec(PyTuple_GetItem(outputs, i),
+                          &given.tensors[given.op.input_count + (size_t)i].spec);
     }
+    ok = ok && run_on_buffers(&given, (size_t)output_count, buffers);
     PyMem_Free(given.tensors);
     return ok ? Py_NewRef(Py_None) : NULL;
 }

@@ -1,9 +1,10 @@
 """TT-NN's tensor layouts and weight caches, with no card. Names follow `ttnn`."""
 
-from . import _core, _operations
+from . import _compute, _core, _elementwise, _norms, _operations, _transformer
 from . import ttnn as ttnn
 from ._cache import accuracy, convert, diff, export, verify
 from ._cache_hits import CacheMismatchError
+from ._compute import *  # noqa: F403
 from ._core import Error, UnsupportedError
 from ._cores import (
     CoreCoord,
@@ -13,6 +14,10 @@ from ._cores import (
     corerange_to_cores,
     num_cores_to_corerangeset,
 )
+from ._elementwise import *  # noqa: F403
+from ._elementwise import abs as abs
+from ._elementwise import pow as pow
+from ._elementwise import round as round
 from ._exchange import from_ttnn, to_ttnn
 from ._explain import explain, suggest
 from ._files import DumpTensorMode, as_tensor, dump_tensor, inspect, load_tensor
@@ -53,12 +58,14 @@ from ._mesh import (
     shard_tensor_to_mesh_mapper,
 )
 from ._mlir import MlirType, mlir_report
+from ._norms import *  # noqa: F403
 from ._operations import *  # noqa: F403
 from ._packing import pack, unpack
 from ._placement import Location, element_at, gather_bank, locate, scatter_bank
 from ._report import Report
 from ._spec import TensorSpec
 from ._tensor import Tensor, from_numpy, from_torch, get_device_tensors, to_numpy, to_torch
+from ._transformer import *  # noqa: F403
 from ._types import (
     ROW_MAJOR_LAYOUT,
     TILE_LAYOUT,
@@ -178,7 +185,11 @@ __all__ = [
     "verify",
     "zeros",
 ]
+__all__ += _compute.__all__
+__all__ += _elementwise.__all__
+__all__ += _norms.__all__
 __all__ += _operations.__all__
+__all__ += _transformer.__all__
 
 # Pickles and messages name a class by its module, and only this module's name is public.
 for _public in map(globals().get, __all__):

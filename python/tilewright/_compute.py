@@ -1,33 +1,35 @@
 """The output specs of TT-NN's arithmetic. Nothing is computed, so these take and give specs.
 
-The options that they share are memory_config and dtype.
+The options that they share are memory_config, dtype, chip and architecture.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
-from ._calling import call_operation
+from ._calling import output_spec, output_specs
 from ._spec import TensorSpec
+
+__all__ = [
+    "all_gather", "argmax", "avg_pool2d", "conv2d", "cumprod", "cumsum", "global_avg_pool2d",
+    "linear", "matmul", "max", "max_pool2d", "mean", "min", "moe", "prod", "reduce_scatter",
+    "softmax", "sort", "std", "sum", "topk", "var",
+]  # fmt: skip
 
 Dims = int | Iterable[int]
 
 
-# TT-NN's arguments that change only values, which are not computed here.
-_VALUES_ONLY = {
-    "activation", "attention_sink", "correction", "fast_and_approximate_mode", "indices_tensor",
-    "numeric_stable", "recip_tensor", "scalar", "sliding_window_size", "stable",
-}  # fmt: skip
-
-
-def _specs(name: str, /, *inputs: TensorSpec, **arguments: Any) -> Any:
-    kept = {key: value for key, value in arguments.items() if key not in _VALUES_ONLY}
-    return call_operation(name, *inputs, **kept)
-
-
-def _spec(name: str, /, *inputs: TensorSpec, **arguments: Any) -> TensorSpec:
-    return cast(TensorSpec, _specs(name, *inputs, **arguments))
+def _from_program_config(options: dict[str, Any]) -> dict[str, Any]:
+    """What a matmul's program config, TT-NN's own or any object like it, says of the result."""
+    config = options.get("program_config")
+    if config is None or not hasattr(config, "per_core_M"):
+        return options
+    return options | {
+        "per_core": (config.per_core_M, config.per_core_N),
+        "core_grid": getattr(config, "compute_with_storage_grid_size", None),
+        "transpose_mcast": getattr(config, "transpose_mcast", None),
+    }
 
 
 def matmul(
@@ -40,42 +42,75 @@ def matmul(
 ) -> TensorSpec:
     """[..., M, K] by [..., K, N] gives [..., M, N], interleaved in DRAM by default."""
     options.update(transpose_a=transpose_a, transpose_b=transpose_b)
-    return _spec("matmul", input_tensor_a, input_tensor_b, **options)
+    return output_spec("matmul", input_tensor_a, input_tensor_b, **_from_program_config(options))
+
+
+def linear(
+    input_tensor_a: TensorSpec,
+    input_tensor_b: TensorSpec,
+    *,
+    bias: TensorSpec | None = None,
+    **options: Any,
+) -> TensorSpec:
+    """As `matmul`, with a bias that is broadcast against the product."""
+    inputs = [input_tensor_a, input_tensor_b] + ([] if bias is None else [bias])
+    return output_spec("linear", *inputs, **_from_program_config(options))
 
 
 def sum(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
     """Reduces the given dims, or else all."""
-    return _spec("sum", input_tensor, dim=dim, keepdim=keepdim, **options)
+    return output_spec("sum", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def mean(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
     """Reduces the given dims, or else all."""
-    return _spec("mean", input_tensor, dim=dim, keepdim=keepdim, **options)
+    return output_spec("mean", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def max(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
     """Reduces the given dims, or else all."""
-    return _spec("max", input_tensor, dim=dim, keepdim=keepdim, **options)
+    return output_spec("max", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def min(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
     """Reduces the given dims, or else all."""
-    return _spec("min", input_tensor, dim=dim, keepdim=keepdim, **options)
+    return output_spec("min", input_tensor, dim=dim, keepdim=keepdim, **options)
+
+
+def std(
+    input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
+) -> TensorSpec:
+    """Reduces the given dims, or else all."""
+    return output_spec("std", input_tensor, dim=dim, keepdim=keepdim, **options)
+
+
+def var(
+    input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
+) -> TensorSpec:
+    """Reduces the given dims, or else all."""
+    return output_spec("var", input_tensor, dim=dim, keepdim=keepdim, **options)
+
+
+def prod(
+    input_tensor: TensorSpec, dim: int | None = None, keepdim: bool = False, **options: Any
+) -> TensorSpec:
+    """Reduces the given dim, or else all."""
+    return output_spec("prod", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def argmax(
     input_tensor: TensorSpec, dim: int | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
     """Row-major uint32."""
-    return _spec("argmax", input_tensor, dim=dim, keepdim=keepdim, **options)
+    return output_spec("argmax", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def topk(
@@ -87,26 +122,46 @@ def topk(
     **options: Any,
 ) -> tuple[TensorSpec, TensorSpec]:
     """The values and their indices."""
-    values, indices = _specs("topk", input_tensor, k=k, dim=dim, **options)
+    values, indices = output_specs("topk", input_tensor, k=k, dim=dim, **options)
     return values, indices
+
+
+def sort(
+    input_tensor: TensorSpec,
+    dim: int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    **options: Any,
+) -> tuple[TensorSpec, TensorSpec]:
+    """The values and their indices."""
+    values, indices = output_specs("sort", input_tensor, dim=dim, **options)
+    return values, indices
+
+
+def cumsum(input: TensorSpec, dim: int, **options: Any) -> TensorSpec:
+    """The input's shape, in tiles."""
+    return output_spec("cumsum", input, dim=dim, **options)
+
+
+def cumprod(input_tensor: TensorSpec, dim: int, **options: Any) -> TensorSpec:
+    """The input's shape, in tiles."""
+    return output_spec("cumprod", input_tensor, dim=dim, **options)
+
+
+def moe(
+    input_tensor: TensorSpec,
+    expert_mask_tensor: TensorSpec,
+    topk_mask_tensor: TensorSpec,
+    k: int = 32,
+    **options: Any,
+) -> TensorSpec:
+    """One weight for each row of scores."""
+    return output_spec("moe", input_tensor, expert_mask_tensor, topk_mask_tensor, k=k, **options)
 
 
 def softmax(input_tensor: TensorSpec, dim: int = -1, **options: Any) -> TensorSpec:
     """The input's shape, in tiles."""
-    return _spec("softmax", input_tensor, dim=dim, **options)
-
-
-def layer_norm(
-    input_tensor: TensorSpec,
-    *,
-    epsilon: float = 1e-12,
-    weight: object = None,
-    bias: object = None,
-    residual_input_tensor: object = None,
-    **options: Any,
-) -> TensorSpec:
-    """The input's shape, in tiles. The named arguments do not affect the spec."""
-    return _spec("layer_norm", input_tensor, **options)
+    return output_spec("softmax", input_tensor, dim=dim, **options)
 
 
 def max_pool2d(
@@ -122,10 +177,10 @@ def max_pool2d(
     ceil_mode: bool = False,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, channels]. Also takes output_layout."""
+    """[1, 1, pixels, channels]. Also takes output_layout and applied_shard_scheme."""
     options.update(batch_size=batch_size, input_h=input_h, input_w=input_w, channels=channels)
     options.update(kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation)
-    return _spec("max_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
+    return output_spec("max_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
 
 
 def avg_pool2d(
@@ -142,10 +197,15 @@ def avg_pool2d(
     divisor_override: int | None = None,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, channels]. Also takes output_layout. The divisor does not affect the spec."""
+    """[1, 1, pixels, channels]. As max_pool2d. The divisor does not affect the spec."""
     options.update(batch_size=batch_size, input_h=input_h, input_w=input_w, channels=channels)
     options.update(kernel_size=kernel_size, stride=stride, padding=padding)
-    return _spec("avg_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
+    return output_spec("avg_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
+
+
+def global_avg_pool2d(input_tensor: TensorSpec, **options: Any) -> TensorSpec:
+    """[N, H, W, C] gives [N, 1, 1, C], in tiles."""
+    return output_spec("global_avg_pool2d", input_tensor, **options)
 
 
 def conv2d(
@@ -161,35 +221,24 @@ def conv2d(
     groups: int = 1,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, out_channels]. The weights, the bias and the groups do not affect the spec.
+    """[1, 1, pixels, out_channels]. The weights and the groups do not affect the spec.
 
-    Also takes in_channels, stride, padding, dilation and output_layout.
+    Also takes in_channels, stride, padding, dilation, output_layout and shard_layout. The last two
+    may come from a `conv_config`.
     """
+    for name in "output_layout", "shard_layout":
+        options.setdefault(name, getattr(options.get("conv_config"), name, None))
+    options.update(has_bias=bias_tensor is not None)
     options.update(batch_size=batch_size, input_height=input_height, input_width=input_width)
     options.update(out_channels=out_channels, kernel_size=kernel_size)
-    return _spec("conv2d", input_tensor, **options)
-
-
-def scaled_dot_product_attention(
-    input_tensor_q: TensorSpec,
-    input_tensor_k: TensorSpec,
-    input_tensor_v: TensorSpec,
-    *,
-    attn_mask: object = None,
-    is_causal: bool = True,
-    scale: float | None = None,
-    **options: Any,
-) -> TensorSpec:
-    """Inputs are [B, heads, S, D]. The named arguments do not affect the spec."""
-    inputs = input_tensor_q, input_tensor_k, input_tensor_v
-    return _spec("scaled_dot_product_attention", *inputs, **options)
+    return output_spec("conv2d", input_tensor, **options)
 
 
 def all_gather(input_tensor: TensorSpec, dim: int, **options: Any) -> TensorSpec:
     """One device's result, over `num_devices`, or else the input's mesh or its `cluster_axis`."""
-    return _spec("all_gather", input_tensor, dim=dim, **options)
+    return output_spec("all_gather", input_tensor, dim=dim, **options)
 
 
 def reduce_scatter(input_tensor: TensorSpec, dim: int, **options: Any) -> TensorSpec:
     """One device's result, over `num_devices`, or else the input's mesh or its `cluster_axis`."""
-    return _spec("reduce_scatter", input_tensor, dim=dim, **options)
+    return output_spec("reduce_scatter", input_tensor, dim=dim, **options)

@@ -35,7 +35,7 @@ def op_run(
     name: str,
     inputs: tuple[Spec, ...],
     arguments: Arguments,
-    output: Spec,
+    outputs: tuple[Spec, ...],
     input_and_output_buffers: tuple[Bytes, ...],
     /,
 ) -> None: ...

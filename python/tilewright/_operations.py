@@ -1,35 +1,17 @@
 """TT-NN's operations that move data. Each takes tensors and runs, or takes specs and gives a spec.
 
-The options that they share are memory_config, dtype, pad_value, rounding, architecture and
-output_tensor.
+The options that they share are memory_config, dtype, pad_value, rounding, chip, architecture
+and output_tensor.
 """
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
-from types import SimpleNamespace
 from typing import Any, TypeVar, cast, overload
 
 from . import _core
 from ._calling import Arch, also_named, call_operation
-from ._compute import (
-    all_gather,
-    argmax,
-    avg_pool2d,
-    conv2d,
-    layer_norm,
-    matmul,
-    max,
-    max_pool2d,
-    mean,
-    min,
-    reduce_scatter,
-    scaled_dot_product_attention,
-    softmax,
-    sum,
-    topk,
-)
 from ._core import Error
 from ._memory import BufferType, MemoryConfig, TensorMemoryLayout
 from ._spec import TensorSpec, handle_of
@@ -38,19 +20,19 @@ from ._types import DataType, Layout
 
 __all__ = [
     "L1_BLOCK_SHARDED_MEMORY_CONFIG", "L1_HEIGHT_SHARDED_MEMORY_CONFIG",
-    "L1_WIDTH_SHARDED_MEMORY_CONFIG",
-    "Arch", "all_gather", "argmax", "avg_pool2d", "call_operation", "concat", "conv2d",
-    "downsample", "embedding", "experimental", "fill_cache", "full", "has_device_typecast",
-    "layer_norm", "matmul", "max", "max_pool2d", "mean", "min", "pad", "paged_update_cache",
-    "permute", "reduce_scatter", "reshape", "reshard", "scaled_dot_product_attention", "slice",
-    "softmax", "split_work", "sum", "tilize", "tilize_with_val_padding", "to_layout",
-    "to_memory_config", "topk", "transformer", "transpose", "typecast", "untilize",
-    "untilize_with_unpadding", "update_cache", "upsample",
+    "L1_WIDTH_SHARDED_MEMORY_CONFIG", "Arch", "call_operation", "concat", "downsample", "embedding",
+    "fill_cache", "full", "full_like", "has_device_typecast", "index_fill", "pad",
+    "paged_update_cache", "permute", "repeat", "repeat_interleave", "reshape", "reshard", "slice",
+    "split", "split_work", "squeeze", "tilize", "tilize_with_val_padding", "to_layout",
+    "to_memory_config", "transpose", "typecast", "unsqueeze", "untilize", "untilize_with_unpadding",
+    "update_cache", "upsample",
 ]  # fmt: skip
 
 T = TypeVar("T", Tensor, TensorSpec)
 
-# With no shard spec, an operation's output takes its input's cores.
+_MAX_OUTPUTS = 8  # TW_MAX_OP_OUTPUTS
+
+# With no shard spec, each operation chooses the cores and the shards as TT-NN does.
 L1_HEIGHT_SHARDED_MEMORY_CONFIG = MemoryConfig(TensorMemoryLayout.HEIGHT_SHARDED, BufferType.L1)
 L1_WIDTH_SHARDED_MEMORY_CONFIG = MemoryConfig(TensorMemoryLayout.WIDTH_SHARDED, BufferType.L1)
 L1_BLOCK_SHARDED_MEMORY_CONFIG = MemoryConfig(TensorMemoryLayout.BLOCK_SHARDED, BufferType.L1)
@@ -74,7 +56,7 @@ def tilize_with_val_padding(
 
 
 def untilize(input_tensor: T, **options: Any) -> T:
-    """Tiles into rows. The padding stays."""
+    """Tiles into rows."""
     return _call("untilize", input_tensor, **options)
 
 
@@ -226,6 +208,16 @@ def reshape(
     return _call("reshape", input_tensor, shape=shape, **options)
 
 
+def squeeze(input_tensor: T, dim: int | Iterable[int] | None = None, **options: Any) -> T:
+    """Drops those of the dims that have size 1, or else all such dims."""
+    return _call("squeeze", input_tensor, dim=dim, **options)
+
+
+def unsqueeze(input_tensor: T, dim: int, **options: Any) -> T:
+    """Adds a dim of size 1, which is `dim` of the result."""
+    return _call("unsqueeze", input_tensor, dim=dim, **options)
+
+
 def permute(
     input_tensor: T, dims: Iterable[int], pad_value: float | None = None, **options: Any
 ) -> T:
@@ -245,6 +237,35 @@ def concat(tensors: Sequence[T], dim: int = 0, *, groups: int = 1, **options: An
     return cast(T, call_operation("concat", *tensors, dim=dim, groups=groups, **options))
 
 
+def split(
+    input_tensor: T, split_size: int | Sequence[int], dim: int = 0, **options: Any
+) -> list[T]:
+    """Parts of the listed sizes, or of one size with a shorter last part."""
+    options.update(split_size=split_size, dim=dim)
+    parts: list[T] = []
+    while True:
+        more = call_operation("split", input_tensor, first_part=len(parts), **options)
+        parts += more if isinstance(more, tuple) else [more]
+        if not isinstance(more, tuple) or len(more) < _MAX_OUTPUTS:
+            return parts
+
+
+@also_named(optional_output_tensor="output_tensor")
+def repeat(input_tensor: T, repeat_dims: Iterable[int], **options: Any) -> T:
+    """The whole tensor that many times along each of the last dims, as `numpy.tile`."""
+    return _call("repeat", input_tensor, repeat_dims=repeat_dims, **options)
+
+
+def repeat_interleave(input_tensor: T, repeats: int, dim: int, **options: Any) -> T:
+    """Each index of the dim that many times in a row, as `numpy.repeat`."""
+    return _call("repeat_interleave", input_tensor, repeats=repeats, dim=dim, **options)
+
+
+def index_fill(input: T, dim: int, index: T, value: float, **options: Any) -> T:
+    """A copy with `value` at those indices of the dim."""
+    return _call("index_fill", input, index, dim=dim, value=value, **options)
+
+
 def downsample(input_tensor: T, downsample_params: Iterable[int], **options: Any) -> T:
     """Picks pixels from [1, 1, N*H*W, C]. The parameters are N, H, W, stride_h and stride_w."""
     return _call("downsample", input_tensor, downsample_params=downsample_params, **options)
@@ -253,7 +274,7 @@ def downsample(input_tensor: T, downsample_params: Iterable[int], **options: Any
 def upsample(
     input_tensor: T, scale_factor: float | Iterable[float], *, mode: str = "nearest", **options: Any
 ) -> T:
-    """Repeats each pixel of [N, H, W, C]."""
+    """Repeats each pixel of [N, H, W, C]. Interleaved tiles give rows, unless `layout` says."""
     if mode != "nearest":
         raise Error(f'upsample: the only mode is "nearest", not {mode!r}')
     factors = list(scale_factor) if isinstance(scale_factor, Iterable) else [scale_factor]
@@ -315,11 +336,21 @@ def full(
     return cast(Tensor, call_operation("full", shape=shape, fill_value=fill_value, **options))
 
 
+@also_named(optional_tensor="output_tensor")
+def full_like(
+    tensor: T,
+    fill_value: float,
+    dtype: DataType | str | None = None,
+    layout: Layout | str | None = None,
+    device: None = None,
+    memory_config: MemoryConfig | None = None,
+    **options: Any,
+) -> T:
+    """As `full`, with the tensor's shape, and by default its dtype, layout and memory config."""
+    options.update(dtype=dtype, layout=layout, device=device, memory_config=memory_config)
+    return _call("full_like", tensor, fill_value=fill_value, **options)
+
+
 def split_work(spec: TensorSpec, *, chip: str = "n150") -> dict[str, Any]:
     """How tilize and untilize divide over the cores, as `tilewright split --json` prints it."""
     return dict(json.loads(_core.split_json(handle_of(spec), chip)))
-
-
-# Where ttnn keeps these two.
-experimental = SimpleNamespace(paged_update_cache=paged_update_cache)
-transformer = SimpleNamespace(scaled_dot_product_attention=scaled_dot_product_attention)

@@ -1,6 +1,7 @@
 /* Checking a call's arguments against what its operation declares, and reading them. */
 #include "ops/arguments.h"
 #include "base/dtype.h"
+#include "spec/chip.h"
 
 #include <string.h>
 
@@ -13,13 +14,14 @@ static const struct {
               [TWI_DTYPE] = {0, TWI_DTYPE_COUNT - 1},
               [TWI_LAYOUT] = {0, TW_LAYOUT_ROW_MAJOR},
               [TWI_ROUNDING] = {0, TW_ROUNDING_DEVICE},
-              [TWI_ARCHITECTURE] = {0, TW_ARCHITECTURE_GRAYSKULL}};
+              [TWI_ARCHITECTURE] = {0, TW_ARCHITECTURE_GRAYSKULL},
+              [TWI_SHARDING] = {TW_HEIGHT_SHARDED, TW_BLOCK_SHARDED}};
 
 static const twi_parameter for_new_outputs[] = {
     {"memory_config", TWI_MEMORY, TWI_OPTIONAL}, {"dtype", TWI_DTYPE, TWI_OPTIONAL}, {0}};
-static const twi_parameter for_moving_values[] = {{"rounding", TWI_ROUNDING, TWI_OPTIONAL},
-                                                  {"architecture", TWI_ARCHITECTURE, TWI_OPTIONAL},
-                                                  {0}};
+static const twi_parameter for_moving_values[] = {{"rounding", TWI_ROUNDING, TWI_OPTIONAL}, {0}};
+static const twi_parameter for_all[] = {
+    {"chip", TWI_CHIP, TWI_OPTIONAL}, {"architecture", TWI_ARCHITECTURE, TWI_OPTIONAL}, {0}};
 static const twi_parameter for_padding[] = {{"pad_value", TWI_NUMBER, TWI_OPTIONAL}, {0}};
 
 typedef struct parameter_set {
@@ -56,6 +58,7 @@ static parameter_set parameters_of(const twi_operation *operation) {
     if (operation->run) {
         add_parameters(&set, for_moving_values);
     }
+    add_parameters(&set, for_all);
     return set;
 }
 
@@ -92,6 +95,11 @@ static tw_status check_value(const twi_parameter *parameter, const tw_argument *
         return argument->kind == TW_ARGUMENT_NUMBER || argument->kind == TW_ARGUMENT_INTEGER
                    ? TW_OK
                    : twi_invalid(error, "%s must be a number", parameter->name);
+    }
+    if (parameter->type == TWI_CHIP) {
+        return argument->kind == TW_ARGUMENT_CHIP
+                   ? TW_OK
+                   : twi_invalid(error, "%s must be a chip", parameter->name);
     }
     if (parameter->type != TWI_MEMORY) {
         return check_integers(parameter, argument, error);
@@ -141,6 +149,20 @@ tw_status twi_check_arguments(const twi_call *call, tw_error *error) {
                            tile_entries);
     }
     return TW_OK;
+}
+
+tw_status twi_chip_of(const twi_call *call, tw_chip *chip, tw_error *error) {
+    const tw_argument *given = twi_argument(call, "chip");
+    if (!given && twi_unsigned(call, "architecture", 0) == TW_ARCHITECTURE_BLACKHOLE) {
+        chip->size = sizeof *chip;
+        return tw_chip_from_name("blackhole", chip, error);
+    }
+    return twi_read_chip(chip, given ? given->value.chip : NULL, error);
+}
+
+bool twi_memory_config_of(const twi_call *call, tw_memory_config *memory) {
+    const tw_argument *given = twi_argument(call, "memory_config");
+    return given && twi_read_sized(memory, sizeof *memory, given->value.memory, "", NULL) == TW_OK;
 }
 
 const tw_argument *twi_argument(const twi_call *call, const char *name) {
@@ -216,6 +238,31 @@ tw_status twi_resolve_dim(int64_t given, const tw_shape *shape, uint32_t *dim, t
                            given);
     }
     *dim = (uint32_t)(given < 0 ? given + rank : given);
+    return TW_OK;
+}
+
+uint32_t twi_dim_of(const twi_call *call, const char *name, int64_t otherwise,
+                    const tw_shape *shape) {
+    const int64_t given = twi_integer(call, name, otherwise);
+    return (uint32_t)(given < 0 ? given + shape->rank : given);
+}
+
+tw_status twi_mark_dims(const twi_call *call, const char *name, const tw_shape *shape,
+                        bool marked[TW_MAX_RANK], tw_error *error) {
+    const twi_list dims = twi_list_of(call, name);
+    for (uint32_t dim = 0; dim < TW_MAX_RANK; dim++) {
+        marked[dim] = dims.count == 0 && dim < shape->rank;
+    }
+    for (size_t i = 0; i < dims.count; i++) {
+        uint32_t dim = 0;
+        if (shape->rank > 0 || dims.values[i] < -1 || dims.values[i] > 0) {
+            TWI_TRY(twi_resolve_dim(dims.values[i], shape, &dim, error));
+        }
+        if (marked[dim]) {
+            return twi_invalid(error, "dim %" PRIu32 " is named twice", dim);
+        }
+        marked[dim] = true;
+    }
     return TW_OK;
 }
 

@@ -43,6 +43,7 @@ static tw_status check_inputs(const twi_call *call, tw_error *error) {
 static tw_status specify(twi_call *call, tw_error *error) {
     TWI_TRY(check_inputs(call, error));
     TWI_TRY(twi_check_arguments(call, error));
+    TWI_TRY(twi_chip_of(call, &call->chip, error));
     call->outputs.effect = call->operation->run ? TW_EFFECT_COPY : TW_EFFECT_SPECS_ONLY;
     return call->operation->specify(call, error);
 }
@@ -96,8 +97,9 @@ static const char *first_difference(const tw_spec *a, const tw_spec *b) {
     return twi_memory_equal(&a->memory, &b->memory) ? "tile, alignment or mesh" : "memory config";
 }
 
-static tw_status check_output(const twi_call *call, const tw_tensor *output, tw_error *error) {
-    const tw_spec *expected = call->outputs.specs[0];
+static tw_status check_output(const twi_call *call, const tw_tensor *output, size_t index,
+                              tw_error *error) {
+    const tw_spec *expected = call->outputs.specs[index];
     if (!output->spec) {
         return twi_invalid(error, "the output has no spec");
     }
@@ -109,7 +111,7 @@ static tw_status check_output(const twi_call *call, const tw_tensor *output, tw_
             first_difference(output->spec, expected), tw_dtype_name(expected->layout.dtype),
             twi_shape_label(&expected->geometry.shape).text);
     }
-    return check_length(output, "output", 0, error);
+    return check_length(output, "output", index, error);
 }
 
 static bool overlap(const tw_tensor *a, const tw_tensor *b) {
@@ -135,26 +137,49 @@ static tw_status check_input_buffers(const twi_call *call, const tw_tensor *outp
     return TW_OK;
 }
 
+static tw_status check_buffers(const twi_call *call, const tw_tensor *outputs, size_t count,
+                               tw_error *error) {
+    const size_t given = outputs ? count : 0;
+    if (given != call->outputs.count) {
+        return call->outputs.count == 1
+                   ? twi_invalid(error, "it has one output, not %zu", given)
+                   : twi_invalid(error, "it has %zu outputs, not %zu", call->outputs.count, given);
+    }
+    for (size_t i = 0; i < given; i++) {
+        TWI_TRY(check_output(call, &outputs[i], i, error));
+        TWI_TRY(check_input_buffers(call, &outputs[i], error));
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (overlap(&outputs[earlier], &outputs[i])) {
+                return twi_invalid(error, "outputs %zu and %zu overlap", earlier, i);
+            }
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status fill_output(twi_call *call, const tw_tensor *output, tw_error *error) {
+    call->output_data = output->data;
+    if (packed_bytes(output) == 0) {
+        return TW_OK;
+    }
+    if (call->outputs.effect != TW_EFFECT_VIEW) {
+        return call->operation->run(call, error);
+    }
+    if (output->data != call->op.inputs[0].data) {
+        memcpy(output->data, call->op.inputs[0].data, packed_bytes(output));
+    }
+    return TW_OK;
+}
+
 static tw_status run(twi_call *call, const tw_tensor *outputs, size_t count, tw_error *error) {
     TWI_TRY(specify(call, error));
     if (!call->operation->run) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
                         "only its output specs can be computed, not its values");
     }
-    if (!outputs || count != 1) {
-        return twi_invalid(error, "it has one output, not %zu", outputs ? count : 0);
-    }
-    TWI_TRY(check_output(call, outputs, error));
-    TWI_TRY(check_input_buffers(call, outputs, error));
-    call->output_data = outputs->data;
-    if (packed_bytes(outputs) == 0) {
-        return TW_OK;
-    }
-    if (call->outputs.effect != TW_EFFECT_VIEW) {
-        return call->operation->run(call, error);
-    }
-    if (outputs->data != call->op.inputs[0].data) {
-        memcpy(outputs->data, call->op.inputs[0].data, packed_bytes(outputs));
+    TWI_TRY(check_buffers(call, outputs, count, error));
+    for (call->output_index = 0; call->output_index < call->outputs.count; call->output_index++) {
+        TWI_TRY(fill_output(call, &outputs[call->output_index], error));
     }
     return TW_OK;
 }

@@ -24,7 +24,7 @@ static bool packs_via_7_bits(const twi_call *call) {
 }
 
 twi_job twi_job_for(const twi_call *call, const twi_box *boxes, size_t box_count) {
-    return (twi_job){.spec = call->outputs.specs[0],
+    return (twi_job){.spec = twi_output_spec(call),
                      .boxes = boxes,
                      .box_count = box_count,
                      .pad_value = twi_number(call, "pad_value", 0),
@@ -91,7 +91,7 @@ static tw_status create_physical_spec(const twi_call *call, const tw_spec *spec,
 
 tw_status twi_run_copy(const twi_call *call, tw_error *error) {
     const tw_spec *input = twi_input_spec(call, 0);
-    const tw_spec *output = call->outputs.specs[0];
+    const tw_spec *output = twi_output_spec(call);
     if (input->geometry.physical_volume == input->geometry.logical_volume ||
         !twi_same_padding(input, output) || twi_argument(call, "pad_value")) {
         return copy_between(call, input, output, error);

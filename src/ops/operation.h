@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "ops/sharding/sketch.h"
 #include "spec/spec.h"
 #include "tilewright/ops.h"
 
@@ -17,12 +18,14 @@ typedef enum twi_parameter_type {
     TWI_LAYOUT,
     TWI_ROUNDING,
     TWI_ARCHITECTURE,
+    TWI_SHARDING, /* Height, width or block. */
     TWI_NUMBER,
-    TWI_MEMORY
+    TWI_MEMORY,
+    TWI_CHIP
 } twi_parameter_type;
 
 enum { TWI_OPTIONAL = 0, TWI_REQUIRED = 1, TWI_LIST = 2 };
-enum { TWI_MAX_PARAMETERS = 12 };
+enum { TWI_MAX_PARAMETERS = 14 };
 
 typedef struct twi_parameter {
     const char *name;
@@ -48,7 +51,13 @@ typedef struct twi_operation {
     twi_packing packing;
     /* Validates, and adds the outputs' specs. Arguments already have the declared types. */
     tw_status (*specify)(twi_call *call, tw_error *error);
-    /* Called only after `specify`, with checked buffers. NULL: output specs only. */
+    /* TT-NN's rule for the memory of the output that is being added, if it has one. `asked` is the
+     * call's memory_config, or NULL, and `output` has that or else the default. A bare result means
+     * that the rule has nothing to say. */
+    twi_memory (*choose_memory)(const twi_call *call, const twi_sketch *output,
+                                const twi_memory *asked);
+    /* Fills one output. Called only after `specify`, with checked buffers. NULL: output specs only.
+     */
     tw_status (*run)(const twi_call *call, tw_error *error);
 } twi_operation;
 
@@ -56,7 +65,9 @@ struct twi_call {
     tw_context *context;
     const twi_operation *operation;
     tw_op op;
+    tw_chip chip;
     tw_op_outputs outputs;
+    size_t output_index; /* The one that is being added, or filled. */
     void *output_data;
 };
 
@@ -68,8 +79,12 @@ static inline const tw_shape *twi_input_shape(const twi_call *call, size_t index
     return &twi_input_spec(call, index)->geometry.shape;
 }
 
+static inline const tw_spec *twi_output_spec(const twi_call *call) {
+    return call->outputs.specs[call->output_index];
+}
+
 static inline const tw_shape *twi_output_shape(const twi_call *call) {
-    return &call->outputs.specs[0]->geometry.shape;
+    return &twi_output_spec(call)->geometry.shape;
 }
 
 #endif

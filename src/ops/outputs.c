@@ -2,13 +2,12 @@
 #include "ops/outputs.h"
 #include "base/dtype.h"
 #include "ops/arguments.h"
+#include "ops/sharding/call.h"
 
 #include <string.h>
 
 /* A sharded config with no grid, like ttnn.L1_HEIGHT_SHARDED_MEMORY_CONFIG, takes the source's. */
-static void take_memory(twi_draft *draft, const tw_memory_config *given) {
-    tw_memory_config memory;
-    (void)twi_read_sized(&memory, sizeof memory, given, "", NULL); /* Checked as an argument. */
+static void take_memory(twi_draft *draft, tw_memory_config memory) {
     draft->inherits_memory = memory.layout != TW_INTERLEAVED && memory.grid_count == 0 &&
                              draft->memory.layout != TW_INTERLEAVED;
     if (!draft->inherits_memory) {
@@ -42,16 +41,17 @@ twi_draft twi_draft_like(const twi_call *call, const tw_spec *source) {
         draft.tile = (tw_tile){(uint32_t)tile.values[0], (uint32_t)tile.values[1], false};
     }
     draft.tile.transposed = twi_unsigned(call, "transpose_tile", draft.tile.transposed);
-    const tw_argument *memory = twi_argument(call, "memory_config");
-    if (memory) {
-        take_memory(&draft, memory->value.memory);
+    tw_memory_config asked;
+    if (twi_memory_config_of(call, &asked)) {
+        take_memory(&draft, asked);
     }
     return draft;
 }
 
-bool twi_inherits_shards(const twi_draft *draft) {
-    return draft->inherits_memory && twi_is_sharded_2d(&draft->memory) &&
-           draft->memory.mode == TW_SHARD_PHYSICAL && draft->memory.shard_shape.rank == 2;
+void twi_widen_block_floats(const twi_call *call, twi_draft *draft) {
+    if (twi_is_block_float(draft->dtype) && !twi_argument(call, "dtype")) {
+        draft->dtype = TW_BFLOAT16;
+    }
 }
 
 void twi_default_to_interleaved(const twi_call *call, twi_draft *draft, tw_buffer_type buffer) {
@@ -198,6 +198,41 @@ static tw_status create_fitted_spec(const twi_call *call, twi_draft draft, tw_sp
     return create_spec(call, &draft, spec, error);
 }
 
+/* Small enough that no rule's arithmetic overflows. */
+static bool can_sketch_output(const twi_draft *draft) {
+    const tw_shape padded = in_whole_pages(draft, &draft->shape);
+    const uint64_t volume = twi_shape_volume(&padded);
+    const bool has_usual_tile = (draft->tile.height == TWI_TILE_SIDE || draft->tile.height == 0) &&
+                                draft->tile.width == draft->tile.height;
+    return volume > 0 && volume <= TWI_MAX_VOLUME && has_usual_tile;
+}
+
+/* Leaves `*spec` NULL if TT-NN has no rule for the call, or its rule gives an illegal spec. */
+static tw_status create_chosen_spec(const twi_call *call, twi_draft draft, tw_spec **spec,
+                                    tw_error *error) {
+    if (!call->operation->choose_memory || !twi_can_sketch(call) || !can_sketch_output(&draft)) {
+        return TW_OK;
+    }
+    twi_memory asked;
+    const bool is_asked = twi_asked_memory(call, &asked);
+    const twi_sketch output = {&call->chip, draft.shape, draft.layout, draft.dtype,
+                               is_asked ? asked : twi_memory_from_config(&draft.memory)};
+    const twi_memory chosen =
+        call->operation->choose_memory(call, &output, is_asked ? &asked : NULL);
+    if (twi_is_bare(&chosen)) {
+        return TW_OK;
+    }
+    draft.memory = twi_config_from_memory(&chosen);
+    /* TT-NN lets shards decide the padding, whatever the operation wanted. */
+    twi_draft plain = draft;
+    plain.padded.rank = twi_is_sharded(&chosen) ? 0 : plain.padded.rank;
+    tw_status status = create_spec(call, &plain, spec, NULL);
+    if (is_refusal(status)) {
+        status = create_spec(call, &draft, spec, NULL);
+    }
+    return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
+}
+
 static bool is_padded(const tw_spec *spec) {
     return spec->geometry.physical_volume != spec->geometry.logical_volume;
 }
@@ -221,20 +256,23 @@ static tw_status check_rounding(const twi_call *call, tw_dtype from, tw_dtype to
         return TW_OK;
     }
     return tw_check_device_typecast(
-        (tw_architecture)twi_unsigned(call, "architecture", TW_ARCHITECTURE_WORMHOLE), from, to,
+        (tw_architecture)twi_unsigned(call, "architecture", call->chip.architecture), from, to,
         error);
 }
 
 tw_status twi_add_output(twi_call *call, const twi_draft *draft, tw_error *error) {
     twi_draft settled = *draft;
-    if (draft->layout == TW_LAYOUT_ROW_MAJOR && twi_is_block_float(draft->dtype) &&
-        !twi_argument(call, "dtype")) {
-        settled.dtype = TW_BFLOAT16;
+    if (draft->layout == TW_LAYOUT_ROW_MAJOR) {
+        twi_widen_block_floats(call, &settled);
     }
     const tw_spec *source = draft->source;
     TWI_TRY(check_rounding(call, source ? source->layout.dtype : TW_FLOAT32, settled.dtype, error));
     tw_spec *spec = NULL;
-    TWI_TRY(create_fitted_spec(call, settled, &spec, error));
+    call->output_index = call->outputs.count;
+    TWI_TRY(create_chosen_spec(call, settled, &spec, error));
+    if (!spec) {
+        TWI_TRY(create_fitted_spec(call, settled, &spec, error));
+    }
     if (source && draft->may_be_view && has_same_bytes(call, source, spec)) {
         call->outputs.effect = TW_EFFECT_VIEW;
         if (twi_shape_equal(&source->geometry.shape, &draft->shape)) {
@@ -243,6 +281,16 @@ tw_status twi_add_output(twi_call *call, const twi_draft *draft, tw_error *error
         }
     }
     call->outputs.specs[call->outputs.count++] = spec;
+    return TW_OK;
+}
+
+tw_status twi_add_output_or_source(twi_call *call, const twi_draft *draft, tw_error *error) {
+    const tw_status status = twi_add_output(call, draft, error);
+    if (status != TW_ERROR_INVALID) {
+        return status;
+    }
+    call->outputs.effect = TW_EFFECT_VIEW;
+    call->outputs.specs[call->outputs.count++] = tw_spec_retain(draft->source);
     return TW_OK;
 }
 

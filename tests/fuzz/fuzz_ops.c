@@ -55,20 +55,26 @@ static tw_tensor filled(const tw_spec *spec, int byte) {
     return (tw_tensor){spec, data ? memset(data, byte, bytes) : NULL, bytes};
 }
 
-static void run_twice(const tw_op *op, const tw_spec *spec) {
-    const tw_tensor first = filled(spec, 0);
-    const tw_tensor second = filled(spec, 0xFF);
-    const bool ran = tw_op_run(NULL, op, &first, 1, NULL) == TW_OK;
-    tw_op_run(NULL, op, &second, 1, NULL);
-    for (uint64_t i = 0; first.data && second.data && i < first.bytes; i++) {
-        const uint8_t a = ((const uint8_t *)first.data)[i];
-        const uint8_t b = ((const uint8_t *)second.data)[i];
-        if (ran ? a != b : a != 0 || b != 0xFF) {
-            abort();
-        }
+static void run_twice(const tw_op *op, const tw_op_outputs *outputs) {
+    tw_tensor first[TW_MAX_OP_OUTPUTS];
+    tw_tensor second[TW_MAX_OP_OUTPUTS];
+    for (size_t k = 0; k < outputs->count; k++) {
+        first[k] = filled(outputs->specs[k], 0);
+        second[k] = filled(outputs->specs[k], 0xFF);
     }
-    free(first.data);
-    free(second.data);
+    const bool ran = tw_op_run(NULL, op, first, outputs->count, NULL) == TW_OK;
+    tw_op_run(NULL, op, second, outputs->count, NULL);
+    for (size_t k = 0; k < outputs->count; k++) {
+        for (uint64_t i = 0; first[k].data && second[k].data && i < first[k].bytes; i++) {
+            const uint8_t a = ((const uint8_t *)first[k].data)[i];
+            const uint8_t b = ((const uint8_t *)second[k].data)[i];
+            if (ran ? a != b : a != 0 || b != 0xFF) {
+                abort();
+            }
+        }
+        free(first[k].data);
+        free(second[k].data);
+    }
 }
 
 static void try_call(const tw_op *op) {
@@ -80,7 +86,7 @@ static void try_call(const tw_op *op) {
     if (outputs.effect == TW_EFFECT_IN_PLACE) {
         tw_op_run(NULL, op, op->inputs, 1, &error);
     } else {
-        run_twice(op, outputs.specs[0]);
+        run_twice(op, &outputs);
     }
     for (size_t i = 0; i < outputs.count; i++) {
         tw_spec_free(outputs.specs[i]);
@@ -89,7 +95,7 @@ static void try_call(const tw_op *op) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     choices from = {data, size};
-    const char *name = tw_op_name(choose(&from, 64));
+    const char *name = tw_op_name(choose(&from, 256));
     const twi_operation *operation;
     if (twi_find_operation(name, &operation, NULL) != TW_OK) {
         return 0;

@@ -48,7 +48,9 @@ def check_with_options(rng, operation, *arguments, gives, **options):
     if rng.random() < 0.15:
         options["dtype"] = pick(rng, PLAIN_DTYPES)
     result = check(operation, *arguments, gives=gives, **options)
-    assert result.dtype is tw.DataType(options.get("dtype", tensor.dtype))
+    dtype = tw.DataType(options.get("dtype", tensor.dtype))
+    may_widen = operation in (tw.slice, tw.concat) and dtype.name.lower() in model.BLOCK_FLOATS
+    assert result.dtype is dtype or (may_widen and result.dtype is tw.bfloat16)
     assert (result.layout, result.tile) == (tensor.layout, tensor.tile)
 
 
@@ -71,7 +73,7 @@ def test_tilize_with_val_padding(rngs):
             padded[0] += int(rng.integers(2))
         padded += [(-(-dim // 32) + int(rng.integers(growth))) * 32 for dim in values.shape[-2:]]
         result = check(tw.tilize_with_val_padding, tensor, padded, 7, gives=values, padding=7)
-        assert growth == 1 or result.padded_shape == padded
+        assert tensor.is_sharded() or result.padded_shape == padded
 
 
 def test_untilize(rngs):
@@ -81,7 +83,7 @@ def test_untilize(rngs):
         assert result.layout is tw.ROW_MAJOR_LAYOUT
         is_block_float = tensor.dtype.name.lower() in model.BLOCK_FLOATS
         assert result.dtype is (tw.bfloat16 if is_block_float else tensor.dtype)
-        assert tensor.is_sharded() or result.padded_shape == tensor.padded_shape
+        assert tensor.is_sharded() or result.spec.physical_shape[1] == [1, *values.shape][-1]
 
 
 def test_untilize_with_unpadding(rngs):
@@ -199,7 +201,119 @@ def test_upsample(rngs):
         tensor, values = random_tensor(rng, [random_dim(rng, most) for most in (2, 5, 20, 50)])
         scale = rng.integers(1, 4, 2).tolist()
         repeated = values.repeat(scale[0], 1).repeat(scale[1], 2)
-        check_with_options(rng, tw.upsample, tensor, scale, gives=repeated)
+        layout = tensor.layout if tensor.is_sharded() else tw.ROW_MAJOR_LAYOUT
+        assert check(tw.upsample, tensor, scale, gives=repeated).layout is layout
+        check_with_options(rng, tw.upsample, tensor, scale, layout=tensor.layout, gives=repeated)
+
+
+def test_repeat(rngs):
+    for rng in rngs:
+        tensor, values = random_tensor(rng, [min(dim, 50) for dim in random_shape(rng)])
+        counts = [pick(rng, [1, 1, 1, 1, 2, 2, 3, 0]) for _ in range(rng.integers(5))]
+        check_with_options(rng, tw.repeat, tensor, counts, gives=np.tile(values, counts))
+
+
+def test_repeat_interleave(rngs):
+    for rng in rngs:
+        tensor, values = random_tensor(rng, random_shape(rng, 1))
+        count, dim = int(rng.integers(4)), int(rng.integers(-values.ndim, values.ndim))
+        repeated = values.repeat(count, dim)
+        check_with_options(rng, tw.repeat_interleave, tensor, count, dim, gives=repeated)
+
+
+def test_squeeze_and_unsqueeze(rngs):
+    for rng in rngs:
+        shape = [pick(rng, [dim, dim, 1]) for dim in random_shape(rng, 1)]
+        tensor, values = random_tensor(rng, shape)
+        dim = int(rng.integers(-len(shape), len(shape)))
+        check(tw.squeeze, tensor, gives=values.squeeze())
+        check(tw.squeeze, tensor, dim, gives=values.squeeze(dim) if shape[dim] == 1 else values)
+        dim = int(rng.integers(-len(shape) - 1, len(shape) + 1))
+        if values.size < 5000 or dim % (len(shape) + 1) < len(shape):
+            check(tw.unsqueeze, tensor, dim, gives=np.expand_dims(values, dim))
+
+
+def check_several(operation, tensors, *arguments, gives, **options):
+    specs = operation(*(tensor.spec for tensor in tensors), *arguments, **options)
+    results = operation(*tensors, *arguments, **options)
+    for spec, result, values in zip(specs, results, gives, strict=True):
+        assert result.spec == spec
+        assert_holds(result, values, note=f"{tensors} {arguments} {options}")
+
+
+def test_split(rngs):
+    for rng in rngs:
+        tensor, values = random_tensor(rng, random_shape(rng, 1))
+        dim = int(rng.integers(values.ndim))
+        length = values.shape[dim]
+        size = -(-length // pick(rng, [1, 2, 3, 8, 16, 20]))
+        parts = np.split(values, range(size, length, size), dim)
+        check_several(tw.split, [tensor], size, dim, gives=parts)
+        cuts = np.unique(rng.integers(length, size=3))
+        parts = np.split(values, cuts[cuts > 0], dim)
+        check_several(tw.split, [tensor], [part.shape[dim] for part in parts], dim, gives=parts)
+
+
+def heads_of(rows, counts, groups=1):
+    """Each group of [..., tokens, width] holds its share of each kind: [..., tokens, heads, D]."""
+    size = rows.shape[-1] // sum(counts)
+    grouped = rows.reshape(*rows.shape[:-1], groups, -1, size)
+    kinds = np.split(grouped, np.cumsum(counts[:-1]) // groups, -2)
+    return [kind.reshape(*rows.shape[:-1], -1, size) for kind in kinds]
+
+
+def test_splitting_heads(rngs):
+    for rng in rngs:
+        batch, tokens, size, kv = (random_dim(rng, most) for most in (2, 40, 20, 3))
+        counts, turns = [kv * pick(rng, [1, 2]), kv, kv], pick(rng, [False, True])
+        named = {"num_heads": counts[0], "num_kv_heads": kv}
+        fields = {"dtype": pick(rng, model.DTYPES)}
+        rows = model.random_values(rng, [batch, tokens, sum(counts) * size], fields["dtype"])
+        fused = make_tensor(rows, fields)
+        rows = values_of(fused)
+        by_token = heads_of(rows, counts)
+        q, k, v = (kind.swapaxes(1, 2) for kind in by_token)
+        expected = [q, k.swapaxes(2, 3) if turns else k, v]
+        split = tw.transformer.split_query_key_value_and_split_heads
+        check_several(split, [fused], gives=expected, transpose_key=turns, **named)
+        inputs = [tw.unsqueeze(fused, 1)]
+        check_several(tw.experimental.nlp_create_qkv_heads_decode, inputs, gives=by_token, **named)
+        if fields["dtype"] in PLAIN_DTYPES and rng.random() < 0.5:
+            inputs = tw.split(inputs[0], [counts[0] * size, 2 * kv * size], 3)
+        split = tw.experimental.nlp_create_qkv_heads
+        check_several(split, inputs, gives=expected, transpose_k_heads=turns, **named)
+
+
+def test_sharded_projections_hold_their_heads_in_groups():
+    rows = np.arange(32 * 512, dtype=np.float32).reshape(1, 32, 512)
+    expected = [kind.swapaxes(1, 2) for kind in heads_of(rows, [8, 4, 4], groups=4)]
+    named = {"num_heads": 8, "num_kv_heads": 4}
+    for kind, split, shape, flag in [
+        ("width", tw.experimental.nlp_create_qkv_heads, [1, 1, 32, 512], "transpose_k_heads"),
+        (
+            "block",
+            tw.transformer.split_query_key_value_and_split_heads,
+            rows.shape,
+            "transpose_key",
+        ),
+    ]:
+        memory = {"layout": kind, "mode": "physical", "shard_shape": [32, 128]}
+        fields = {"dtype": "float32", "memory": memory | {"grid": [[0, 0, 3, 0]]}}
+        tensor = make_tensor(rows.reshape(shape), fields)
+        check_several(split, [tensor], gives=expected, **named, **{flag: False})
+
+
+def test_joining_heads(rngs):
+    for rng in rngs:
+        tensor, values = random_tensor(rng, [random_dim(rng, most) for most in (2, 5, 40, 40)])
+        batch, heads, tokens, size = values.shape
+        joined = values.swapaxes(1, 2).reshape(batch, tokens, -1)
+        check(tw.transformer.concatenate_heads, tensor, gives=joined)
+        check(tw.experimental.nlp_concat_heads, tensor, gives=joined[:, None])
+        kept = int(rng.integers(tokens)) + 1  # Here dim 1 counts users, and dim 2 heads.
+        by_user = values[:, None, :, :kept].reshape(batch, 1, heads, kept * size)
+        by_user = np.pad(by_user, [(0, 0), (0, 0), (0, 32 - heads), (0, 0)])
+        check(tw.experimental.nlp_concat_heads_decode, tensor, num_heads=kept, gives=by_user)
 
 
 def index_tensor(rng, indices, dtypes):
@@ -217,6 +331,16 @@ def test_embedding(rngs):
             tw.embedding, tensor, weight, layout=layout, gives=table.reshape(size)[indices]
         )
         assert result.layout is (layout or weight.layout)
+
+
+def test_index_fill(rngs):
+    for rng in rngs:
+        tensor, values = random_tensor(rng, random_shape(rng, 1))
+        dim = int(rng.integers(values.ndim))
+        indices = rng.integers(values.shape[dim], size=rng.integers(6))
+        np.moveaxis(values, dim, 0)[indices] = 3
+        listed = index_tensor(rng, indices, ["uint32", "int32"])
+        check_with_options(rng, tw.index_fill, tensor, dim, listed, 3, gives=values)
 
 
 def cache_and_input(rng, cache_shape, input_shape):
@@ -300,6 +424,13 @@ def test_full(rngs):
         assert_holds(result, np.full(spec.shape, value), pad_value=value)
 
 
+def test_full_like(rngs):
+    for rng in rngs:
+        tensor, values = random_tensor(rng, random_shape(rng))
+        result = check(tw.full_like, tensor, 2.7, gives=np.full(values.shape, 2.7), padding=2.7)
+        assert result.spec == tensor.spec
+
+
 def test_padding_that_stays_in_place_keeps_its_values(rngs):
     for rng in rngs:
         shape = random_shape(rng)
@@ -308,7 +439,7 @@ def test_padding_that_stays_in_place_keeps_its_values(rngs):
         matrix = model.unpack_matrix(tensor.data, fields)
         results = [tw.typecast(tensor, pick(rng, model.DTYPES))]
         if not tensor.is_sharded():
-            results += [tw.untilize(tensor), tw.to_memory_config(tensor, tw.L1_MEMORY_CONFIG)]
+            results.append(tw.to_memory_config(tensor, tw.L1_MEMORY_CONFIG))
         for result in results:
             output = as_fields(result.spec)
             expected = model.pack_matrix(model.convert(matrix, output["dtype"]), output)

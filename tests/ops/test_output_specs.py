@@ -1,4 +1,6 @@
-"""Output specs, against values worked out by hand from TT-NN's rules."""
+"""Output specs that the recorded calls do not reach, worked out from TT-NN's rules."""
+
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,13 +22,13 @@ def spec(shape, memory=None, dtype="bfloat16", layout="tile", **more):
 def test_which_operations_keep_extra_padding():
     padded = tw.tilize_with_val_padding(spec([2, 20, 40], layout=ROWS), [2, 64, 128], 0)
     assert (padded.shape, padded.padded_shape) == ([2, 20, 40], [2, 64, 128])
-    rows = tw.untilize(padded)
-    for kept in rows, tw.tilize(rows), tw.to_memory_config(padded, tw.L1_MEMORY_CONFIG):
-        assert (kept.shape, kept.padded_shape) == ([2, 20, 40], [2, 64, 128])
-    assert tw.to_layout(padded, "tile") == padded
+    assert tw.to_layout(padded, "tile") == tw.silu(padded) == padded
+    assert tw.to_memory_config(padded, tw.DRAM_MEMORY_CONFIG) == padded
     assert tw.transpose(padded, 1, 2).padded_shape == [2, 128, 64]
     assert tw.transpose(padded, 0, 1).padded_shape == [20, 32, 128]
 
+    assert tw.untilize(padded) == spec([2, 20, 40], layout=ROWS)
+    assert tw.to_memory_config(padded, tw.L1_MEMORY_CONFIG).padded_shape == [2, 32, 64]
     assert tw.typecast(padded, "int32") == spec([2, 20, 40], dtype="int32")
     assert tw.permute(padded, [0, 2, 1]) == spec([2, 40, 20])
     assert tw.slice(padded, [0, 0, 0], [2, 20, 40]) == spec([2, 20, 40])
@@ -93,6 +95,10 @@ def test_matmul():
         [8, 1, 100, 100], None, "float32"
     )
     assert tw.matmul(a, a, transpose_a=True).shape == [8, 1, 64, 64]
+    assert (tw.matmul(spec([64]), b).shape, tw.matmul(a, spec([64])).shape) == (
+        [3, 50],
+        [8, 1, 100],
+    )
     memory = sharded("block", [512, 32], 2, 6)
     assert tw.matmul(a, b, memory_config=memory).memory_config == memory
     assert tw.matmul(spec([8, 64], tile=tw.Tile([8, 32])), b).tile == tw.Tile([8, 32])
@@ -122,7 +128,7 @@ def test_operations_that_keep_the_shape():
 def test_sliding_windows():
     images = spec([1, 1, 12544, 24], sharded("height", [2509, 24], 5), layout=ROWS)
     pooled = tw.max_pool2d(images, 1, 112, 112, 24, [3, 3], [2, 2], [1, 1], [1, 1])
-    assert (pooled.shape, pooled.padded_shape) == ([1, 1, 3136, 24], [1, 1, 3140, 32])
+    assert (pooled.shape, pooled.padded_shape) == ([1, 1, 3136, 24], [1, 1, 3136, 32])
     assert (pooled.layout, pooled.memory_config) == (ROWS, sharded("height", [628, 32], 5))
     assert tw.avg_pool2d(images, 1, 112, 112, 24, 3, 2).shape[2] == 55 * 55
     assert tw.avg_pool2d(images, 1, 112, 112, 24, 3, 2, ceil_mode=True).shape[2] == 56 * 56
@@ -140,6 +146,32 @@ def test_collectives():
     split = spec([64, 256], mesh_mapper=tw.ShardTensor2dMesh((2, 4), (2, 4), [0, 1]))
     assert tw.all_gather(split, 1, cluster_axis=1) == spec([32, 256])
     assert tw.reduce_scatter(split, 1) == spec([32, 8])
+
+
+def test_the_chip_decides_where_new_shards_go():
+    x, by_height = spec([3200, 32]), {"memory_config": tw.L1_HEIGHT_SHARDED_MEMORY_CONFIG}
+    for chip, shard, cores in [
+        ({}, [64, 32], 50),
+        ({"chip": "p150"}, [32, 32], 100),
+        ({"architecture": "blackhole"}, [32, 32], 100),
+        ({"chip": "grid=2x2"}, [800, 32], 4),
+    ]:
+        shards = tw.relu(x, **by_height, **chip).memory_config.shard_spec
+        assert (list(shards.shape), shards.num_cores()) == (shard, cores)
+
+
+def test_a_program_config_decides_a_products_shards():
+    config = SimpleNamespace(per_core_M=1, per_core_N=4)
+    by_width = tw.L1_WIDTH_SHARDED_MEMORY_CONFIG
+    product = tw.linear(
+        spec([32, 64]), spec([64, 2048]), memory_config=by_width, program_config=config
+    )
+    assert product.memory_config == sharded("width", [32, 128], 8, 2)
+
+
+def test_a_star_import_leaves_pythons_own_functions_alone():
+    assert tw.abs(spec([4])) == tw.pow(spec([4]), 2) == tw.round(spec([4])) == spec([4])
+    assert not {"abs", "pow", "round"} & set(tw.__all__)
 
 
 def test_the_work_split():

@@ -42,9 +42,14 @@ static tw_status specify_and_run(tw_context *context, void *user, tw_error *erro
     if (outputs.effect == TW_EFFECT_IN_PLACE) {
         status = tw_op_run(context, op, op->inputs, 1, error);
     } else if (outputs.effect != TW_EFFECT_SPECS_ONLY) {
-        const tw_tensor output = zeros_of(outputs.specs[0]);
-        status = tw_op_run(context, op, &output, 1, error);
-        free(output.data);
+        tw_tensor tensors[TW_MAX_OP_OUTPUTS];
+        for (size_t i = 0; i < outputs.count; i++) {
+            tensors[i] = zeros_of(outputs.specs[i]);
+        }
+        status = tw_op_run(context, op, tensors, outputs.count, error);
+        for (size_t i = 0; i < outputs.count; i++) {
+            free(tensors[i].data);
+        }
     }
     for (size_t i = 0; i < outputs.count; i++) {
         tw_spec_free(outputs.specs[i]);
@@ -77,6 +82,10 @@ static void every_operation_survives_failed_allocations(void **state) {
     const tw_tensor cache = zeros(SHAPE(2, 1, 64, 40), (tw_tensor_layout){.dtype = TW_BFLOAT8_B});
     const tw_tensor index = zeros(SHAPE(1, 1), in_rows);
     const tw_argument memory = tw_memory_argument("memory_config", &by_height);
+    const tw_tensor fused = zeros(SHAPE(1, 40, 30), in_rows);
+    const tw_argument dim = INTEGER("dim", 2);
+    const tw_argument heads = INTEGER("num_heads", 2);
+    const tw_argument kv_heads = INTEGER("num_kv_heads", 1);
     const tw_argument images = INTEGER("batch_size", 1);
     const tw_argument kernel = INTEGER("kernel_size", 3);
     const example examples[] = {
@@ -121,12 +130,48 @@ static void every_operation_survives_failed_allocations(void **state) {
         {"scaled_dot_product_attention", {x, x, x}, {{0}}},
         {"all_gather", {x}, {INTEGER("dim", 3), INTEGER("num_devices", 2)}},
         {"reduce_scatter", {x}, {INTEGER("dim", 3), INTEGER("num_devices", 2)}},
+        {"full_like", {x}, {INTEGER("fill_value", 2)}},
+        {"index_fill", {x, index}, {dim, INTEGER("value", 1)}},
+        {"repeat", {x}, {LIST("repeat_dims", 2, 3)}},
+        {"repeat_interleave", {x}, {dim, INTEGER("repeats", 2)}},
+        {"split", {x}, {dim, INTEGER("split_size", 16)}},
+        {"squeeze", {x}, {{0}}},
+        {"unsqueeze", {x}, {INTEGER("dim", -1)}},
+        {"nlp_create_qkv_heads", {x}, {heads, kv_heads}},
+        {"nlp_create_qkv_heads_decode", {x}, {heads, kv_heads}},
+        {"split_query_key_value_and_split_heads", {fused}, {heads}},
+        {"nlp_concat_heads", {x}, {{0}}},
+        {"nlp_concat_heads_decode", {x}, {heads}},
+        {"concatenate_heads", {x}, {{0}}},
+        {"linear", {x, x, x}, {memory}},
+        {"prod", {x}, {dim}},
+        {"std", {x}, {dim}},
+        {"var", {x}, {{0}}},
+        {"cumsum", {x}, {dim}},
+        {"cumprod", {x}, {dim}},
+        {"sort", {x}, {{0}}},
+        {"moe", {x, x, x}, {INTEGER("k", 40)}},
+        {"rms_norm", {x}, {{0}}},
+        {"group_norm", {x}, {INTEGER("num_groups", 4)}},
+        {"layer_norm_pre_all_gather", {x}, {{0}}},
+        {"rms_norm_pre_all_gather", {x}, {{0}}},
+        {"layer_norm_post_all_gather", {x, x}, {{0}}},
+        {"rms_norm_post_all_gather", {x, x}, {{0}}},
+        {"global_avg_pool2d", {x}, {{0}}},
+        {"scaled_dot_product_attention_decode", {x, x, x}, {{0}}},
+        {"paged_scaled_dot_product_attention_decode", {x, x, x, index}, {{0}}},
+        {"rotary_embedding_llama", {x, x, x, x}, {{0}}},
+        {"where", {x, rows, x}, {{0}}},
     };
     for (size_t i = 0; i < TWI_COUNT(examples); i++) {
         assert_string_equal(examples[i].name, tw_op_name(i));
         fail_allocations_of(&examples[i]);
     }
-    assert_null(tw_op_name(TWI_COUNT(examples)));
+    /* The rest are the unary and binary families, which all take one tensor. */
+    for (size_t i = TWI_COUNT(examples); tw_op_name(i); i++) {
+        fail_allocations_of(&(example){tw_op_name(i), {x}, {{0}}});
+    }
+    release(fused);
     release(x);
     release(rows);
     release(cache);
@@ -157,6 +202,9 @@ static void malformed_calls_are_refused(void **state) {
         {PERMUTE(&x, 1, (tw_argument[]){dims, LIST("pad_value", 1)}, 2), "must be a number"},
         {PERMUTE(&x, 1, (tw_argument[]){dims, tw_memory_argument("memory_config", NULL)}, 2),
          "must be a memory config"},
+        {PERMUTE(&x, 1, (tw_argument[]){dims, INTEGER("chip", 1)}, 2), "must be a chip"},
+        {PERMUTE(&x, 1, (tw_argument[]){dims, tw_chip_argument("chip", &(tw_chip){0})}, 2),
+         "tw_chip"},
     };
     for (size_t i = 0; i < TWI_COUNT(cases); i++) {
         tw_op_outputs outputs = {.size = sizeof outputs};
@@ -191,6 +239,42 @@ static void bad_buffers_are_refused_and_left_alone(void **state) {
     release(x);
     release(y);
     release(other);
+}
+
+static void several_outputs_are_checked_before_any_is_written(void **state) {
+    (void)state;
+    const tw_tensor_layout bytes = {.layout = TW_LAYOUT_ROW_MAJOR, .dtype = TW_UINT8};
+    const tw_tensor x = zeros(SHAPE(4), bytes);
+    const tw_tensor a = zeros(SHAPE(2), bytes);
+    const tw_tensor b = zeros(SHAPE(2), bytes);
+    memcpy(x.data, (uint8_t[]){1, 2, 3, 4}, 4);
+    const tw_argument size = INTEGER("split_size", 2);
+    const tw_op op = {sizeof op, "split", &x, 1, &size, 1};
+    assert_refused(tw_op_run(NULL, &op, &a, 1, &error), "2 outputs, not 1");
+    assert_refused(tw_op_run(NULL, &op, (tw_tensor[]){a, a}, 2, &error), "0 and 1 overlap");
+    assert_refused(tw_op_run(NULL, &op, (tw_tensor[]){a, x}, 2, &error), "differs in its shape");
+    assert_memory_equal(a.data, (uint8_t[2]){0}, 2);
+    assert_ok(tw_op_run(NULL, &op, (tw_tensor[]){a, b}, 2, &error));
+    assert_memory_equal(a.data, x.data, 2);
+    assert_memory_equal(b.data, (uint8_t *)x.data + 2, 2);
+    release(x);
+    release(a);
+    release(b);
+}
+
+static void a_long_split_is_taken_in_turns(void **state) {
+    (void)state;
+    const tw_tensor x = zeros(SHAPE(10, 4), (tw_tensor_layout){0});
+    const tw_argument arguments[] = {INTEGER("split_size", 1), INTEGER("first_part", 8)};
+    tw_op op = {sizeof op, "split", &x, 1, arguments, 1};
+    tw_op_outputs outputs = {.size = sizeof outputs};
+    assert_refused(tw_op_output_specs(NULL, &op, &outputs, &error), "10 parts");
+    op.argument_count = 2;
+    assert_ok(tw_op_output_specs(NULL, &op, &outputs, &error));
+    assert_int_equal(outputs.count, 2);
+    tw_spec_free(outputs.specs[0]);
+    tw_spec_free(outputs.specs[1]);
+    release(x);
 }
 
 static void a_view_may_be_the_input_or_a_copy(void **state) {
@@ -262,6 +346,8 @@ int main(void) {
         cmocka_unit_test(every_operation_survives_failed_allocations),
         cmocka_unit_test(malformed_calls_are_refused),
         cmocka_unit_test(bad_buffers_are_refused_and_left_alone),
+        cmocka_unit_test(several_outputs_are_checked_before_any_is_written),
+        cmocka_unit_test(a_long_split_is_taken_in_turns),
         cmocka_unit_test(a_view_may_be_the_input_or_a_copy),
         cmocka_unit_test(nothing_tensor_sized_is_allocated),
         cmocka_unit_test(the_typecast_query_says_why_not),

@@ -40,6 +40,14 @@ static uint64_t part_count(const twi_call *call) {
     return twi_unsigned(call, "groups", 1) * call->op.input_count;
 }
 
+/* TT-NN untilizes the inputs if padding would lie between them. */
+static bool is_joined_in_rows(const tw_spec *input, uint32_t dim) {
+    const tw_geometry *geometry = &input->geometry;
+    return geometry->shape.rank == 1 ||
+           geometry->shape.dims[dim] !=
+               twi_dim_from_end(&geometry->padded_shape, geometry->shape.rank - dim);
+}
+
 static tw_status specify(twi_call *call, tw_error *error) {
     uint32_t dim;
     TWI_TRY(joined_dim(call, &dim, error));
@@ -51,6 +59,9 @@ static tw_status specify(twi_call *call, tw_error *error) {
     twi_draft draft = twi_draft_like(call, twi_input_spec(call, 0));
     for (size_t i = 0; i < call->op.input_count; i++) {
         TWI_TRY(check_input(call, i, dim, error));
+        if (call->op.input_count > 1 && is_joined_in_rows(twi_input_spec(call, i), dim)) {
+            twi_widen_block_floats(call, &draft);
+        }
         draft.shape.dims[dim] += i > 0 ? twi_input_shape(call, i)->dims[dim] : 0;
     }
     twi_default_to_interleaved(call, &draft, TW_BUFFER_DRAM);

@@ -1,4 +1,5 @@
 /* Rows of a table, picked by indices. */
+#include "base/dtype.h"
 #include "base/memory.h"
 #include "ops/moving.h"
 #include "ops/outputs.h"
@@ -23,6 +24,11 @@ static tw_status specify(twi_call *call, tw_error *error) {
     twi_draft draft = twi_draft_like(call, twi_input_spec(call, TABLE));
     draft.shape = indices->rank == 1 ? (tw_shape){2, {length, width}}
                                      : (tw_shape){3, {indices->dims[0], length, width}};
+    /* TT-NN casts only tiles. Here rows are cast too, to any dtype that rows can have. */
+    if (draft.layout == TW_LAYOUT_ROW_MAJOR && twi_is_block_float(draft.dtype)) {
+        const tw_dtype own = draft.source->layout.dtype;
+        draft.dtype = twi_is_block_float(own) ? TW_BFLOAT16 : own;
+    }
     twi_default_to_interleaved(call, &draft, twi_input_spec(call, INDICES)->memory.buffer);
     return twi_add_output(call, &draft, error);
 }

@@ -2,6 +2,7 @@
 #include "ops/arguments.h"
 #include "ops/moving.h"
 #include "ops/outputs.h"
+#include "ops/sharding/call.h"
 
 static tw_status specify(twi_call *call, tw_error *error) {
     twi_draft draft = twi_draft_like(call, twi_input_spec(call, 0));
@@ -16,7 +17,36 @@ static tw_status specify(twi_call *call, tw_error *error) {
     for (size_t i = 0; i < padding.count; i++) {
         last_dims[i / 2] += (uint64_t)padding.values[i];
     }
-    return twi_add_output(call, &draft, error);
+    const bool adds_nothing = twi_shape_equal(&draft.shape, twi_input_shape(call, 0));
+    return (adds_nothing ? twi_add_output_or_source : twi_add_output)(call, &draft, error);
+}
+
+/* Padding that fits within the old tiles moves nothing. Height shards that widen are remade. */
+static twi_memory choose_memory(const twi_call *call, const twi_sketch *output,
+                                const twi_memory *asked) {
+    const twi_sketch input = twi_input_sketch(call, 0);
+    twi_sketch plain = *output;
+    plain.memory = twi_interleaved(TW_BUFFER_DRAM);
+    const bool is_tiled = input.layout == TW_LAYOUT_TILE;
+    const tw_size2d from = is_tiled ? twi_padded_matrix_of(&input) : twi_matrix_of(&input.shape);
+    const tw_size2d to = twi_padded_matrix_of(&plain);
+    const bool grows_down = to.height != from.height;
+    const bool grows_across = to.width != from.width;
+    if (twi_shape_equal(&input.shape, &output->shape)) {
+        return output->memory;
+    }
+    if (!grows_down && !grows_across) {
+        return twi_has_shards(&output->memory) == twi_has_shards(&input.memory) ? input.memory
+                                                                                : output->memory;
+    }
+    if (input.memory.kind != TW_HEIGHT_SHARDED || !twi_is_sharded(&output->memory) ||
+        !grows_across || (grows_down && asked)) {
+        return output->memory;
+    }
+    twi_memory widened = input.memory;
+    widened.buffer = TW_BUFFER_L1;
+    widened.orientation = TW_ORIENTATION_ROW_MAJOR;
+    return twi_spread(widened, to, 1);
 }
 
 static tw_status run(const twi_call *call, tw_error *error) {
@@ -39,5 +69,6 @@ const twi_operation twi_op_pad = {
     .parameters = {{"padding", TWI_UNSIGNED, TWI_LIST | TWI_REQUIRED},
                    {"value", TWI_NUMBER, TWI_OPTIONAL}},
     .specify = specify,
+    .choose_memory = choose_memory,
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "ops/moving.h"
 #include "ops/outputs.h"
 #include "ops/run/slice.h"
+#include "ops/sharding/call.h"
 
 static tw_status permute_order(const twi_call *call, uint32_t *order, tw_error *error) {
     const tw_shape *shape = twi_input_shape(call, 0);
@@ -38,31 +39,16 @@ static tw_status order_of(const twi_call *call, uint32_t *order, tw_error *error
                                       : transpose_order(call, order, error);
 }
 
-/* When the last two dims swap, each core keeps the values that it had, if it can. */
-static void transpose_shards(twi_draft *draft) {
-    const tw_geometry *input = &draft->source->geometry;
-    const uint64_t height = twi_dim_from_end(&input->padded_shape, 2);
-    const uint64_t width = twi_dim_from_end(&input->padded_shape, 1);
-    const uint64_t rows = draft->memory.shard_shape.dims[0];
-    if (draft->memory.layout != TW_HEIGHT_SHARDED || height == 0) {
-        return;
-    }
-    if (rows % height == 0) {
-        draft->memory.shard_shape = (tw_shape){2, {rows / height * width, height}};
-    } else if (rows < height && input->physical_shape.height == height) {
-        draft->memory.layout = TW_WIDTH_SHARDED;
-        draft->memory.shard_shape = (tw_shape){2, {width, rows}};
-    }
-}
-
 /* Padding beyond whole pages goes with its dim, while that stays among the last two. */
 static void keep_extra_padding(twi_draft *draft, const uint32_t *order) {
     const tw_spec *input = draft->source;
     const uint32_t rank = draft->shape.rank;
     const tw_shape padded = twi_sliceable_shape(input);
     const uint64_t page[] = {input->layout.tile.height, input->layout.tile.width};
+    const bool is_kept = twi_is_tiled(input) || (twi_is_sharded_2d(&input->memory) &&
+                                                 twi_is_whole_tiles(&input->geometry.shape));
     draft->padded = draft->shape;
-    for (uint32_t dim = rank - 2; twi_is_tiled(input) && dim < rank; dim++) {
+    for (uint32_t dim = rank - 2; is_kept && dim < rank; dim++) {
         const uint32_t from = order[dim];
         if (from >= rank - 2 &&
             padded.dims[from] > twi_round_up(draft->shape.dims[dim], page[from + 2 - rank])) {
@@ -82,11 +68,23 @@ static tw_status specify(twi_call *call, tw_error *error) {
     if (rank >= 2 && !twi_argument(call, "dims")) {
         keep_extra_padding(&draft, order);
     }
-    if (rank >= 2 && order[rank - 1] == rank - 2 && order[rank - 2] == rank - 1 &&
-        twi_inherits_shards(&draft) && !twi_argument(call, "memory_config")) {
-        transpose_shards(&draft);
-    }
+
     return twi_add_output(call, &draft, error);
+}
+
+static twi_memory choose_for_permute(const twi_call *call, const twi_sketch *output,
+                                     const twi_memory *asked) {
+    (void)output;
+    uint32_t order[TW_MAX_RANK] = {0};
+    (void)permute_order(call, order, NULL);
+    return twi_permuted(twi_input_sketch(call, 0), order, asked).memory;
+}
+
+static twi_memory choose_for_transpose(const twi_call *call, const twi_sketch *output,
+                                       const twi_memory *asked) {
+    const uint32_t dim1 = twi_dim_of(call, "dim1", 0, &output->shape);
+    const uint32_t dim2 = twi_dim_of(call, "dim2", 0, &output->shape);
+    return twi_transposed(twi_input_sketch(call, 0), dim1, dim2, asked).memory;
 }
 
 static tw_status run(const twi_call *call, tw_error *error) {
@@ -106,6 +104,7 @@ const twi_operation twi_op_permute = {
     .most_inputs = 1,
     .parameters = {{"dims", TWI_SIGNED, TWI_LIST | TWI_REQUIRED}},
     .specify = specify,
+    .choose_memory = choose_for_permute,
     .run = run,
 };
 
@@ -114,5 +113,6 @@ const twi_operation twi_op_transpose = {
     .most_inputs = 1,
     .parameters = {{"dim1", TWI_SIGNED, TWI_REQUIRED}, {"dim2", TWI_SIGNED, TWI_REQUIRED}},
     .specify = specify,
+    .choose_memory = choose_for_transpose,
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "ops/arguments.h"
 #include "ops/moving.h"
 #include "ops/outputs.h"
+#include "ops/sharding/call.h"
 
 tw_shape twi_sliceable_shape(const tw_spec *spec) {
     tw_shape shape = spec->geometry.shape;
@@ -50,15 +51,25 @@ tw_status twi_run_slice(const twi_call *call, const twi_range *ranges, tw_error 
     return status;
 }
 
+tw_status twi_add_slice(twi_call *call, twi_draft draft, const twi_range *ranges, tw_error *error) {
+    if (!twi_shape_equal(&draft.shape, &draft.source->geometry.shape) &&
+        twi_is_sliced_in_rows(&draft.shape, ranges)) {
+        twi_widen_block_floats(call, &draft);
+    }
+    return twi_add_output(call, &draft, error);
+}
+
 static int64_t index_at(const twi_call *call, const char *name, uint32_t dim) {
     const int64_t index = twi_list_of(call, name).values[dim];
     return index < 0 ? index + (int64_t)twi_input_shape(call, 0)->dims[dim] : index;
 }
 
-static twi_range range_at(const twi_call *call, uint32_t dim) {
+static void read_ranges(const twi_call *call, twi_range ranges[TW_MAX_RANK]) {
     const twi_list steps = twi_list_of(call, "slice_step");
-    return (twi_range){(uint64_t)index_at(call, "slice_start", dim),
-                       steps.count ? (uint64_t)steps.values[dim] : 1};
+    for (uint32_t dim = 0; dim < twi_input_shape(call, 0)->rank; dim++) {
+        ranges[dim] = (twi_range){(uint64_t)index_at(call, "slice_start", dim),
+                                  steps.count ? (uint64_t)steps.values[dim] : 1};
+    }
 }
 
 static tw_status specify(twi_call *call, tw_error *error) {
@@ -67,6 +78,8 @@ static tw_status specify(twi_call *call, tw_error *error) {
     TWI_TRY(twi_check_one_for_each_dim(call, "slice_start", &draft.shape, error));
     TWI_TRY(twi_check_one_for_each_dim(call, "slice_end", &draft.shape, error));
     TWI_TRY(twi_check_one_for_each_dim(call, "slice_step", &draft.shape, error));
+    twi_range ranges[TW_MAX_RANK] = {{0}};
+    read_ranges(call, ranges);
     for (uint32_t dim = 0; dim < most.rank; dim++) {
         const int64_t start = index_at(call, "slice_start", dim);
         const int64_t end = index_at(call, "slice_end", dim);
@@ -76,16 +89,21 @@ static tw_status specify(twi_call *call, tw_error *error) {
                                ", but the slice is from %" PRId64 " to %" PRId64,
                                dim, most.dims[dim], start, end);
         }
-        draft.shape.dims[dim] = twi_div_up((uint64_t)(end - start), range_at(call, dim).step);
+        draft.shape.dims[dim] = twi_div_up((uint64_t)(end - start), ranges[dim].step);
     }
-    return twi_add_output(call, &draft, error);
+    return twi_add_slice(call, draft, ranges, error);
+}
+
+static twi_memory choose_memory(const twi_call *call, const twi_sketch *output,
+                                const twi_memory *asked) {
+    twi_range ranges[TW_MAX_RANK] = {{0}};
+    read_ranges(call, ranges);
+    return twi_sliced(twi_input_sketch(call, 0), ranges, &output->shape, asked).memory;
 }
 
 static tw_status run(const twi_call *call, tw_error *error) {
     twi_range ranges[TW_MAX_RANK] = {{0}};
-    for (uint32_t dim = 0; dim < twi_output_shape(call)->rank; dim++) {
-        ranges[dim] = range_at(call, dim);
-    }
+    read_ranges(call, ranges);
     return twi_run_slice(call, ranges, error);
 }
 
@@ -96,5 +114,6 @@ const twi_operation twi_op_slice = {
                    {"slice_end", TWI_SIGNED, TWI_LIST | TWI_REQUIRED},
                    {"slice_step", TWI_POSITIVE, TWI_LIST}},
     .specify = specify,
+    .choose_memory = choose_memory,
     .run = run,
 };

@@ -2,6 +2,7 @@
 #include "ops/arguments.h"
 #include "ops/moving.h"
 #include "ops/outputs.h"
+#include "ops/sharding/call.h"
 
 static tw_status draft_tiles(const twi_call *call, twi_draft *draft, tw_error *error) {
     const tw_spec *input = twi_input_spec(call, 0);
@@ -16,7 +17,7 @@ static tw_status draft_tiles(const twi_call *call, twi_draft *draft, tw_error *e
 static tw_status specify_tilize(twi_call *call, tw_error *error) {
     twi_draft draft;
     TWI_TRY(draft_tiles(call, &draft, error));
-    draft.padded = twi_padded_shape(draft.source);
+
     return twi_add_output(call, &draft, error);
 }
 
@@ -47,11 +48,17 @@ static tw_status specify_with_padding(twi_call *call, tw_error *error) {
     TWI_TRY(twi_shape_of(call, "output_tensor_shape", &draft.padded, error));
     TWI_TRY(check_padded_shape(&draft, error));
     draft.must_pad = true;
-    if (twi_inherits_shards(&draft) && draft.memory.layout == TW_WIDTH_SHARDED) {
-        draft.memory.shard_shape.dims[0] =
-            twi_shape_product(&draft.padded, 0, draft.padded.rank - 1);
-    }
+
     return twi_add_output(call, &draft, error);
+}
+
+static twi_memory choose_memory(const twi_call *call, const twi_sketch *output,
+                                const twi_memory *asked) {
+    (void)output;
+    tw_shape padded;
+    (void)twi_shape_of(call, "output_tensor_shape", &padded, NULL);
+    const twi_sketch input = twi_input_sketch(call, 0);
+    return (padded.rank ? twi_tilized_to(input, &padded, asked) : twi_tilized(input, asked)).memory;
 }
 
 const twi_operation twi_op_tilize = {
@@ -61,6 +68,7 @@ const twi_operation twi_op_tilize = {
     .keeps_shape = true,
     .packing = TWI_PACKS_AS_TILIZE,
     .specify = specify_tilize,
+    .choose_memory = choose_memory,
     .run = twi_run_copy,
 };
 
@@ -74,5 +82,6 @@ const twi_operation twi_op_tilize_with_val_padding = {
     .keeps_shape = true,
     .packing = TWI_PACKS_AS_TILIZE,
     .specify = specify_with_padding,
+    .choose_memory = choose_memory,
     .run = twi_run_copy,
 };

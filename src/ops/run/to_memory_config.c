@@ -6,11 +6,14 @@ static tw_status specify(twi_call *call, tw_error *error) {
     const tw_spec *input = twi_input_spec(call, 0);
     twi_draft draft = twi_draft_like(call, input);
     draft.may_be_view = true;
-    /* As in TT-NN, new shards decide the padding by themselves. */
-    if (!twi_is_sharded_2d(&draft.memory) || twi_memory_equal(&draft.memory, &input->memory)) {
+    /* TT-NN keeps extra padding only when it gathers tiles from shards, or has nothing to do. */
+    const bool gathers_tiles = twi_is_tiled(input) && input->memory.layout != TW_INTERLEAVED &&
+                               draft.memory.layout == TW_INTERLEAVED;
+    const bool stays = twi_memory_equal(&draft.memory, &input->memory);
+    if (gathers_tiles || stays) {
         draft.padded = twi_padded_shape(input);
     }
-    return twi_add_output(call, &draft, error);
+    return (stays ? twi_add_output_or_source : twi_add_output)(call, &draft, error);
 }
 
 static tw_status specify_reshard(twi_call *call, tw_error *error) {

@@ -1,8 +1,10 @@
 /* Tiles into rows, and to_layout, which goes either way. */
+#include "base/dtype.h"
 #include "ops/arguments.h"
 #include "ops/moving.h"
 #include "ops/outputs.h"
 #include "ops/run/slice.h"
+#include "ops/sharding/call.h"
 
 static tw_status draft_rows(const twi_call *call, twi_draft *draft, tw_error *error) {
     const tw_spec *input = twi_input_spec(call, 0);
@@ -17,25 +19,11 @@ static tw_status draft_rows(const twi_call *call, twi_draft *draft, tw_error *er
 static tw_status specify_untilize(twi_call *call, tw_error *error) {
     twi_draft draft;
     TWI_TRY(draft_rows(call, &draft, error));
-    draft.padded = twi_padded_shape(draft.source);
+    /* TT-NN keeps the padding of a sharded input, and drops that of an interleaved one. */
+    if (draft.source->memory.layout != TW_INTERLEAVED) {
+        draft.padded = twi_padded_shape(draft.source);
+    }
     return twi_add_output(call, &draft, error);
-}
-
-/* Height shards stay whole rows of tiles, and width shards keep their width. */
-static void unpad_shards(twi_draft *draft) {
-    if (!twi_inherits_shards(draft)) {
-        return;
-    }
-    const tw_shape *shape = &draft->shape;
-    const uint64_t rows = shape->rank ? twi_shape_product(shape, 0, shape->rank - 1) : 1;
-    uint64_t *shard = draft->memory.shard_shape.dims;
-    if (draft->memory.layout == TW_HEIGHT_SHARDED) {
-        const uint64_t rows_of_core = twi_div_up(rows, twi_core_count(&draft->memory));
-        shard[0] = twi_round_up(rows_of_core, draft->source->layout.tile.height);
-        shard[1] = twi_dim_from_end(shape, 1);
-    } else if (draft->memory.layout == TW_WIDTH_SHARDED) {
-        shard[0] = rows;
-    }
 }
 
 static tw_status specify_with_unpadding(twi_call *call, tw_error *error) {
@@ -54,7 +42,6 @@ static tw_status specify_with_unpadding(twi_call *call, tw_error *error) {
         }
         draft.shape.dims[dim] = (uint64_t)(ends.values[dim] + 1);
     }
-    unpad_shards(&draft);
     return twi_add_output(call, &draft, error);
 }
 
@@ -72,11 +59,30 @@ static tw_status specify_to_layout(twi_call *call, tw_error *error) {
     draft.may_be_view = true;
     if (draft.layout == input->layout.layout && !twi_argument(call, "tile")) {
         draft.padded = twi_padded_shape(input);
-    } else if (draft.layout == TW_LAYOUT_ROW_MAJOR && twi_is_tiled(input) &&
-               input->geometry.physical_volume != input->geometry.logical_volume) {
-        unpad_shards(&draft);
+        return twi_add_output_or_source(call, &draft, error);
+    }
+    /* Naming a block float's own dtype asks for no change, and so gives bfloat16 rows as usual. */
+    if (draft.layout == TW_LAYOUT_ROW_MAJOR && draft.dtype == input->layout.dtype &&
+        twi_is_block_float(draft.dtype)) {
+        draft.dtype = TW_BFLOAT16;
     }
     return twi_add_output(call, &draft, error);
+}
+
+static twi_memory choose_for_untilize(const twi_call *call, const twi_sketch *output,
+                                      const twi_memory *asked) {
+    (void)output;
+    return twi_untilized(twi_input_sketch(call, 0), asked).memory;
+}
+
+static twi_memory choose_with_unpadding(const twi_call *call, const twi_sketch *output,
+                                        const twi_memory *asked) {
+    return twi_untilized_to(twi_input_sketch(call, 0), &output->shape, asked).memory;
+}
+
+static twi_memory choose_for_to_layout(const twi_call *call, const twi_sketch *output,
+                                       const twi_memory *asked) {
+    return twi_in_layout(twi_input_sketch(call, 0), output->layout, asked).memory;
 }
 
 const twi_operation twi_op_untilize = {
@@ -84,6 +90,7 @@ const twi_operation twi_op_untilize = {
     .most_inputs = 1,
     .keeps_shape = true,
     .specify = specify_untilize,
+    .choose_memory = choose_for_untilize,
     .run = twi_run_copy,
 };
 
@@ -92,6 +99,7 @@ const twi_operation twi_op_untilize_with_unpadding = {
     .most_inputs = 1,
     .parameters = {{"output_tensor_end", TWI_SIGNED, TWI_LIST | TWI_REQUIRED}},
     .specify = specify_with_unpadding,
+    .choose_memory = choose_with_unpadding,
     .run = run_with_unpadding,
 };
 
@@ -104,5 +112,6 @@ const twi_operation twi_op_to_layout = {
     .keeps_shape = true,
     .packing = TWI_PACKS_AS_TILIZE,
     .specify = specify_to_layout,
+    .choose_memory = choose_for_to_layout,
     .run = twi_run_copy,
 };
