@@ -109,11 +109,22 @@ def test_an_unknown_method_whose_tensors_look_familiar(refused, flavour, method)
     refused(checkpoint, method)
 
 
-@pytest.mark.parametrize("place", ["quantization_config", "text_config", "compression_config"])
+@pytest.mark.parametrize(
+    "place",
+    [
+        "quantization_config",
+        "compression_config",
+        "text_config.quantization_config",
+        "llm_config.quantization_config",
+        "thinker_config.text_config.quantization_config",
+    ],
+)
 def test_wherever_the_config_names_the_method(refused, place):
     checkpoint = stored({".weight": ones(BF16, 64, 256)})
     config = {"quant_method": "not-invented"}
-    checkpoint.config[place] = {"quantization_config": config} if place == "text_config" else config
+    for key in reversed(place.split(".")):
+        config = {key: config}
+    checkpoint.config |= config
     refused(checkpoint, "not-invented")
 
 
@@ -190,6 +201,23 @@ def test_words_that_could_hold_either_width(refused):
     wider = FLAVOURS["int8-packed-sym-channel-bf16"].config["config_groups"]["group_0"]
     groups["group_1"] = wider
     refused(checkpoint, UP, "4 or 8 bits")
+
+
+def test_a_grid_that_two_sizes_of_block_would_give(refused):
+    checkpoint = changed("fp8-ct-block")
+    groups = checkpoint.config["quantization_config"]["config_groups"]
+    groups["group_1"] = {"weights": groups["group_0"]["weights"] | {"block_structure": [64, 192]}}
+    refused(checkpoint, UP, "64x128", "64x192")
+
+
+@pytest.mark.parametrize("order", ["group", "dynamic", True])
+def test_an_activation_order_whose_list_is_missing(refused, order):
+    refused(changed(INT4, weights={"actorder": order}), "weight_g_idx")
+
+
+def test_exponents_beside_a_float_weight(refused):
+    checkpoint = changed("fp8-block-e8m0", {".weight": ones(BF16, 64, 256)})
+    refused(checkpoint, f"{UP}.scale, but no quantised weight")
 
 
 COMPANIONS = [

@@ -43,6 +43,11 @@ bool twi_try_block(twi_candidate *candidate, const twi_stored_tensor *scale, tw_
     return true;
 }
 
+static bool has_block(const twi_decoder *decoder, tw_size2d block) {
+    block = clip(block, decoder->matrix);
+    return block.height == decoder->block.height && block.width == decoder->block.width;
+}
+
 static bool is_of_format(const twi_decoder *decoder, const twi_weight_format *format) {
     return format->is_integer == twi_is_integer_code(decoder->codes) &&
            (format->bits == twi_code_bits(decoder->codes) || decoder->codes == TWI_CODE_INT8);
@@ -56,17 +61,15 @@ static tw_status check_stated(const twi_candidate *candidate, const twi_stored_t
     const twi_quantisation *quantisation = candidate->quantisation;
     const twi_decoder *decoder = &candidate->logical.decoder;
     const bool is_matrix = candidate->logical.shape.rank == 2;
-    bool has_codes = false, has_block = false;
+    bool has_codes = false, is_stated = false;
     for (size_t i = 0; i < quantisation->format_count; i++) {
         const twi_weight_format *format = &quantisation->formats[i];
-        const tw_size2d block = clip(format->block, decoder->matrix);
         if (!is_of_format(decoder, format)) {
             continue;
         }
         has_codes = true;
-        if (!is_matrix ||
-            (block.height == decoder->block.height && block.width == decoder->block.width)) {
-            has_block = true;
+        if (!is_matrix || has_block(decoder, format->block)) {
+            is_stated = true;
             if (format->is_symmetric || decoder->zero_points.format) {
                 return TW_OK;
             }
@@ -75,7 +78,7 @@ static tw_status check_stated(const twi_candidate *candidate, const twi_stored_t
     if (quantisation->format_count == 0) {
         return TW_OK;
     }
-    if (has_block) {
+    if (is_stated) {
         return twi_fail(error, TW_ERROR_NOT_FOUND,
                         "the config says that it is asymmetric, but %s has no %.*s_zero_point",
                         candidate->checkpoint->path, TWI_SLICE(candidate->name));
@@ -165,20 +168,34 @@ static tw_status try_experts(twi_candidate *candidate, const twi_stored_tensor *
     return TW_OK;
 }
 
-static bool try_stated_blocks(twi_candidate *candidate, const twi_stored_tensor *scale) {
+/* Edge blocks may be partial, so blocks of two sizes can make the same grid. */
+static tw_status try_stated_blocks(twi_candidate *candidate, const twi_stored_tensor *scale,
+                                   bool *fits, tw_error *error) {
     const twi_quantisation *quantisation = candidate->quantisation;
+    const twi_decoder *decoder = &candidate->logical.decoder;
     for (size_t i = 0; i < quantisation->format_count; i++) {
-        if (is_of_format(&candidate->logical.decoder, &quantisation->formats[i]) &&
-            twi_try_block(candidate, scale, quantisation->formats[i].block)) {
-            return true;
+        const tw_size2d earlier = decoder->block;
+        if (!is_of_format(decoder, &quantisation->formats[i]) ||
+            !twi_try_block(candidate, scale, quantisation->formats[i].block)) {
+            continue;
         }
+        if (*fits && !has_block(decoder, earlier)) {
+            return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                            "%s has shape %s, which fits both the config's blocks of %" PRIu64
+                            "x%" PRIu64 " and those of %" PRIu64 "x%" PRIu64 TWI_USE_UNQUANTISED,
+                            scale->name, twi_shape_label(&scale->shape).text, earlier.height,
+                            earlier.width, decoder->block.height, decoder->block.width);
+        }
+        *fits = true;
     }
-    return false;
+    return TW_OK;
 }
 
 tw_status twi_fit_scales(twi_candidate *candidate, const twi_stored_tensor *scale, tw_size2d usual,
                          tw_error *error) {
-    bool fits = try_stated_blocks(candidate, scale) || twi_try_block(candidate, scale, usual);
+    bool fits = false;
+    TWI_TRY(try_stated_blocks(candidate, scale, &fits, error));
+    fits = fits || twi_try_block(candidate, scale, usual);
     if (!fits) {
         TWI_TRY(try_experts(candidate, scale, &fits, error));
     }

@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "base/slice.h"
 #include "spec/shape.h"
 
 #include <stdio.h>
@@ -53,15 +54,24 @@ static bool is_empty(const json_t *value) {
 }
 
 const json_t *twi_stated_quantisation(const json_t *config) {
-    const json_t *const places[] = {config, twi_json_get(config, "text_config")};
-    for (size_t i = 0; i < TWI_COUNT(places); i++) {
-        for (const char *const *key = twi_quantisation_keys; *key; key++) {
-            if (!is_empty(twi_json_get(places[i], *key))) {
-                return twi_json_get(places[i], *key);
-            }
+    if (!json_is_object(config)) {
+        return NULL;
+    }
+    for (const char *const *key = twi_quantisation_keys; *key; key++) {
+        if (!is_empty(twi_json_get(config, *key))) {
+            return twi_json_get(config, *key);
         }
     }
-    return NULL;
+    /* A model with several parts has a config for each, and most weights are the text model's. */
+    const json_t *stated = twi_stated_quantisation(twi_json_get(config, "text_config"));
+    const char *key;
+    const json_t *part;
+    json_object_foreach((json_t *)config, key, part) {
+        if (!stated && twi_ends_with(key, "_config") && strcmp(key, "text_config") != 0) {
+            stated = twi_stated_quantisation(part);
+        }
+    }
+    return stated;
 }
 
 /* A member that is absent passes. */
@@ -127,6 +137,14 @@ static tw_status read_strategy(const json_t *weights, tw_size2d *block, tw_error
                      : twi_json_mismatch(group_size, "weights.group_size", "above 0", error);
 }
 
+/* Whether the columns of a group are not neighbours, but are listed in weight_g_idx. */
+static bool has_scattered_groups(const json_t *weights) {
+    const json_t *order = twi_json_get(weights, "actorder");
+    const char *word = json_string_value(order);
+    return word ? strcasecmp(word, "group") == 0 || strcasecmp(word, "dynamic") == 0
+                : json_is_true(order);
+}
+
 static tw_status read_weight_format(const json_t *weights, twi_weight_format *format,
                                     tw_error *error) {
     static const char *const types[] = {"int", "float", NULL};
@@ -145,6 +163,11 @@ static tw_status read_weight_format(const json_t *weights, twi_weight_format *fo
                         "num_bits is %" PRIu64
                         ", but only weights of 4 or 8 bits are decoded" TWI_USE_UNQUANTISED,
                         bits);
+    }
+    if (has_scattered_groups(weights)) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "actorder says that weight_g_idx gives each column its group, which is not "
+                        "decoded" TWI_USE_UNQUANTISED);
     }
     *format =
         (twi_weight_format){.is_integer = !type || strcasecmp(type, "int") == 0,

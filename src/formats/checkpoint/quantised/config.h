@@ -40,8 +40,7 @@ typedef struct twi_quantisation {
     size_t format_count;
 } twi_quantisation;
 
-/* The keys under which a config, or the text_config in it, may state a quantisation. Ends in NULL.
- */
+/* The keys under which a config, or that of a part, may state a quantisation. Ends in NULL. */
 extern const char *const twi_quantisation_keys[];
 /* The object in a config.json that states its quantisation; NULL if there is none, or no config. */
 const json_t *twi_stated_quantisation(const json_t *config);

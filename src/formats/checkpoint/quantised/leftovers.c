@@ -214,6 +214,12 @@ static tw_status check_unscaled(const audit *a, const twi_stored_tensor *tensor)
     if (method == TWI_METHOD_NONE || tensor->shape.rank < 2 || !twi_may_hold_codes(tensor)) {
         return TW_OK;
     }
+    if (twi_has_dtype_word(tensor, "F8_E8M0")) {
+        return twi_fail(a->error, TW_ERROR_NOT_FOUND,
+                        "%s has the scale %s, but no quantised weight for it; give the whole "
+                        "model's folder, or --raw for the stored codes",
+                        a->checkpoint->path, tensor->name);
+    }
     return twi_fail(a->error, TW_ERROR_NOT_FOUND,
                     "the config says that the model is quantised, but %s has no %s%s for that %s "
                     "weight; give the whole model's folder, or --raw for the stored codes",
