@@ -18,6 +18,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from quantised import Checkpoint
+
 SPEC = {
     "shape": [40, 64],
     "dtype": "bfloat8_b",
@@ -51,6 +53,8 @@ RUNS = {
     "diff": "diff ../cache ../cache",
     "explain": "explain --spec ../spec.json --pages --svg layout.svg",
     "explain-type": f"explain '{MLIR}' --json",
+    "export": "export ../quantised -o exported --shard-size 3000",
+    "export-again": "export ../quantised -o exported --shard-size 3000 + exported",
     "inspect": "inspect ../packed.tensorbin --json",
     "inspect-cache": "inspect ../cache",
     "inspect-checkpoint": "inspect ../model",
@@ -86,6 +90,10 @@ def inputs(tilewright, write_checkpoint, write_safetensors):
         (folder / "dump.mlir").write_text(f"func.func @main(%arg0: {MLIR}) {{\n  return\n}}\n")
         tilewright("pack", "small.npy", "--spec", SPEC, "-o", "packed.tensorbin", cwd=folder)
         tilewright("convert", "model", "-o", "cache", "--dtype", "bfloat8_b", cwd=folder)
+        quantised = Checkpoint("int4-packed-asym-group-bf16").add("a", (40, 32)).add("b", (9, 64))
+        quantised.files["tokenizer.json"] = {}
+        quantised.write(write_checkpoint, folder / "quantised")
+        tilewright("export", "quantised", "-o", "exported", "--shard-size", 3000, cwd=folder)
         yield folder
 
 
@@ -195,7 +203,7 @@ def test_each_call_fails_in_turn(tilewright, inputs, name):
     check_each_call(Trial(tilewright, inputs, name, {}), ["allocate", *OF_FILES])
 
 
-@pytest.mark.parametrize("name", ["convert", "mlir", "pack", "pack-over", "unpack"])
+@pytest.mark.parametrize("name", ["convert", "export", "mlir", "pack", "pack-over", "unpack"])
 def test_a_file_system_without_unnamed_files(tilewright, inputs, name):
     check_each_call(Trial(tilewright, inputs, name, {"FAULT_NO_TMPFILE": "1"}), OF_FILES)
 
