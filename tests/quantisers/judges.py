@@ -28,7 +28,7 @@ def gpt_oss(flavour, parts):
 
 
 def openai(flavour, parts):
-    """OpenAI's loader was read, not run. It does what transformers does, less the transpose."""
+    """OpenAI's own loader is not run. Its layout is that of transformers, less the transpose."""
     return gpt_oss(flavour, parts).transpose(1, 2)
 
 
