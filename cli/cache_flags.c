@@ -3,11 +3,11 @@
 #include <string.h>
 
 int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
-    tw_shape mesh = {2, {1, 1}};
+    tw_shape mesh = {0};
     uint64_t threads = 0;
     CLI_TRY(cli_shape(call, "mesh", &mesh));
     CLI_TRY(cli_number(call, "threads", 1, TW_MAX_THREADS, &threads));
-    if (mesh.rank != 2 || mesh.dims[0] == 0 || mesh.dims[1] == 0) {
+    if (cli_flag(call, "mesh") && (mesh.rank != 2 || mesh.dims[0] == 0 || mesh.dims[1] == 0)) {
         return cli_usage(call, "--mesh takes rows and columns, as in 1x8, not \"%s\"",
                          cli_value(call, "mesh"));
     }
@@ -16,6 +16,10 @@ int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
         return cli_usage(call, "--set takes NAME=VALUE, not \"%s\"", settings);
     }
     const char *chip = cli_value(call, "chip");
+    if (cli_flag(call, "mesh-device") && (chip || cli_flag(call, "mesh"))) {
+        return cli_usage(call, "--mesh-device gives the chip and the mesh, so leave out --%s",
+                         chip ? "chip" : "mesh");
+    }
     tw_error error;
     recipe->chip.size = sizeof recipe->chip;
     if (chip && tw_chip_from_name(chip, &recipe->chip, &error) != TW_OK) {
@@ -30,7 +34,8 @@ int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
                                            .threads = (uint32_t)threads,
                                            .via_bfloat16 = cli_flag(call, "via-bfloat16"),
                                            .round_once = cli_flag(call, "round-once"),
-                                           .raw = cli_flag(call, "raw")};
+                                           .raw = cli_flag(call, "raw"),
+                                           .mesh_device = cli_value(call, "mesh-device")};
     if (recipe->options.via_bfloat16 && recipe->options.round_once) {
         return cli_usage(call, "give either --via-bfloat16 or --round-once");
     }

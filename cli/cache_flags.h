@@ -7,10 +7,11 @@
 
 /* clang-format off */
 #define CLI_RECIPE_OPTIONS \
-    {.name = "recipe", .value = "R", .help = "A built-in recipe, such as tt_transformers, or a file"}, \
+    {.name = "mesh-device", .value = "NAME", .help = "The model's MESH_DEVICE, such as N150, T3K or P150x4, in place of --chip and --mesh"}, \
+    {.name = "recipe", .value = "R", .help = "A built-in recipe, or a file (default with --mesh-device: the one for config.json)"}, \
     {.name = "mesh", .value = "RxC", .help = "The devices that the recipe splits over (default 1x1)"}, \
     {.name = "chip", .value = "CHIP", .help = "The recipe's chip: n150 (default), n300, galaxy, p100, p150, p300 or bh-galaxy"}, \
-    {.name = "set", .value = "NAME=VALUE,...", .help = "Replace values of the recipe"}, \
+    {.name = "set", .value = "NAME=VALUE,...", .repeatable = true, .help = "Replace values of the recipe; may be repeated"}, \
     CLI_OPTION_ROUNDING, \
     {.name = "via-bfloat16", .help = "Always round to bfloat16 on the way to a block float (default: where TT-NN does)"}, \
     {.name = "round-once", .help = "Never do so"}, \

@@ -27,6 +27,7 @@ typedef struct cli_option {
     const char *help;
     char letter; /* The short form, or 0. */
     bool required;
+    bool repeatable; /* Its values are joined with commas. A command may have one such option. */
 } cli_option;
 
 /* Options that mean the same wherever they appear. --threads sizes the call's context, and --quiet
@@ -61,7 +62,7 @@ typedef struct cli_command {
 /* Sorted by name, and ending with NULL. */
 extern const cli_command *const cli_commands[];
 
-enum { CLI_MAX_OPTIONS = 48, CLI_MAX_OPERANDS = 8 };
+enum { CLI_MAX_OPTIONS = 48, CLI_MAX_OPERANDS = 8, CLI_MAX_JOINED = 4096 };
 
 struct cli_call {
     const cli_command *command;
@@ -69,6 +70,7 @@ struct cli_call {
     const char *operands[CLI_MAX_OPERANDS]; /* NULL past the last. */
     int operand_count;
     const char *values[CLI_MAX_OPTIONS];
+    char joined[CLI_MAX_JOINED]; /* The value of an option that was repeated. */
     bool wants_help;
 };
 

@@ -44,6 +44,17 @@ static int find_word(const char *words, const char *word) {
     return -1;
 }
 
+static int repeat_option(cli_call *call, int index, const char *value) {
+    char joined[sizeof call->joined];
+    if ((size_t)snprintf(joined, sizeof joined, "%s,%s", call->values[index], value) >=
+        sizeof joined) {
+        return cli_usage(call, "the values of --%s pass the limit of %zu bytes",
+                         call->command->options[index].name, sizeof joined - 1);
+    }
+    call->values[index] = memcpy(call->joined, joined, strlen(joined) + 1);
+    return CLI_OK;
+}
+
 static int set_option(cli_call *call, int index, const char *value) {
     const cli_option *option = &call->command->options[index];
     if (!option->value) {
@@ -52,6 +63,9 @@ static int set_option(cli_call *call, int index, const char *value) {
     }
     if (!value || !*value) {
         return cli_usage(call, "--%s needs a value: %s", option->name, option->value);
+    }
+    if (call->values[index] && option->repeatable) {
+        return repeat_option(call, index, value);
     }
     if (call->values[index]) {
         return cli_usage(call, "--%s is given twice", option->name);

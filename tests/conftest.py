@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -124,3 +125,22 @@ def write_checkpoint(write_safetensors):
         return folder
 
     return write
+
+
+@pytest.fixture(scope="module")
+def checkpoint_of(write_checkpoint, tmp_path_factory):
+    """checkpoint_of(listing) gives the folder of its checkpoint. Only the latest is kept."""
+    from cache_listings import checkpoint_tensors
+
+    root, latest = tmp_path_factory.mktemp("models"), []
+
+    def make(listing):
+        name, config = listing.head["model_name"], listing.head["config"]
+        if latest != [name, config]:
+            shutil.rmtree(root)
+            write_checkpoint(root / name, checkpoint_tensors(config), config)
+            latest[:] = name, config
+        return root / name
+
+    yield make
+    shutil.rmtree(root)

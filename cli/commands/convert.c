@@ -13,14 +13,19 @@ static int run(const cli_call *call) {
     options->dtype = cli_flag(call, "dtype") ? &dtype : NULL;
     options->dry_run = cli_flag(call, "dry-run");
     options->force = cli_flag(call, "force");
+    options->folder_is_root = cli_flag(call, "cache-root");
+    if (options->folder_is_root == cli_flag(call, "output")) {
+        return cli_usage(call, "convert needs --output DIR or --cache-root DIR%s",
+                         options->folder_is_root ? ", but not both" : "");
+    }
+    const char *folder = cli_value(call, options->folder_is_root ? "cache-root" : "output");
 
     cli_progress progress;
     tw_cache_report *report;
     tw_error error;
     cli_progress_begin(call, "Converting", &progress);
-    const tw_status status =
-        tw_cache_convert(call->context, call->operands[0], cli_value(call, "output"), options,
-                         &progress.callback, &report, &error);
+    const tw_status status = tw_cache_convert(call->context, call->operands[0], folder, options,
+                                              &progress.callback, &report, &error);
     const double seconds = cli_progress_end(&progress);
     if (status != TW_OK) {
         return cli_fail(&error);
@@ -43,26 +48,30 @@ const cli_command cli_convert_command = {
         "its tensors become the files that a model loads. With no recipe, each tensor gets one "
         "file under its own name: floating matrices in --dtype, other floats in bfloat16, and "
         "integers as integers. Quantised weights are decoded, or else refused.\n"
+        "--mesh-device and --cache-root make the cache that a model of tt-metal's looks for: "
+        "config.json chooses the recipe, and both presets are written unless --set preset=P names "
+        "one.\n"
         "A second run skips the files that are current, and redoes those that are stale, missing "
         "or damaged.",
-    .examples = "tilewright convert model -o cache --recipe tt_transformers\n"
+    .examples = "tilewright convert model --mesh-device N300 --cache-root caches\n"
                 "tilewright convert model -o cache --recipe tt_transformers --mesh 1x8 --dry-run\n"
                 "tilewright convert model -o cache --dtype bfloat8_b\n"
                 "mpirun -n 4 tilewright convert model -o cache --part auto\n",
     .options =
         (const cli_option[]){
-            {.name = "output",
-             .letter = 'o',
+            {.name = "output", .letter = 'o', .value = "DIR", .help = "The cache's folder"},
+            {.name = "cache-root",
              .value = "DIR",
-             .required = true,
-             .help = "The cache's folder"},
+             .help = "In place of -o: the model's TT_CACHE_PATH. The cache goes where the model "
+                     "looks below it"},
             {.name = "dtype",
              .value = "D",
              .help = "For floating matrices (default: the recipe's choice, or bfloat16)"},
             CLI_RECIPE_OPTIONS,
             CLI_OPTION_PART,
             {.name = "dry-run", .help = "List the files and their sizes, and write nothing"},
-            {.name = "force", .help = "Overwrite files that the manifest does not know"},
+            {.name = "force",
+             .help = "Overwrite files that the manifest does not know, or another model's cache"},
             {.name = "threads",
              .value = "N",
              .help = "Use N threads (default: one for each usable CPU, up to 8)"},

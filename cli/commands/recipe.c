@@ -21,7 +21,9 @@ const cli_command cli_recipe_command = {
     .summary = "List the built-in recipes, or print one",
     .operands = "[NAME]",
     .max_operands = 1,
-    .description = "Save a recipe, change it, and give the file to convert --recipe.",
+    .description = "Save a recipe, change it, and give the file to convert --recipe. NAME may also "
+                   "be a part that a recipe includes, such as parts/decoder, or schema/recipe, a "
+                   "JSON Schema for editors.",
     .examples = "tilewright recipe tt_transformers > my_recipe.json\n",
     .run = run,
 };

@@ -45,6 +45,15 @@ typedef struct tw_convert_options {
     bool round_once; /* Go straight to a block float, even where TT-NN would not. */
     /* Take each tensor as it is stored, so that quantised ones give their codes and scales. */
     bool raw;
+    /* `folder` is what the model will have as TT_CACHE_PATH, and the cache goes where it looks
+     * below that. Without `force`, a folder that holds another model's cache is refused. */
+    bool folder_is_root;
+    /* A value of tt-metal's MESH_DEVICE, such as "T3K", in place of `chip` and `mesh`.
+     *
+     * With this or `folder_is_root`, config.json chooses the recipe if none is named, and the files
+     * of every preset are written unless `settings` names one. TW_ERROR_UNSUPPORTED if no built-in
+     * recipe is for the model. */
+    const char *mesh_device;
 } tw_convert_options;
 
 /* Brings the cache in `folder` up to date with a checkpoint, as tw_checkpoint_open takes it.
@@ -59,7 +68,8 @@ TW_API tw_status tw_cache_part_from_launcher(uint32_t *part, uint32_t *part_coun
 
 /* The names of the built-in recipes; NULL past the last. */
 TW_API const char *tw_recipe_name(size_t index);
-/* A built-in recipe's JSON text, which is static. */
+/* A built-in recipe's JSON text, which is static. It also gives the parts that those include, and
+ * as "schema/recipe" a JSON Schema for editors. */
 TW_API tw_status tw_recipe_text(const char *name, const char **text, tw_error *error);
 
 typedef struct tw_verify_options {

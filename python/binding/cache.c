@@ -20,13 +20,13 @@ static int to_convert_options(PyObject *fields, void *out) {
     *options = (tw_convert_options){.size = sizeof *options};
     PyObject *dtype;
     PyObject *chip;
-    if (!PyArg_ParseTuple(fields, "O&zOIOO&(O&O&)O&O&O&O&O&O&", to_path_or_none, &options->recipe,
-                          &options->settings, &dtype, &options->rounding, &chip, twpy_to_size2d,
-                          &options->mesh, twpy_to_u32, &options->part, twpy_to_u32,
-                          &options->part_count, twpy_to_threads, &options->threads, twpy_to_bool,
-                          &options->dry_run, twpy_to_bool, &options->force, twpy_to_bool,
-                          &options->via_bfloat16, twpy_to_bool, &options->round_once, twpy_to_bool,
-                          &options->raw)) {
+    if (!PyArg_ParseTuple(
+            fields, "O&zOIOO&(O&O&)O&O&O&O&O&O&O&z", to_path_or_none, &options->recipe,
+            &options->settings, &dtype, &options->rounding, &chip, twpy_to_size2d, &options->mesh,
+            twpy_to_u32, &options->part, twpy_to_u32, &options->part_count, twpy_to_threads,
+            &options->threads, twpy_to_bool, &options->dry_run, twpy_to_bool, &options->force,
+            twpy_to_bool, &options->via_bfloat16, twpy_to_bool, &options->round_once, twpy_to_bool,
+            &options->raw, twpy_to_bool, &options->folder_is_root, &options->mesh_device)) {
         return 0;
     }
     options->dtype = dtype == Py_None ? NULL : &all->dtype;

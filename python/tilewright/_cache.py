@@ -69,11 +69,13 @@ def _report(fields: tuple[str, str, bool]) -> Report:
 
 def convert(
     checkpoint: StrPath,
-    folder: StrPath,
+    folder: StrPath | None = None,
     dtype: DataType | str | None = None,
     *,
+    cache_root: StrPath | None = None,
     recipe: StrPath | None = None,
     settings: Mapping[str, object] | None = None,
+    mesh_device: str | None = None,
     mesh: Mesh | None = None,
     chip: str | None = None,
     rounding: Rounding = "host",
@@ -91,7 +93,15 @@ def convert(
     columns. `part=(k, n)` does only share k of n, counted from 0 or from 1; "auto" takes both from
     mpirun or srun. Values go through bfloat16 where TT-NN's would, unless `via_bfloat16` is given.
     Quantised weights are decoded or refused; `raw` gives their stored codes and scales instead.
+
+    `mesh_device` and `cache_root` are the MESH_DEVICE and TT_CACHE_PATH of a model of tt-metal's,
+    in place of `chip` and `mesh`, and of `folder`. With either, config.json chooses the recipe, and
+    both presets are written unless `settings` names one. The report's "environment" has the
+    variables to start the model with.
     """
+    destination = cache_root if folder is None else folder
+    if destination is None or (folder is not None and cache_root is not None):
+        raise TypeError("convert() needs either folder or cache_root")
     options = (
         _optional_path(recipe),
         _settings_text(settings),
@@ -105,8 +115,10 @@ def convert(
         force,
         *_route(via_bfloat16),
         raw,
+        cache_root is not None,
+        mesh_device,
     )
-    return _report(_core.convert(fetched(checkpoint), os.fsencode(folder), options, progress))
+    return _report(_core.convert(fetched(checkpoint), os.fsencode(destination), options, progress))
 
 
 def verify(
@@ -116,6 +128,7 @@ def verify(
     recipe: StrPath | None = None,
     settings: Mapping[str, object] | None = None,
     dtype: DataType | str | None = None,
+    mesh_device: str | None = None,
     mesh: Mesh | None = None,
     chip: str | None = None,
     rounding: Rounding | None = None,
@@ -142,8 +155,10 @@ def verify(
         False,
         *_route(via_bfloat16),
         raw,
+        False,
+        mesh_device,
     )
-    given = recipe, settings, dtype, mesh, chip, rounding, via_bfloat16
+    given = recipe, settings, dtype, mesh_device, mesh, chip, rounding, via_bfloat16
     converts = raw or any(value is not None for value in given)
     return _report(
         _core.verify(os.fsencode(folder), checkpoint, options if converts else None, progress)
@@ -169,6 +184,7 @@ def accuracy(
     *,
     recipe: StrPath | None = None,
     settings: Mapping[str, object] | None = None,
+    mesh_device: str | None = None,
     mesh: Mesh | None = None,
     chip: str | None = None,
     rounding: Rounding = "host",
@@ -190,6 +206,8 @@ def accuracy(
         False,
         *_route(via_bfloat16),
         raw,
+        False,
+        mesh_device,
     )
     return _report(_core.accuracy(fetched(checkpoint), codes, options, progress))
 

@@ -121,6 +121,8 @@ ConvertFields: TypeAlias = tuple[
     bool,
     bool,
     bool,
+    bool,
+    str | None,
 ]
 
 def convert(

@@ -4,6 +4,9 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/warnings.h"
+#include "cache/mesh_device.h"
+#include "cache/model_name.h"
+#include "cache/subfolders.h"
 #include "formats/checkpoint/quantised/scheme.h"
 #include "formats/tensorbin/tensorbin.h"
 #include "io/checksum.h"
@@ -21,6 +24,7 @@ enum { BUDGET_PER_TENSOR = 1 << 14, MOST_GROWTH = 4096 };
 typedef struct planner {
     twi_cache_plan *plan;
     size_t *taken_by; /* For each tensor, the number from 1 of the rule that took it, or 0. */
+    size_t variant;
     uint64_t bytes_left;
     tw_error *error;
 } planner;
@@ -32,7 +36,7 @@ static const json_t *rule_at(const twi_cache_plan *plan, size_t index) {
 /* Begins a file's scope with what its rule's pattern binds, if that matches. */
 static tw_status begin_scope(const twi_cache_plan *plan, const twi_planned_file *file,
                              uint64_t *budget, twi_scope *scope, bool *matches, tw_error *error) {
-    twi_scope_begin(scope, &plan->values, budget);
+    twi_scope_begin(scope, &plan->variants.values[file->variant], budget);
     *matches = true;
     if (!file->matched) {
         return TW_OK;
@@ -130,6 +134,20 @@ static uint64_t hash_boxes(const twi_view *view, uint64_t hash) {
     return hash;
 }
 
+static uint64_t hash_sources(const twi_weight *weight, uint64_t hash) {
+    for (size_t i = 0; i < weight->tensor.source_count; i++) {
+        const twi_source *source = &weight->tensor.sources[i];
+        hash = twi_hash(source->name, strlen(source->name), hash + twi_source_dtype(source));
+        for (uint32_t k = 0; k < source->arithmetic.count; k++) {
+            const twi_scalar_step *step = &source->arithmetic.steps[k];
+            const float numbers[] = {step->kind, step->dtype, step->operand};
+            hash = twi_hash(numbers, sizeof numbers, hash);
+        }
+    }
+    return twi_hash(&weight->options.pad_value, sizeof weight->options.pad_value,
+                    hash + weight->options.via_bfloat16);
+}
+
 static tw_status measure(planner *p, const twi_weight *weight, twi_planned_file *file) {
     twi_cache_plan *plan = p->plan;
     const tw_allocator *allocator = twi_allocator(plan->context);
@@ -138,6 +156,8 @@ static tw_status measure(planner *p, const twi_weight *weight, twi_planned_file 
     file->bytes = header.file_bytes;
     plan->digest = twi_hash(header.bytes, header.data_start, plan->digest);
     plan->digest = hash_boxes(&weight->tensor.view, plan->digest);
+    file->digest = hash_sources(
+        weight, hash_boxes(&weight->tensor.view, twi_hash(header.bytes, header.data_start, 0)));
     twi_tensorbin_header_free(allocator, &header);
     if (file->bytes > p->bytes_left) {
         return twi_fail(p->error, TW_ERROR_UNSUPPORTED,
@@ -210,7 +230,7 @@ static tw_status plan_repetition(planner *p, const twi_planned_file *file, twi_s
 
 static tw_status plan_match(planner *p, size_t rule, const twi_logical_tensor *tensor) {
     twi_cache_plan *plan = p->plan;
-    twi_planned_file file = {.rule = rule, .matched = tensor};
+    twi_planned_file file = {.rule = rule, .matched = tensor, .variant = p->variant};
     twi_scope scope;
     bool matches;
     TWI_TRY(begin_scope(plan, &file, &plan->budget, &scope, &matches, p->error));
@@ -235,7 +255,7 @@ static tw_status plan_rule(planner *p, size_t rule) {
     if (!twi_json_get(rule_at(p->plan, rule), "match")) {
         return plan_match(p, rule, NULL);
     }
-    TWI_TRY(twi_scope_charge(&p->plan->values, model->tensor_count / 8, p->error));
+    TWI_TRY(twi_scope_charge(&p->plan->built_in, model->tensor_count / 8, p->error));
     for (size_t i = 0; i < model->tensor_count; i++) {
         const bool offered = !p->taken_by[i] || p->taken_by[i] == rule + 1;
         const tw_status status = offered ? plan_match(p, rule, &model->tensors[i]) : TW_OK;
@@ -275,6 +295,46 @@ static int compare_files(const void *a, const void *b) {
     return strcmp(((const twi_planned_file *)a)->name, ((const twi_planned_file *)b)->name);
 }
 
+static int compare_files_and_variants(const void *a, const void *b) {
+    const twi_planned_file *first = a, *second = b;
+    const int order = compare_files(a, b);
+    return order ? order : (first->variant > second->variant) - (first->variant < second->variant);
+}
+
+/* Two sorted neighbours may have one name only if they are the same file of two variants. */
+static tw_status check_namesakes(const twi_cache_plan *plan, const twi_planned_file *a,
+                                 const twi_planned_file *b, tw_error *error) {
+    const twi_variants *variants = &plan->variants;
+    if (a->variant != b->variant) {
+        return a->digest == b->digest
+                   ? TW_OK
+                   : twi_invalid(
+                         error,
+                         "%s=%s and %s=%s would write other contents to %s; set %s to one of them",
+                         variants->name, twi_variant_text(variants, a->variant), variants->name,
+                         twi_variant_text(variants, b->variant), a->name, variants->name);
+    }
+    if (!plan->recipe_name && a->matched && b->matched) {
+        return twi_invalid(error, "the tensors %s and %s would both be written to %s",
+                           a->matched->name, b->matched->name, a->name);
+    }
+    return twi_invalid(error, "name: rule %zu (%s) and rule %zu (%s) would both write %s",
+                       a->rule + 1, a->matched ? a->matched->name : "by name", b->rule + 1,
+                       b->matched ? b->matched->name : "by name", a->name);
+}
+
+static void drop_namesakes(twi_cache_plan *plan) {
+    size_t kept = 1;
+    for (size_t i = 1; i < plan->file_count; i++) {
+        if (compare_files(&plan->files[kept - 1], &plan->files[i]) == 0) {
+            twi_free(twi_allocator(plan->context), plan->files[i].name);
+        } else {
+            plan->files[kept++] = plan->files[i];
+        }
+    }
+    plan->file_count = kept;
+}
+
 static tw_status sort_files(twi_cache_plan *plan, tw_error *error) {
     const tw_checkpoint *checkpoint = plan->checkpoint;
     if (checkpoint->tensor_count == 0) {
@@ -286,20 +346,25 @@ static tw_status sort_files(twi_cache_plan *plan, tw_error *error) {
                            checkpoint->path, plan->model.tensors[0].name,
                            twi_stored_dtype_name(plan->model.tensors[0].parts[0]));
     }
-    qsort(plan->files, plan->file_count, sizeof *plan->files, compare_files);
+    qsort(plan->files, plan->file_count, sizeof *plan->files, compare_files_and_variants);
     for (size_t i = 1; i < plan->file_count; i++) {
-        const twi_planned_file *a = &plan->files[i - 1];
-        const twi_planned_file *b = &plan->files[i];
-        if (compare_files(a, b) != 0) {
-            continue;
+        if (compare_files(&plan->files[i - 1], &plan->files[i]) == 0) {
+            TWI_TRY(check_namesakes(plan, &plan->files[i - 1], &plan->files[i], error));
         }
-        if (!plan->recipe_name && a->matched && b->matched) {
-            return twi_invalid(error, "the tensors %s and %s would both be written to %s",
-                               a->matched->name, b->matched->name, a->name);
-        }
-        return twi_invalid(error, "name: rule %zu (%s) and rule %zu (%s) would both write %s",
-                           a->rule + 1, a->matched ? a->matched->name : "by name", b->rule + 1,
-                           b->matched ? b->matched->name : "by name", a->name);
+    }
+    drop_namesakes(plan);
+    return TW_OK;
+}
+
+/* Each variant may use as much work and room as a conversion of it alone. */
+static tw_status plan_variants(planner *p) {
+    twi_cache_plan *plan = p->plan;
+    const uint64_t budget = plan->budget, bytes = p->bytes_left;
+    for (; p->variant < plan->variants.count; p->variant++) {
+        memset(p->taken_by, 0, plan->model.tensor_count * sizeof *p->taken_by);
+        plan->budget = budget;
+        p->bytes_left = bytes;
+        TWI_TRY(plan_rules(p));
     }
     return TW_OK;
 }
@@ -315,9 +380,18 @@ static tw_status fill_plan(twi_cache_plan *plan, tw_error *error) {
     }
     plan->uses = twi_alloc(allocator, plan->model.tensor_count, 1);
     p.taken_by = twi_alloc(allocator, plan->model.tensor_count, sizeof *p.taken_by);
-    const tw_status status = plan->uses && p.taken_by ? plan_rules(&p) : twi_out_of_memory(error);
+    const tw_status status =
+        plan->uses && p.taken_by ? plan_variants(&p) : twi_out_of_memory(error);
     twi_free(allocator, p.taken_by);
     return status == TW_OK ? sort_files(plan, error) : status;
+}
+
+static tw_status abandon(twi_cache_plan *plan, tw_status status, tw_error *error) {
+    if (plan->recipe_name) {
+        twi_error_prepend(error, "recipe %s: ", plan->recipe_name);
+    }
+    twi_cache_plan_free(plan);
+    return status;
 }
 
 tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkpoint,
@@ -331,14 +405,33 @@ tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkp
     made->request = json_incref(request);
     const tw_status status = fill_plan(made, error);
     if (status != TW_OK) {
-        if (made->recipe_name) {
-            twi_error_prepend(error, "recipe %s: ", made->recipe_name);
-        }
-        twi_cache_plan_free(made);
-        return status;
+        return abandon(made, status, error);
     }
     *plan = made;
     return TW_OK;
+}
+
+static tw_status add_advice(twi_cache_plan *plan, const tw_convert_options *options,
+                            tw_error *error) {
+    plan->lone_chip = twi_lone_chip(options);
+    char path[TWI_PATH_BYTES];
+    twi_model_path(plan->checkpoint->folder, path);
+    for (size_t i = 0; i < plan->variants.count; i++) {
+        TWI_TRY(
+            twi_advice_add(&plan->advice, plan->recipe, &plan->variants.values[i], path, error));
+    }
+    if (!options->folder_is_root) {
+        return TW_OK;
+    }
+    if (!*plan->advice.folder.text) {
+        return twi_invalid(error, "it has no \"folder\" to say where under a cache root the model "
+                                  "looks; name the cache's own folder instead");
+    }
+    const tw_status status = twi_check_cache_path(plan->advice.folder.text, error);
+    if (status != TW_OK) {
+        twi_error_prepend(error, "folder: ");
+    }
+    return status;
 }
 
 tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *checkpoint,
@@ -346,9 +439,16 @@ tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *
                                       tw_error *error) {
     json_t *request;
     TWI_TRY(twi_request_create(context, checkpoint, options, &request, error));
-    const tw_status status = twi_cache_plan_create(context, checkpoint, request, plan, error);
+    twi_cache_plan *made;
+    tw_status status = twi_cache_plan_create(context, checkpoint, request, &made, error);
     json_decref(request);
-    return status;
+    TWI_TRY(status);
+    status = add_advice(made, options, error);
+    if (status != TW_OK) {
+        return abandon(made, status, error);
+    }
+    *plan = made;
+    return TW_OK;
 }
 
 void twi_cache_plan_free(twi_cache_plan *plan) {
@@ -361,12 +461,21 @@ void twi_cache_plan_free(twi_cache_plan *plan) {
     }
     twi_free(allocator, plan->files);
     twi_free(allocator, plan->uses);
+    twi_advice_free(&plan->advice);
     twi_model_free(&plan->model);
     json_decref(plan->request);
     twi_free(allocator, plan);
 }
 
 void twi_cache_plan_warn(const twi_cache_plan *plan, tw_text *warnings) {
+    if (plan->lone_chip) {
+        twi_warn_of_lone_chip(plan->lone_chip, warnings);
+    }
+    const char *advice;
+    const json_t *unused;
+    json_object_foreach(plan->advice.warnings, advice, unused) {
+        twi_warn(warnings, "%s", advice);
+    }
     const twi_model *model = &plan->model;
     const char *first_scale = NULL;
     size_t scale_count = 0;

@@ -4,7 +4,8 @@
 #define TWI_CACHE_CACHE_PLAN_H
 
 #include "cache/file_name.h"
-#include "recipe/expression.h"
+#include "recipe/advice.h"
+#include "recipe/recipe.h"
 #include "tensor/weight.h"
 #include "tilewright/cache.h"
 
@@ -14,6 +15,8 @@ typedef struct twi_planned_file {
     size_t rule;
     const twi_logical_tensor *matched; /* NULL for a rule that names its tensor. */
     uint64_t repetition;               /* Of the rule's for_each. */
+    size_t variant;                    /* The first of the plan's that has the file. */
+    uint64_t digest;                   /* Of its spec, and of where its values come from. */
     tw_dtype dtype;
     tw_shape shape;        /* Before a mesh splits it. */
     uint64_t bytes;        /* Of the file. */
@@ -44,7 +47,8 @@ typedef struct twi_cache_plan {
     tw_rounding rounding;
     twi_route route;
     bool offers_everything; /* As 0.1.0 did: the scales of activations get files too. */
-    twi_scope built_in, values;
+    twi_scope built_in;
+    twi_variants variants;
     uint64_t budget;
     twi_planned_file *files; /* Sorted by name, with no name twice. */
     size_t file_count, file_capacity;
@@ -52,6 +56,9 @@ typedef struct twi_cache_plan {
     uint64_t digest;     /* Of the files' names, specs and boxes. */
     const char *warning; /* About some file's spec, or NULL. */
     twi_filled note;     /* The recipe's words for the summary. */
+    /* Only a plan from a caller's options has these. */
+    twi_advice advice;
+    const char *lone_chip; /* See twi_lone_chip. */
 } twi_cache_plan;
 
 /* options_json.c. A request is all that decides the files, other than the checkpoint's contents. */

@@ -237,9 +237,17 @@ tw_status tw_cache_convert(tw_context *context, const char *checkpoint, const ch
     tw_checkpoint *opened;
     TWI_TRY(tw_checkpoint_open(context, checkpoint, &opened, error));
     tw_status status = twi_cache_plan_from_options(context, opened, &run.options, &run.plan, error);
+    char *below = NULL;
+    if (status == TW_OK && run.options.folder_is_root) {
+        run.root = folder;
+        run.folder = below =
+            twi_path_join(twi_allocator(context), folder, run.plan->advice.folder.text);
+        status = below ? TW_OK : twi_out_of_memory(error);
+    }
     if (status == TW_OK) {
         status = convert(&run, progress, report, error);
     }
+    twi_free(twi_allocator(context), below);
     twi_cache_plan_free(run.plan);
     tw_checkpoint_free(opened);
     return status;

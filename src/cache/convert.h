@@ -31,6 +31,7 @@ typedef struct twi_convert_run {
     tw_convert_options options;
     uint32_t share; /* The part, counted from 0. */
     const char *folder;
+    const char *root; /* What the caller gave, if the recipe chose the folder below it; or NULL. */
     twi_cache_plan *plan;
     uint64_t id;
     twi_manifest manifest; /* As it was when the run began. */
@@ -43,5 +44,7 @@ typedef struct twi_convert_run {
 tw_status twi_update_file(void *user, twi_running_item *running, tw_error *error);
 /* convert_report.c */
 tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, tw_error *error);
+/* environment_report.c */
+void twi_report_environment(tw_cache_report *report, const twi_convert_run *run);
 
 #endif

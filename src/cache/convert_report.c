@@ -152,20 +152,53 @@ static void put_leftovers(tw_cache_report *report, size_t count) {
     put_note(report, count ? note : NULL);
 }
 
+/* Says which of the recipe's variants the files are for, and how to get the others. */
+static void put_variants(tw_cache_report *report, const twi_convert_run *run) {
+    const twi_variants *variants = &run->plan->variants;
+    twi_json_begin_array(&report->json, "variants");
+    for (size_t i = 0; variants->name && i < variants->count; i++) {
+        twi_json_string(&report->json, NULL, twi_variant_text(variants, i));
+    }
+    twi_json_end_array(&report->json);
+    const char *name =
+        json_object_iter_key(json_object_iter(twi_json_get(run->plan->recipe, "variants")));
+    if (!name || run->share != 0) {
+        return;
+    }
+    tw_text *text = &report->text;
+    for (size_t i = 0; i < variants->count; i++) {
+        const twi_value *value = twi_scope_find(&variants->values[i], twi_slice_of(name));
+        twi_text_printf(text, "%s %s=", i ? " and" : "The files are those of", name);
+        if (value->is_text) {
+            twi_text_put_terminal(text, value->text.start, value->text.length);
+        } else {
+            twi_text_printf(text, "%" PRId64, value->number);
+        }
+    }
+    twi_text_printf(text, "; --set %s=... chooses %s.\n", name,
+                    variants->count > 1 ? "one" : "another");
+}
+
 static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
     const tw_convert_options *options = &run->options;
     twi_json_begin_array(&report->json, "notes");
     /* One rank speaks for all. */
     if (run->share == 0) {
         put_note(report, run->plan->note.text);
+        const char *advice;
+        const json_t *unused;
+        json_object_foreach(run->plan->advice.notes, advice, unused) {
+            put_note(report, advice);
+        }
         put_note(report, run->plan->warning);
         put_leftovers(report, run->leftovers);
-        if (!options->recipe) {
+        if (!run->plan->recipe_name) {
             put_note(report, "With no recipe, the files have the checkpoint's own names, which no "
                              "existing model looks for.");
-            put_note(report, "For Llama, Qwen or Mistral, add --recipe tt_transformers.");
+            put_note(report, "For a model of tt-metal's, add --mesh-device NAME, or a recipe such "
+                             "as --recipe tt_transformers.");
         }
-        if (!options->recipe && options->mesh.height * options->mesh.width > 1) {
+        if (!run->plan->recipe_name && options->mesh.height * options->mesh.width > 1) {
             put_note(report, "Only a recipe splits tensors over a mesh. These files hold whole "
                              "tensors, which any mesh can load as replicas.");
         }
@@ -183,14 +216,16 @@ tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, 
         twi_json_bool(&report->json, "dry_run", options->dry_run);
         twi_json_uint(&report->json, "part", options->part);
         twi_json_uint(&report->json, "part_count", options->part_count);
-        put_values(report, &plan->values, options->dry_run && options->recipe);
+        put_values(report, plan->variants.values, options->dry_run && plan->recipe_name);
         const totals sum = put_files(report, run);
         put_totals(report, run, &sum);
         put_tensors(report, plan, TWI_TENSOR_SKIPPED, "skipped",
                     options->dry_run ? "Tensors that a rule skips:\n" : NULL);
         put_tensors(report, plan, TWI_TENSOR_UNMATCHED, "unmatched",
                     run->share == 0 ? "Tensors that no rule matched:\n" : NULL);
+        put_variants(report, run);
         put_notes(report, run);
+        twi_report_environment(report, run);
         twi_cache_plan_warn(plan, &report->warnings);
     }
     return twi_report_finish(report, out, error);

@@ -4,50 +4,15 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/json_writer.h"
+#include "cache/mesh_device.h"
+#include "cache/model_name.h"
 #include "io/checksum.h"
 #include "io/folder.h"
-#include "io/new_file.h"
-#include "recipe/recipe.h"
-#include "spec/chip.h"
+#include "recipe/builtin.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const rounding_words[] = {"host", "device", NULL};
-
-/* The last part of a path, without the slashes after it. */
-static twi_slice last_part(const char *path, size_t length) {
-    while (length > 0 && path[length - 1] == '/') {
-        length--;
-    }
-    size_t begin = length;
-    while (begin > 0 && path[begin - 1] != '/') {
-        begin--;
-    }
-    return (twi_slice){path + begin, length - begin};
-}
-
-static twi_slice part_before(const char *path, twi_slice part) {
-    return last_part(path, (size_t)(part.start - path));
-}
-
-/* The folder's name, or NAME for Hugging Face's models--OWNER--NAME/snapshots/REVISION. */
-static twi_slice model_name(const char *folder, char resolved[TWI_PATH_BYTES]) {
-    const twi_slice given = last_part(folder, strlen(folder));
-    if (!realpath(folder, resolved)) {
-        return given;
-    }
-    twi_slice name = last_part(resolved, strlen(resolved));
-    if (!twi_slice_equal(part_before(resolved, name), twi_slice_of("snapshots"))) {
-        return strspn(given.start, ".") >= given.length ? name : given;
-    }
-    name = part_before(resolved, part_before(resolved, name));
-    const char *end = name.start + name.length;
-    for (const char *at = name.start; (at = strstr(at, "--")) && at < end; at += 2) {
-        name = (twi_slice){at + 2, (size_t)(end - at - 2)};
-    }
-    return name;
-}
 
 static tw_status check_options(const tw_convert_options *options, tw_error *error) {
     const tw_dtype *dtype = options->dtype;
@@ -58,18 +23,20 @@ static tw_status check_options(const tw_convert_options *options, tw_error *erro
     if (options->via_bfloat16 && options->round_once) {
         return twi_invalid(error, "values cannot both go via bfloat16 and be rounded once");
     }
-    const tw_size2d mesh = options->mesh;
-    if (!mesh.height != !mesh.width || twi_mul(mesh.height, mesh.width) > TWI_MAX_MESH_DEVICES) {
-        return twi_invalid(error, "the mesh %" PRIu64 "x%" PRIu64 " must hold from 1 to %d devices",
-                           mesh.height, mesh.width, TWI_MAX_MESH_DEVICES);
-    }
     return twi_check_rounding(options->rounding, TW_BFLOAT16, TW_BFLOAT16, error);
 }
 
+/* Whether the cache is to serve upstream's model as it is, and not only to follow a recipe. */
+static bool is_for_a_model(const tw_convert_options *options) {
+    return options->mesh_device || options->folder_is_root;
+}
+
 static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
-                          const tw_convert_options *options, const tw_chip *chip) {
+                          const tw_convert_options *options, const twi_target *target,
+                          const char *recipe) {
+    const tw_chip *chip = &target->chip;
     twi_json_begin_object(json, NULL);
-    twi_json_string(json, "recipe_name", options->recipe ? twi_base_name(options->recipe) : NULL);
+    twi_json_string(json, "recipe_name", recipe ? twi_base_name(recipe) : NULL);
     twi_json_string(json, "settings", options->settings);
     twi_json_string(json, "dtype", options->dtype ? tw_dtype_name(*options->dtype) : NULL);
     twi_json_string(json, "rounding", rounding_words[options->rounding]);
@@ -79,29 +46,38 @@ static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
         twi_json_string(json, "via_bfloat16", options->round_once ? "never" : "as_ttnn");
     }
     twi_json_bool(json, "raw", options->raw);
-    twi_json_uint(json, "mesh_rows", twi_max(options->mesh.height, 1));
-    twi_json_uint(json, "mesh_columns", twi_max(options->mesh.width, 1));
+    twi_json_uint(json, "mesh_rows", target->rows);
+    twi_json_uint(json, "mesh_columns", target->columns);
     twi_json_string(json, "chip", chip->name);
     twi_json_string(json, "architecture",
                     chip->architecture == TW_ARCHITECTURE_WORMHOLE ? "wormhole" : "blackhole");
     twi_json_uint(json, "dram_banks", chip->dram_banks);
-    char resolved[TWI_PATH_BYTES];
-    const twi_slice name =
-        options->recipe ? model_name(checkpoint->folder, resolved) : twi_slice_of("");
-    twi_json_string_n(json, "checkpoint_name", name.start, name.length);
+    char path[TWI_PATH_BYTES];
+    twi_model_path(checkpoint->folder, path);
+    twi_json_string(json, "checkpoint_name", recipe ? twi_base_name(path) : "");
+    if (target->mesh_device) {
+        twi_json_string(json, "mesh_device", target->mesh_device);
+    }
+    if (is_for_a_model(options)) {
+        twi_json_bool(json, "every_variant", true);
+    }
     twi_json_end_object(json);
 }
 
 tw_status twi_request_create(tw_context *context, const tw_checkpoint *checkpoint,
                              const tw_convert_options *options, json_t **request, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
-    tw_chip chip;
-    TWI_TRY(twi_read_chip(&chip, options->chip, error));
+    twi_target target;
+    TWI_TRY(twi_read_target(options, &target, error));
     TWI_TRY(check_options(options, error));
+    const char *name = options->recipe;
+    if (!name && is_for_a_model(options)) {
+        TWI_TRY(twi_recipe_choose(checkpoint, target.rows * target.columns, &name, error));
+    }
     json_t *recipe;
-    TWI_TRY(twi_recipe_load(allocator, options->recipe, &recipe, error));
+    TWI_TRY(twi_recipe_load(allocator, name, &recipe, error));
     tw_text text = twi_text_begin(allocator);
-    write_request(&(twi_json){.text = &text}, checkpoint, options, &chip);
+    write_request(&(twi_json){.text = &text}, checkpoint, options, &target, name);
     tw_status status = text.failed
                            ? twi_out_of_memory(error)
                            : twi_json_parse(allocator, text.data, text.length, request, error);
@@ -123,6 +99,11 @@ static tw_status bind_built_in(twi_scope *scope, const json_t *request, tw_error
         TWI_TRY(twi_scope_bind(scope, twi_slice_of(texts[i]), twi_text_value(twi_slice_of(text)),
                                error));
     }
+    const char *mesh_device = json_string_value(twi_json_get(request, "mesh_device"));
+    TWI_TRY(twi_scope_bind(scope, twi_slice_of("mesh_device"),
+                           twi_text_value(twi_slice_of(mesh_device ? mesh_device : "")), error));
+    TWI_TRY(twi_scope_bind(scope, twi_slice_of("drop_in"),
+                           twi_text_value(twi_slice_of(TWI_DROP_IN_ADVICE)), error));
     int64_t numbers[TWI_COUNT(counts)];
     for (size_t i = 0; i < TWI_COUNT(counts); i++) {
         TWI_TRY(twi_json_read_int(twi_json_get(request, counts[i]), counts[i], 1,
@@ -162,12 +143,14 @@ tw_status twi_request_read(twi_cache_plan *plan, tw_error *error) {
     TWI_TRY(twi_recipe_rename(plan->recipe, &plan->model, error));
     plan->built_in.model = &plan->model;
     TWI_TRY(bind_built_in(&plan->built_in, request, error));
-    twi_scope_begin(&plan->values, &plan->built_in, &plan->budget);
-    TWI_TRY(twi_recipe_bind(&plan->values, plan->recipe,
-                            json_string_value(twi_json_get(request, "settings")),
-                            json_string_value(twi_json_get(request, "dtype")), error));
+    plan->built_in.budget = &plan->budget;
+    const twi_settings settings = {json_string_value(twi_json_get(request, "settings")),
+                                   json_string_value(twi_json_get(request, "dtype")),
+                                   json_is_true(twi_json_get(request, "every_variant"))};
+    TWI_TRY(twi_recipe_bind(&plan->built_in, plan->recipe, settings, &plan->variants, error));
     const json_t *note = twi_json_get(plan->recipe, "note");
-    return note ? twi_fill_template(&plan->values, note, "note", &plan->note, error) : TW_OK;
+    return note ? twi_fill_template(plan->variants.values, note, "note", &plan->note, error)
+                : TW_OK;
 }
 
 static int hash_text(const char *text, size_t length, void *user) {

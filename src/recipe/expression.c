@@ -84,6 +84,21 @@ static tw_status parse_call(parser *p, twi_slice name, twi_value *value) {
     return p->skipping ? TW_OK : callee->run(&c, value);
 }
 
+/* Steps into a list, if "[index]" follows. */
+static tw_status parse_index(parser *p, const json_t **found) {
+    if (*p->at != '[') {
+        return TW_OK;
+    }
+    p->at++;
+    twi_value index;
+    TWI_TRY(parse(p, LEVEL_OR, &index));
+    if (!p->skipping) {
+        TWI_TRY(twi_need_number(p->scope, index, p->error));
+    }
+    *found = index.number < 0 ? NULL : json_array_get(*found, (size_t)index.number);
+    return accept(p, "]") ? TW_OK : expected(p, "\"]\"");
+}
+
 /* Follows ".key.key" into config.json. A model that also takes images keeps most keys in
  * text_config. */
 static tw_status parse_config_path(parser *p, twi_value *value) {
@@ -101,6 +116,7 @@ static tw_status parse_config_path(parser *p, twi_value *value) {
         }
         found = json_object_get(found, key);
         p->at += length;
+        TWI_TRY(parse_index(p, &found));
     }
     *value = (twi_value){.text = {path, (size_t)(p->at - path)}};
     const char *literal = twi_json_literal(found);

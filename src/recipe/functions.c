@@ -113,11 +113,36 @@ static tw_status call_rank(const twi_function_call *c, twi_value *result) {
     return TW_OK;
 }
 
+/* The arguments are the name's pieces, so that it can have a layer's number in it. */
 static tw_status call_has(const twi_function_call *c, twi_value *result) {
-    char name[TWI_MOST_TEXT + 1];
-    const twi_slice text = c->arguments[0].text;
-    snprintf(name, sizeof name, "%.*s", (int)text.length, text.start);
+    char name[TWI_MOST_TEXT + 1] = "";
+    for (size_t i = 0, length = 0; i < c->count; i++, length = strlen(name)) {
+        const twi_value piece = c->arguments[i];
+        TWI_TRY(twi_need_value(c->scope, piece, c->error));
+        const size_t room = sizeof name - length;
+        const int added = piece.is_text
+                              ? snprintf(name + length, room, "%.*s",
+                                         (int)twi_min(piece.text.length, room), piece.text.start)
+                              : snprintf(name + length, room, "%" PRId64, piece.number);
+        if ((size_t)added >= room) {
+            return twi_invalid(c->error, "has takes texts of up to %d bytes", TWI_MOST_TEXT);
+        }
+    }
     result->number = twi_model_lookup(c->scope->model, name) != NULL;
+    return TW_OK;
+}
+
+static tw_status call_one_of(const twi_function_call *c, twi_value *result) {
+    for (size_t i = 1; i < c->count; i++) {
+        result->number |= twi_slice_equal(c->arguments[0].text, c->arguments[i].text);
+    }
+    return TW_OK;
+}
+
+static tw_status call_power_of_two(const twi_function_call *c, twi_value *result) {
+    for (result->number = 1; result->number < c->arguments[0].number;) {
+        TWI_TRY(twi_calculate("*", result->number, 2, &result->number, c->error));
+    }
     return TW_OK;
 }
 
@@ -148,9 +173,11 @@ static const twi_function functions[] = {
     {"default", TWI_TAKES_ANYTHING, 2, 2, call_default},
     {"div_up", TWI_TAKES_NUMBERS, 2, 2, call_div_up},
     {"first_divisor", TWI_TAKES_NUMBERS, 2, TWI_MOST_ARGUMENTS, call_first_divisor},
-    {"has", TWI_TAKES_TEXTS, 1, 1, call_has},
+    {"has", TWI_TAKES_ANYTHING, 1, TWI_MOST_ARGUMENTS, call_has},
     {"max", TWI_TAKES_NUMBERS, 2, 2, call_max},
     {"min", TWI_TAKES_NUMBERS, 2, 2, call_min},
+    {"one_of", TWI_TAKES_TEXTS, 2, TWI_MOST_ARGUMENTS, call_one_of},
+    {"power_of_two", TWI_TAKES_NUMBERS, 1, 1, call_power_of_two},
     {"rank", TWI_TAKES_ANYTHING, 0, 0, call_rank},
     {"round_up", TWI_TAKES_NUMBERS, 2, 2, call_round_up},
     {"size", TWI_TAKES_NUMBERS, 1, 1, call_size},

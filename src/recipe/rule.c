@@ -116,7 +116,7 @@ static uint64_t built_in_size(const twi_scope *scope, const char *name) {
 /* "dim" is ShardTensorToMesh's, and "dims" are ShardTensor2dMesh's. */
 static tw_status read_mapper(const twi_scope *scope, const json_t *mapper, tw_mesh *mesh,
                              tw_error *error) {
-    static const char *const keys[] = {"dim", "dims", NULL};
+    static const char *const keys[] = {"dim", "dims", "when", NULL};
     TWI_TRY(twi_json_check_keys(mapper, "mapper", keys, error));
     const json_t *dim = twi_json_get(mapper, "dim");
     const json_t *dims = twi_json_get(mapper, "dims");
@@ -149,7 +149,9 @@ static tw_status make_spec(tw_context *context, const twi_scope *scope, const js
     }
     tw_mesh mesh;
     const json_t *mapper = twi_json_get(rule, "mapper");
-    if (mapper) {
+    bool wanted;
+    TWI_TRY(twi_evaluate_condition(scope, twi_json_get(mapper, "when"), "mapper", &wanted, error));
+    if (mapper && wanted) {
         TWI_TRY(read_mapper(scope, mapper, &mesh, error));
         layout.mesh = &mesh;
     }

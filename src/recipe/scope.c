@@ -60,3 +60,19 @@ tw_status twi_scope_charge(const twi_scope *scope, uint64_t work, tw_error *erro
     *scope->budget -= work;
     return TW_OK;
 }
+
+tw_status twi_check_names(const json_t *object, const char *key, tw_error *error) {
+    if (object && !json_is_object(object)) {
+        return twi_json_mismatch(object, key, "an object", error);
+    }
+    const char *name;
+    const json_t *value;
+    json_object_foreach((json_t *)object, name, value) {
+        if (!*name || name[twi_name_length(name)]) {
+            return twi_fail(error, TW_ERROR_FORMAT,
+                            "%s: \"%s\" is not a name of letters, digits and underscores", key,
+                            name);
+        }
+    }
+    return TW_OK;
+}

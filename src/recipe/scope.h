@@ -41,5 +41,7 @@ const twi_value *twi_scope_find(const twi_scope *scope, twi_slice name);
 tw_status twi_scope_charge(const twi_scope *scope, uint64_t work, tw_error *error);
 /* The length of the name at the start of a string; 0 if there is none. */
 size_t twi_name_length(const char *text);
+/* Refuses what is no object, and a key of it that is no name. Takes NULL too. */
+tw_status twi_check_names(const json_t *object, const char *key, tw_error *error);
 
 #endif

@@ -260,7 +260,7 @@ def llama(write_checkpoint, tmp_path_factory):
 
 
 def test_the_printed_recipe_works_as_saved_on_windows(tilewright, llama, tmp_path):
-    assert tilewright("recipe").stdout == "tt_transformers\n"
+    assert "tt_transformers" in tilewright("recipe").stdout.splitlines()
     text = tilewright("recipe", "tt_transformers").stdout
     (tmp_path / "copy.json").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     flags = ["convert", llama, "--mesh", "1x2", "--recipe"]

@@ -5,49 +5,55 @@ import shutil
 
 import pytest
 
-from cache_listings import Listing, checkpoint_tensors
-
-# A listing, its recipe, and any settings beside its preset. Rows that share a checkpoint are next
-# to each other, so that it is made once.
-CASES = [
-    ("llama-N150", "tt_transformers"),
-    ("llama-N300", "tt_transformers"),
-    ("llama-T3K", "tt_transformers"),
-    ("llama-P150", "tt_transformers"),
-    ("llama-hf-rope-N300", "tt_transformers", "hf_rope=true"),
-    ("llama-8b-performance-N300", "tt_transformers"),
-    ("llama-f16-N300", "tt_transformers"),
-    ("llama-vocab-N150", "tt_transformers"),
-    ("llama-wide-T3K", "tt_transformers"),
-    ("qwen2-N300", "tt_transformers"),
-    ("qwen3-T3K", "tt_transformers"),
-]
+from cache_listings import Listing, digests_in, synthetic_listings
 
 
-@pytest.fixture(scope="module")
-def convert(tilewright, write_checkpoint, tmp_path_factory):
-    """Gives a cache's differences from a listing. Keeps only the latest checkpoint on the disk."""
-    root = tmp_path_factory.mktemp("upstream")
-
-    def run(listing, recipe, *settings):
-        head, cache = listing.head, root / "cache"
-        source = root / "models" / head["checkpoint_sha256"] / head["model_name"]
-        if not source.exists():
-            shutil.rmtree(root / "models", ignore_errors=True)
-            write_checkpoint(source, checkpoint_tensors(head["config"]), head["config"])
-        shutil.rmtree(cache, ignore_errors=True)
-        flags = ["--recipe", recipe, "--set", ",".join([f"preset={head['preset']}", *settings])]
-        done = tilewright("convert", source, "-o", cache, *listing.flags, *flags)
-        assert f"$TT_CACHE_PATH/{head['cache_folder']}." in done.stdout + done.stderr
-        return listing.differences(cache)
-
-    yield run
-    shutil.rmtree(root)
+@pytest.fixture
+def root(tmp_path):
+    yield tmp_path / "root"
+    shutil.rmtree(tmp_path)
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case[0])
-def test_every_file_is_upstreams(convert, case):
-    assert convert(Listing(case[0]), *case[1:]) == {}
+@pytest.fixture
+def convert(tilewright, checkpoint_of, root):
+    """Converts a listing's checkpoint. Gives the folder that upstream's model had used."""
+
+    def run(listing, *flags):
+        arguments = [checkpoint_of(listing), "--cache-root", root, *listing.flags, *flags]
+        report = tilewright.json("convert", *arguments)
+        assert report["unmatched"] == report["warnings"] == []
+        cache = root / listing.head["cache_folder"]
+        assert all(cache in path.parents for path in root.rglob("*") if path.is_file())
+        return cache
+
+    return run
+
+
+# A Galaxy's models have fixed sizes, of gigabytes, so their bytes are left to `make upstream`.
+@pytest.mark.parametrize("name", synthetic_listings(galaxy=False))
+def test_every_file_is_upstreams(convert, name):
+    listing = Listing(name)
+    assert listing.differences(convert(listing, *listing.preset_flags)) == {}
+
+
+def test_with_no_preset_the_files_of_both_are_written(tilewright, checkpoint_of, convert, tmp_path):
+    listing = Listing("phi4-N300")
+    assert listing.head["preset"] == "performance"
+    flags = [*listing.flags, "--set", "preset=accuracy"]
+    tilewright("convert", checkpoint_of(listing), "-o", tmp_path / "accuracy", *flags)
+    accuracy = digests_in(tmp_path / "accuracy")
+    assert accuracy != listing.digests
+    cache = convert(listing)
+    assert digests_in(cache) == accuracy | listing.digests
+    tilewright("verify", cache, "--against", checkpoint_of(listing))
+
+
+def test_a_recipe_with_a_chip_and_a_mesh_gives_the_accuracy_preset(tilewright, checkpoint_of, root):
+    listing = Listing("qwen3-T3K")
+    flags = ["--recipe", "tt_transformers", "--chip", "n300", "--mesh", "1x8"]
+    done = tilewright("convert", checkpoint_of(listing), "-o", root, *flags)
+    assert f"$TT_CACHE_PATH/{listing.head['cache_folder']}." in done.stdout
+    assert listing.differences(root) == {}
 
 
 def test_the_listings_notice_a_missing_rope_step(tilewright, convert, tmp_path):
@@ -58,7 +64,9 @@ def test_the_listings_notice_a_missing_rope_step(tilewright, convert, tmp_path):
 
     recipe = json.loads(tilewright("recipe", "tt_transformers").stdout, object_hook=without_rope)
     (tmp_path / "recipe.json").write_text(json.dumps(recipe))
-    differences = convert(Listing("qwen3-T3K"), tmp_path / "recipe.json")
+    listing = Listing("qwen3-T3K")
+    cache = convert(listing, *listing.preset_flags, "--recipe", tmp_path / "recipe.json")
+    differences = listing.differences(cache)
     assert {
         name.split(".")[3].split("_dtype")[0]: state for name, state in differences.items()
     } == {

@@ -64,9 +64,9 @@ def test_every_tensor(tilewright, real_model, weights, dtype, host_bytes, tmp_pa
 
 def test_the_recipe_gives_upstreams_cache(tilewright, real_model, tmp_path):
     listing = Listing("smollm2-N150")
-    flags = ["--recipe", "tt_transformers", "--set", f"model={listing.head['model_name']}"]
-    tilewright("convert", real_model, "-o", tmp_path, *listing.flags, *flags)
-    assert listing.differences(tmp_path) == {}
+    flags = [*listing.flags, *listing.preset_flags, "--set", f"model={listing.head['model_name']}"]
+    tilewright("convert", real_model, "--cache-root", tmp_path, *flags)
+    assert listing.differences(tmp_path / listing.head["cache_folder"]) == {}
     shutil.rmtree(tmp_path)
 
 

@@ -33,7 +33,7 @@ SEQUENCE = 1024
 def construct(
     model, system, checkpoint, cache_root, preset="accuracy", *, env=None, cwd=None, check=True
 ):
-    """`model` is one of MODELS, and `env` adds variables. Returns the ended process."""
+    """`model` names one of MODELS, and `env` adds variables. Returns the ended process."""
     cluster, shape = SYSTEMS[system]
     own = {"HF_MODEL": str(checkpoint), "TT_CACHE_PATH": str(cache_root), "MESH_DEVICE": system}
     own |= {"HF_HUB_OFFLINE": "1", "TQDM_DISABLE": "1"}
@@ -105,6 +105,16 @@ def gemma3(mesh, preset):
     Transformer(arguments, ttnn.bfloat8_b, mesh, arguments.load_state_dict(), folder)
 
 
+def gemma3_text(mesh, preset):
+    """Gemma 3's own loader cannot read a checkpoint with no vision model, so this borrows the
+    settings of its class for the usual one."""
+    from models.demos.multimodal.gemma3.tt.model_config import ModelArgs as Gemma
+    from models.tt_transformers.tt.model_config import ModelArgs
+
+    ModelArgs._set_model_specific_params = Gemma._set_model_specific_params
+    tt_transformers(mesh, preset)
+
+
 def stand_in_for_unused_imports(folder):
     """A model's files import tests and other models, which constructing it never calls."""
     for path in Path(os.environ["TT_METAL_MODELS"], folder).rglob("*.py"):
@@ -126,9 +136,33 @@ def gemma4(mesh, _preset):
     common.create_tt_model(mesh, 1, SEQUENCE)
 
 
-MODELS = {f.__name__: f for f in (tt_transformers, hf_rope, lazy_weight, gemma3, gpt_oss, gemma4)}
+def galaxy(mesh, preset):
+    """Llama-70B or Qwen3-32B, with fewer layers. The prefetcher and the collectives cache nothing,
+    and have stand-ins."""
+    sys.modules["models.demos.t3000.llama2_70b.reference.llama.llama31_8b.model"] = MagicMock()
+    import ttnn
+    from models.demos.llama3_70b_galaxy.tt import llama_model, model_config, qwen_model_config
+
+    is_qwen = "Qwen" in os.environ["HF_MODEL"]
+    base = qwen_model_config.TtQwenModelArgs if is_qwen else model_config.TtModelArgs
+
+    class Arguments(without_tokenizer(base)):
+        is_70b = property(lambda self: True, lambda self, value: None)  # It counts the layers.
+
+    class Model(llama_model.TtTransformer):
+        def setup_decode(self):
+            self.prefetcher_setup, self.tt_ccl = MagicMock(), MagicMock()
+
+    precision = getattr(model_config.LlamaOptimizations, preset)
+    arguments = Arguments(mesh, max_batch_size=32, max_seq_len=SEQUENCE, optimizations=precision)
+    weights, folder = arguments.load_state_dict(), arguments.weight_cache_path(ttnn.bfloat8_b)
+    options = {"use_paged_kv_cache": True, "mode": "prefill", "decode_mode_only": True}
+    Model(arguments, ttnn.bfloat8_b, mesh, weights, folder, **options)
+
+
+MODELS = tt_transformers, hf_rope, lazy_weight, gemma3, gemma3_text, gpt_oss, gemma4, galaxy
 
 if __name__ == "__main__":
     sys.path.append(os.environ["TT_METAL_MODELS"])
     with mock_device.opened(SYSTEMS[os.environ["MESH_DEVICE"]][1]) as opened:
-        MODELS[sys.argv[1]](opened, sys.argv[2])
+        {model.__name__: model for model in MODELS}[sys.argv[1]](opened, sys.argv[2])

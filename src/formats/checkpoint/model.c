@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 /* Leaves `json` alone if there is no such file. */
-static tw_status load_beside(const tw_checkpoint *checkpoint, const char *name, json_t **json,
-                             tw_error *error) {
+tw_status twi_load_beside(const tw_checkpoint *checkpoint, const char *name, json_t **json,
+                          tw_error *error) {
     const tw_allocator *allocator = &checkpoint->allocator;
     char *path = twi_path_join(allocator, checkpoint->folder, name);
     if (!path) {
@@ -34,7 +34,7 @@ static tw_status load_config(twi_model *model, twi_model_options options, tw_err
     for (size_t i = 0; i < checkpoint->tensor_count && !is_needed; i++) {
         is_needed = twi_may_hold_codes(&checkpoint->tensors[i]);
     }
-    const tw_status status = load_beside(checkpoint, "config.json", &model->config, error);
+    const tw_status status = twi_load_beside(checkpoint, "config.json", &model->config, error);
     return is_needed || status == TW_ERROR_MEMORY ? status : TW_OK;
 }
 
@@ -46,7 +46,7 @@ static tw_status read_quantisation(const twi_model *model, twi_quantisation *qua
     const json_t *stated = twi_stated_quantisation(model->config);
     if (!stated && !twi_ends_with(checkpoint->path, ".npy")) {
         file = TWI_MODELOPT_CONFIG;
-        TWI_TRY(load_beside(checkpoint, file, &modelopt, error));
+        TWI_TRY(twi_load_beside(checkpoint, file, &modelopt, error));
         stated = modelopt;
     }
     const tw_status status = twi_quantisation_read(stated, quantisation, error);

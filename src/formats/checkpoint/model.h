@@ -30,6 +30,10 @@ tw_status twi_model_create(const tw_checkpoint *checkpoint, twi_model_options op
                            twi_model *model, tw_error *error);
 void twi_model_free(twi_model *model);
 
+/* Loads a config from the checkpoint's folder. Leaves `json` alone if there is no such file. */
+tw_status twi_load_beside(const tw_checkpoint *checkpoint, const char *name, json_t **json,
+                          tw_error *error);
+
 /* Replaces the start of each name that has it, unless another tensor has the name that results. */
 tw_status twi_model_rename(twi_model *model, const char *from, const char *to, tw_error *error);
 
