@@ -25,6 +25,7 @@ install(FILES ${PROJECT_BINARY_DIR}/tilewright.pc DESTINATION ${CMAKE_INSTALL_LI
 
 if(NOT TILEWRIGHT_CORE_ONLY)
   install(TARGETS tilewright_cli)
+  install(FILES recipes/schema/recipe.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/tilewright)
   if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(cli/manual)
   endif()

@@ -29,7 +29,7 @@ tw_status twi_check_rule_keys(const json_t *rule, const char *name, tw_error *er
     static const char *const keys[] = {
         "comment", "match",          "tensor",    "for_each",  "when",   "values", "skip",
         "keep",    "name",           "steps",     "dtype",     "layout", "mapper", "memory",
-        "tile",    "transpose_tile", "alignment", "pad_value", "file",   NULL};
+        "tile",    "transpose_tile", "alignment", "pad_value", "file",   "like",   NULL};
     return twi_json_check_keys(rule, name, keys, error);
 }
 
@@ -127,10 +127,10 @@ static tw_status check_variants(const json_t *recipe, tw_error *error) {
 }
 
 tw_status twi_recipe_check(const json_t *recipe, tw_error *error) {
-    static const char *const keys[] = {
-        "tilewright_recipe", "comment", "chosen_when", "rename", "values",
-        "variants",          "require", "folder",      "note",   "advise",
-        "environment",       "rules",   NULL};
+    static const char *const keys[] = {"tilewright_recipe", "comment", "include", "shared",
+                                       "chosen_when",       "rename",  "values",  "variants",
+                                       "require",           "folder",  "note",    "advise",
+                                       "environment",       "rules",   "$schema", NULL};
     TWI_TRY(twi_recipe_check_version(recipe, error));
     TWI_TRY(twi_json_check_keys(recipe, "a recipe", keys, error));
     TWI_TRY(twi_check_names(twi_json_get(recipe, "values"), "values", error));

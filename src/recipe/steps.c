@@ -296,7 +296,7 @@ static tw_status check_parts(const json_t *parts, tw_error *error) {
 }
 
 static tw_status check_step(const json_t *json, tw_error *error) {
-    const char *keys[TWI_COUNT(transforms) + 2] = {[TWI_COUNT(transforms)] = "when"};
+    const char *keys[TWI_COUNT(transforms) + 3] = {[TWI_COUNT(transforms)] = "when", "like"};
     for (size_t i = 0; i < TWI_COUNT(transforms); i++) {
         keys[i] = transforms[i].name;
     }

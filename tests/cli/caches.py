@@ -48,7 +48,7 @@ def flip(path, position, bit=0):
     path.write_bytes(content)
 
 
-def write_recipe(folder, *rules, **more):
+def write_recipe(folder, /, *rules, **more):
     path = folder / "recipe.json"
     path.write_text(json.dumps({"tilewright_recipe": 1, "rules": rules} | more))
     return path
