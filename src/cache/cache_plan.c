@@ -451,6 +451,17 @@ tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *
     return TW_OK;
 }
 
+tw_status twi_cache_plan_of_one_variant(tw_context *context, const tw_checkpoint *checkpoint,
+                                        const tw_convert_options *options, twi_cache_plan **plan,
+                                        tw_error *error) {
+    json_t *request;
+    TWI_TRY(twi_request_create(context, checkpoint, options, &request, error));
+    json_object_del(request, "every_variant");
+    const tw_status status = twi_cache_plan_create(context, checkpoint, request, plan, error);
+    json_decref(request);
+    return status;
+}
+
 void twi_cache_plan_free(twi_cache_plan *plan) {
     if (!plan) {
         return;

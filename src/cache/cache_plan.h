@@ -77,6 +77,10 @@ tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkp
 tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *checkpoint,
                                       const tw_convert_options *options, twi_cache_plan **plan,
                                       tw_error *error);
+/* Likewise, but where that would list every preset's files, this lists the default one's. */
+tw_status twi_cache_plan_of_one_variant(tw_context *context, const tw_checkpoint *checkpoint,
+                                        const tw_convert_options *options, twi_cache_plan **plan,
+                                        tw_error *error);
 void twi_cache_plan_free(twi_cache_plan *plan);
 /* NULL if no file has the name. */
 const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name);

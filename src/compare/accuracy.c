@@ -151,7 +151,7 @@ tw_status tw_cache_accuracy(tw_context *context, const char *checkpoint, const t
     tw_checkpoint *opened;
     TWI_TRY(tw_checkpoint_open(context, checkpoint, &opened, error));
     twi_cache_plan *plan = NULL;
-    tw_status status = twi_cache_plan_from_options(context, opened, &own, &plan, error);
+    tw_status status = twi_cache_plan_of_one_variant(context, opened, &own, &plan, error);
     if (status == TW_OK) {
         run.plan = plan;
         status = measure_all(&run, own.threads, progress, report, error);

@@ -101,7 +101,7 @@ static void put_share(tw_cache_report *report, const char *name, const total *su
 
 static void put_mix(tw_cache_report *report, const twi_accuracy_run *run) {
     const size_t count = sort_measured(run->mix, run->plan->file_count);
-    const twi_value *preset = twi_scope_find(&run->plan->values, twi_slice_of("preset"));
+    const twi_value *preset = twi_scope_find(run->plan->variants.values, twi_slice_of("preset"));
     twi_text_put(&report->text, "The same matrices, in the dtypes that the recipe gives them");
     if (preset && preset->is_text) {
         twi_text_put(&report->text, " with preset=");
