@@ -35,6 +35,8 @@ typedef struct cli_option {
 /* clang-format off */
 #define CLI_OPTION_JSON {.name = "json", .help = "Print the result as JSON"}
 #define CLI_OPTION_QUIET {.name = "quiet", .letter = 'q', .help = "Print no progress or summary"}
+#define CLI_OPTION_NO_SYNC \
+    {.name = "no-sync", .help = "Do not wait for the disk: a power cut may then damage the output"}
 #define CLI_OPTION_THREADS \
     {.name = "threads", .value = "N", .help = "Use N threads (default: one for each usable CPU)"}
 #define CLI_OPTION_ROUNDING \

@@ -72,6 +72,7 @@ const cli_command cli_convert_command = {
             {.name = "dry-run", .help = "List the files and their sizes, and write nothing"},
             {.name = "force",
              .help = "Overwrite files that the manifest does not know, or another model's cache"},
+            CLI_OPTION_NO_SYNC,
             {.name = "threads",
              .value = "N",
              .help = "Use N threads (default: one for each usable CPU, up to 8)"},

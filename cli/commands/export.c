@@ -69,6 +69,7 @@ const cli_command cli_export_command = {
              .value = "BYTES",
              .help = "The most data in one file (default 5000000000)"},
             CLI_OPTION_PART,
+            CLI_OPTION_NO_SYNC,
             {.name = "dry-run", .help = "List the files and their sizes, and write nothing"},
             {.name = "force", .help = "Replace files that no export of this model wrote"},
             {.name = "threads",

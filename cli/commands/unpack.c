@@ -38,6 +38,7 @@ static const cli_option options[] = {
      .value = "N",
      .help = "Only the piece on this device of the mesh, counted row by row from 0"},
     {.name = "tensor", .value = "KEY", .help = "The name in a .safetensors file (default: tensor)"},
+    CLI_OPTION_NO_SYNC,
     CLI_OPTION_THREADS,
     CLI_OPTION_JSON,
     CLI_OPTION_QUIET,

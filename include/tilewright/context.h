@@ -35,6 +35,9 @@ typedef struct tw_context_options {
     uint32_t threads;       /* 0: as many as CPU affinity and cgroup quotas allow. */
     tw_isa isa;             /* A cap: a CPU that lacks it gets the best set below it. */
     tw_allocator allocator; /* All NULL: malloc and free. */
+    /* Do not flush the files that calls with this context write. It suits scratch disks: after a
+     * power cut, such a file may be empty or partly zeros. */
+    bool no_sync;
 } tw_context_options;
 
 /* Threads start when work first needs them, and sleep when idle.

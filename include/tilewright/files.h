@@ -1,7 +1,8 @@
 /* Checkpoints and .tensorbin files. Not in a core-only build. docs/files.md describes the formats.
  *
  * Files are streamed, in memory that does not grow with the tensor. An output appears under its
- * name only when it is complete, and then replaces any file that was there. */
+ * name only when it is complete, and then replaces any file that was there, whose permissions
+ * it keeps. When the call succeeds it is on the disk, unless the context has `no_sync`. */
 #ifndef TILEWRIGHT_FILES_H
 #define TILEWRIGHT_FILES_H
 

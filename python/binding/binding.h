@@ -16,6 +16,8 @@
 
 /* Shared by every call, and never freed: a daemon thread may be using it at exit. */
 extern tw_context *twpy_context;
+/* For "O&": the context for Python's `sync`, which says whether files are flushed. */
+int twpy_to_sync_context(PyObject *sync, void *context);
 /* The class tilewright.Error. */
 extern PyObject *twpy_error;
 

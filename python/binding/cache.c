@@ -51,14 +51,15 @@ static PyObject *convert(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *folder;
     convert_options all;
     PyObject *callback;
-    if (!PyArg_ParseTuple(args, "yyO&O", &checkpoint, &folder, to_convert_options, &all,
-                          &callback)) {
+    tw_context *context;
+    if (!PyArg_ParseTuple(args, "yyO&O&O", &checkpoint, &folder, to_convert_options, &all,
+                          twpy_to_sync_context, &context, &callback)) {
         return NULL;
     }
     tw_cache_report *report = NULL;
     twpy_job job;
     twpy_start_job(&job, callback);
-    const tw_status status = tw_cache_convert(twpy_context, checkpoint, folder, &all.options,
+    const tw_status status = tw_cache_convert(context, checkpoint, folder, &all.options,
                                               &job.progress, &report, &job.error);
     return finish(&job, status, report);
 }
@@ -126,11 +127,13 @@ static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *given_dtype;
     tw_dtype dtype;
     PyObject *callback;
-    if (!PyArg_ParseTuple(args, "yyO&zOO&(O&O&)O&O&O&O", &source, &folder, to_path_or_none,
+    tw_context *context;
+    if (!PyArg_ParseTuple(args, "yyO&zOO&(O&O&)O&O&O&O&O", &source, &folder, to_path_or_none,
                           &options.against, &options.settings, &given_dtype, twpy_to_u64,
                           &options.shard_bytes, twpy_to_u32, &options.part, twpy_to_u32,
                           &options.part_count, twpy_to_threads, &options.threads, twpy_to_bool,
-                          &options.dry_run, twpy_to_bool, &options.force, &callback)) {
+                          &options.dry_run, twpy_to_bool, &options.force, twpy_to_sync_context,
+                          &context, &callback)) {
         return NULL;
     }
     options.dtype = given_dtype == Py_None ? NULL : &dtype;
@@ -141,7 +144,7 @@ static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
     twpy_job job;
     twpy_start_job(&job, callback);
     const tw_status status =
-        tw_model_export(twpy_context, source, folder, &options, &job.progress, &report, &job.error);
+        tw_model_export(context, source, folder, &options, &job.progress, &report, &job.error);
     return finish(&job, status, report);
 }
 

@@ -5,13 +5,15 @@ static PyObject *tensorbin_write(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *path;
     const tw_spec *spec;
     Py_buffer packed;
-    if (!PyArg_ParseTuple(args, "yO&y*", &path, twpy_to_spec, &spec, &packed)) {
+    tw_context *context = twpy_context;
+    if (!PyArg_ParseTuple(args, "yO&y*|O&", &path, twpy_to_spec, &spec, &packed,
+                          twpy_to_sync_context, &context)) {
         return NULL;
     }
     twpy_job job;
     twpy_start_job(&job, Py_None);
-    const tw_status status = tw_tensorbin_write(
-        twpy_context, spec, packed.buf, (uint64_t)packed.len, path, &job.progress, &job.error);
+    const tw_status status = tw_tensorbin_write(context, spec, packed.buf, (uint64_t)packed.len,
+                                                path, &job.progress, &job.error);
     const bool ok = twpy_finish_job(&job, status);
     PyBuffer_Release(&packed);
     return ok ? Py_BuildValue("z", tw_tensorbin_warning(spec)) : NULL;
@@ -22,15 +24,15 @@ static PyObject *tensorbin_pack(PyObject *Py_UNUSED(module), PyObject *args) {
     const tw_spec *spec;
     const twpy_array *array;
     tw_pack_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(args, "yO&O&O&", &path, twpy_to_spec, &spec, twpy_to_array, &array,
-                          twpy_to_bool, &options.via_bfloat16)) {
+    tw_context *context = twpy_context;
+    if (!PyArg_ParseTuple(args, "yO&O&O&|O&", &path, twpy_to_spec, &spec, twpy_to_array, &array,
+                          twpy_to_bool, &options.via_bfloat16, twpy_to_sync_context, &context)) {
         return NULL;
     }
     twpy_job job;
     twpy_start_job(&job, Py_None);
-    const tw_status status =
-        tw_tensorbin_pack(twpy_context, &array->array, array->start, array->bytes, spec, &options,
-                          path, &job.progress, &job.error);
+    const tw_status status = tw_tensorbin_pack(context, &array->array, array->start, array->bytes,
+                                               spec, &options, path, &job.progress, &job.error);
     return twpy_finish_job(&job, status) ? Py_NewRef(Py_None) : NULL;
 }
 

@@ -2,6 +2,16 @@
 #include "binding.h"
 
 tw_context *twpy_context;
+static tw_context *no_sync_context;
+
+int twpy_to_sync_context(PyObject *sync, void *context) {
+    bool syncs;
+    if (!twpy_to_bool(sync, &syncs)) {
+        return 0;
+    }
+    *(tw_context **)context = syncs ? twpy_context : no_sync_context;
+    return 1;
+}
 PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
 PyObject *twpy_error;
 static PyObject *unsupported_error;
@@ -76,7 +86,9 @@ static bool add_functions(PyObject *module) {
 
 static bool add_context(PyObject *module) {
     tw_error error;
-    if (tw_context_create(NULL, &twpy_context, &error) != TW_OK) {
+    const tw_context_options no_sync = {.size = sizeof no_sync, .no_sync = true};
+    if (tw_context_create(NULL, &twpy_context, &error) != TW_OK ||
+        tw_context_create(&no_sync, &no_sync_context, &error) != TW_OK) {
         twpy_raise(&error);
         return false;
     }

@@ -2,6 +2,7 @@
  */
 #include "binding.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
 /* Each report may have to wait for another thread to give up the GIL. */
@@ -34,13 +35,36 @@ static bool report(void *user, uint64_t done, uint64_t total) {
     return !job->raised;
 }
 
+/* Every file of a split checkpoint stays open, and a model may have more than the usual soft limit.
+ * So the limit is lifted while any job runs. The GIL guards these. */
+static int running_jobs;
+static struct rlimit usual_limit;
+static bool is_lifted;
+
+static void lift_file_limit(void) {
+    if (running_jobs++ == 0 && getrlimit(RLIMIT_NOFILE, &usual_limit) == 0) {
+        const struct rlimit lifted = {usual_limit.rlim_max, usual_limit.rlim_max};
+        is_lifted =
+            usual_limit.rlim_cur < lifted.rlim_cur && setrlimit(RLIMIT_NOFILE, &lifted) == 0;
+    }
+}
+
+static void restore_file_limit(void) {
+    if (--running_jobs == 0 && is_lifted) {
+        setrlimit(RLIMIT_NOFILE, &usual_limit);
+        is_lifted = false;
+    }
+}
+
 void twpy_start_job(twpy_job *job, PyObject *callback) {
+    lift_file_limit();
     *job = (twpy_job){.progress = {report, job}, .callback = callback};
     job->thread = PyEval_SaveThread();
 }
 
 bool twpy_finish_job(twpy_job *job, tw_status status) {
     PyEval_RestoreThread(job->thread);
+    restore_file_limit();
     if (!job->raised && status != TW_OK) {
         twpy_raise(&job->error);
     }

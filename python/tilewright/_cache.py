@@ -85,6 +85,7 @@ def convert(
     threads: int | None = None,
     dry_run: bool = False,
     force: bool = False,
+    sync: bool = True,
     progress: Progress | None = None,
 ) -> Report:
     """Brings the weight cache in `folder` up to date with a checkpoint.
@@ -93,6 +94,7 @@ def convert(
     columns. `part=(k, n)` does only share k of n, counted from 0 or from 1; "auto" takes both from
     mpirun or srun. Values go through bfloat16 where TT-NN's would, unless `via_bfloat16` is given.
     Quantised weights are decoded or refused; `raw` gives their stored codes and scales instead.
+    `sync=False` does not wait for the disk, so a power cut may damage the files.
 
     `mesh_device` and `cache_root` are the MESH_DEVICE and TT_CACHE_PATH of a model of tt-metal's,
     in place of `chip` and `mesh`, and of `folder`. With either, config.json chooses the recipe, and
@@ -118,7 +120,9 @@ def convert(
         cache_root is not None,
         mesh_device,
     )
-    return _report(_core.convert(fetched(checkpoint), os.fsencode(destination), options, progress))
+    return _report(
+        _core.convert(fetched(checkpoint), os.fsencode(destination), options, sync, progress)
+    )
 
 
 def verify(
@@ -224,6 +228,7 @@ def export(
     threads: int | None = None,
     dry_run: bool = False,
     force: bool = False,
+    sync: bool = True,
     progress: Progress | None = None,
 ) -> Report:
     """Writes a Hugging Face folder of bfloat16 weights, with the quantised ones decoded.
@@ -246,6 +251,7 @@ def export(
         threads,
         dry_run,
         force,
+        sync,
         progress,
     )
     return _report(fields)

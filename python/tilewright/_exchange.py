@@ -71,5 +71,5 @@ def to_ttnn(value: Tensor | MemoryConfig, device: Any = None) -> Any:
         return _their_config(ttnn, value)
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "handed_over.tensorbin")
-        _core.tensorbin_write(os.fsencode(path), value.spec._handle, value._buffer)
+        _core.tensorbin_write(os.fsencode(path), value.spec._handle, value._buffer, False)
         return ttnn.load_tensor(path, device=device)

@@ -42,11 +42,20 @@ def _tensorbin_path(file_name: StrPath) -> bytes:
 
 
 def dump_tensor(
-    file_name: StrPath, tensor: Tensor, *, mode: DumpTensorMode = DumpTensorMode.DISTRIBUTED_GATHER
+    file_name: StrPath,
+    tensor: Tensor,
+    *,
+    mode: DumpTensorMode = DumpTensorMode.DISTRIBUTED_GATHER,
+    sync: bool = True,
 ) -> None:
-    """Writes a file that TT-NN loads. It appears under its name only when it is complete."""
+    """Writes a file that TT-NN loads. It appears under its name only when it is complete.
+
+    `sync=False` does not wait for the disk, so a power cut may damage the file.
+    """
     tensor = accept("tensor", tensor, Tensor)
-    warning = _core.tensorbin_write(_tensorbin_path(file_name), tensor.spec._handle, tensor._buffer)
+    warning = _core.tensorbin_write(
+        _tensorbin_path(file_name), tensor.spec._handle, tensor._buffer, sync
+    )
     if warning:
         warnings.warn(f"{os.fspath(file_name)}: {warning}", stacklevel=2)
 
@@ -71,6 +80,7 @@ def as_tensor(
     cache_dump_mode: DumpTensorMode = DumpTensorMode.DISTRIBUTED_GATHER,
     on_mismatch: OnMismatch = "raise",
     via_bfloat16: bool | None = None,
+    sync: bool = True,
 ) -> Tensor:
     """`from_torch`, through a cache file with TT-NN's name for it.
 
@@ -103,7 +113,7 @@ def as_tensor(
     )
     if path:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        dump_tensor(path, result)
+        dump_tensor(path, result, sync=sync)
     return result
 
 

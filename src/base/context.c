@@ -78,6 +78,7 @@ tw_status tw_context_create(const tw_context_options *options, tw_context **cont
         .threads =
             (uint32_t)twi_min(chosen.threads ? chosen.threads : twi_usable_cpus(), TW_MAX_THREADS),
         .isa = best_isa(chosen.isa),
+        .no_sync = chosen.no_sync,
         .pool = pool,
     };
     *context = made;

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE /* For MAP_ANONYMOUS. */
 #include "base/pool.h"
 
 #include "base/arith.h"
@@ -7,6 +8,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* The engine alone takes about 128 KiB, which is all that musl gives a thread by default. */
@@ -114,6 +117,19 @@ static bool start_thread(twi_pool *pool) {
     return failure == 0;
 }
 
+/* glibc reserves 64 MiB of addresses for each thread that allocates, beside its stack and our
+ * scratch. Under `ulimit -v`, too many threads would leave none for the work itself. */
+static bool has_room_for(uint32_t threads) {
+    enum { ADDRESSES_PER_THREAD = 128 << 20 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
+        return true;
+    }
+    const size_t bytes = twi_min((uint64_t)threads * ADDRESSES_PER_THREAD, SIZE_MAX);
+    void *trial = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, bytes) == 0;
+}
+
 /* A thread that cannot start only makes the job slower. Signals stay with the program's threads,
  * except those that a worker's own faults raise. */
 static void grow(twi_pool *pool, uint32_t helpers) {
@@ -128,7 +144,8 @@ static void grow(twi_pool *pool, uint32_t helpers) {
     sigdelset(&blocked, SIGILL);
     sigdelset(&blocked, SIGFPE);
     pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-    while (pool->thread_count < helpers && start_thread(pool)) {
+    while (pool->thread_count < helpers && has_room_for(pool->thread_count + 2) &&
+           start_thread(pool)) {
         pool->thread_count++;
     }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/pool.h"
-#include "tilewright/cache.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -149,37 +148,4 @@ tw_status twi_batch_keep_part(const tw_allocator *allocator, twi_batch *batch, u
     batch->count = kept;
     twi_free(allocator, heap);
     return TW_OK;
-}
-
-static bool read_count(const char *text, uint32_t *count) {
-    char *end;
-    const unsigned long long number = strtoull(text, &end, 10);
-    *count = (uint32_t)number;
-    return *text >= '0' && *text <= '9' && !*end && number <= UINT32_MAX;
-}
-
-tw_status tw_cache_part_from_launcher(uint32_t *part, uint32_t *part_count, tw_error *error) {
-    /* MPI's come first, since mpirun inside a Slurm job inherits Slurm's. */
-    static const char *const variables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                               {"PMI_RANK", "PMI_SIZE"},
-                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-                                               {"SLURM_PROCID", "SLURM_NTASKS"}};
-    for (size_t i = 0; i < TWI_COUNT(variables); i++) {
-        const char *rank = getenv(variables[i][0]);
-        const char *size = getenv(variables[i][1]);
-        if (!rank || !size) {
-            continue;
-        }
-        uint32_t index, count;
-        if (!read_count(rank, &index) || !read_count(size, &count) || index >= count) {
-            return twi_invalid(error, "%s=%s and %s=%s are not a rank and a number of ranks",
-                               variables[i][0], rank, variables[i][1], size);
-        }
-        *part = index;
-        *part_count = count;
-        return TW_OK;
-    }
-    return twi_fail(error, TW_ERROR_NOT_FOUND,
-                    "this process was not started by mpirun or srun: none of OMPI_COMM_WORLD_RANK, "
-                    "PMI_RANK and SLURM_PROCID is set with its number of ranks");
 }

@@ -66,9 +66,10 @@ tw_status twi_request_create(tw_context *context, const tw_checkpoint *checkpoin
                              const tw_convert_options *options, json_t **request, tw_error *error);
 /* Sets all of the plan that its request decides. */
 tw_status twi_request_read(twi_cache_plan *plan, tw_error *error);
-/* Tells conversions apart, the same on every machine: by their files, their requests and samples
- * of the checkpoint's values. */
-tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t *id, tw_error *error);
+/* Tells conversions apart, the same on every machine: by their files, their requests and their
+ * checkpoints' fingerprints. */
+tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t fingerprint, uint64_t *id,
+                                  tw_error *error);
 
 /* cache_plan.c. The checkpoint must outlive the plan, which retains the request. */
 tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkpoint,

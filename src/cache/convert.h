@@ -1,10 +1,11 @@
-/* One run of tw_cache_convert, for the code that does it and the code that describes it. */
+/* One conversion into one folder, for the code that does it and the code that describes it. */
 #ifndef TWI_CACHE_CONVERT_H
 #define TWI_CACHE_CONVERT_H
 
 #include "cache/batch.h"
 #include "cache/cache_plan.h"
-#include "cache/manifest.h"
+#include "cache/commit_group.h"
+#include "cache/origin.h"
 
 /* What became of a file. */
 typedef enum twi_outcome {
@@ -23,28 +24,63 @@ typedef enum twi_outcome {
 
 typedef struct twi_file_result {
     twi_outcome outcome;
-    bool is_in_place;   /* The file is in place, and the manifest has its line. */
-    uint64_t line_hash; /* Of that line. */
+    twi_file_state state;
+    uint64_t line_hash;         /* Of the file's line in the manifest. */
+    const twi_origin *replaced; /* The conversion whose other bytes it replaced, or NULL. */
+    bool displaced;             /* That was of another model, mesh or chip. */
 } twi_file_result;
 
 typedef struct twi_convert_run {
+    /* Set by the caller: */
     tw_convert_options options;
-    uint32_t share; /* The part, counted from 0. */
     const char *folder;
     const char *root; /* What the caller gave, if the recipe chose the folder below it; or NULL. */
     twi_cache_plan *plan;
-    uint64_t id;
+    /* Set by twi_convert_prepare: */
+    uint32_t share;        /* The part, counted from 0. */
+    twi_batch_item *items; /* The files of that part. */
+    size_t item_count;
+    twi_file_result *results; /* One for each of the plan's files. */
+    twi_origin origin;
     twi_manifest manifest; /* As it was when the run began. */
+    twi_origins earlier;
+    twi_cache_plan **old_plans; /* For each of those that is of 0.1.0: its plan now, or NULL. */
+    /* While it runs: */
     twi_journal journal;
-    twi_file_result *results; /* One for each of the conversion's files. */
-    size_t leftovers;         /* Files of earlier conversions that are no part of this one. */
+    twi_commit_group group;
+    char announcement[TWI_PATH_BYTES]; /* The part that it published first, or "". */
 } twi_convert_run;
+
+/* convert_run.c. Preparing reads the folder, and writes nothing. Free the run, and with it the
+ * plan, even after a failure. `spare_bytes` is the room that will be left on the disk. */
+tw_status twi_convert_prepare(twi_convert_run *run, tw_error *error);
+tw_status twi_convert_execute(twi_convert_run *run, uint64_t spare_bytes,
+                              const tw_progress *progress, tw_error *error);
+void twi_convert_free(twi_convert_run *run);
+
+/* convert_check.c: refuses runs that are bound to fail, for want of room or of permission. They
+ * share a disk. */
+tw_status twi_convert_check(const twi_convert_run *runs, size_t count, uint64_t *spare_bytes,
+                            tw_error *error);
+
+/* convert_manifest.c: step 1, and steps 5 and 6, of the protocol in manifest.h. */
+tw_status twi_convert_announce(twi_convert_run *run, tw_error *error);
+tw_status twi_convert_conclude(twi_convert_run *run, bool has_failed, tw_error *error);
 
 /* update_file.c: a twi_batch's `run`, whose `user` is the run. */
 tw_status twi_update_file(void *user, twi_running_item *running, tw_error *error);
+
+/* convert_warning.c: says whose files the run has replaced, or in a dry run may replace. */
+void twi_warn_of_replacing(const twi_convert_run *run, tw_text *warnings);
+
 /* convert_report.c */
 tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, tw_error *error);
 /* environment_report.c */
 void twi_report_environment(tw_cache_report *report, const twi_convert_run *run);
+
+/* The file of one of the run's items. */
+static inline const twi_planned_file *twi_item_file(const twi_convert_run *run, size_t item) {
+    return &run->plan->files[run->items[item].index];
+}
 
 #endif

@@ -142,6 +142,19 @@ static void put_note(tw_cache_report *report, const char *note) {
     }
 }
 
+/* The files of earlier conversions that are no part of this one. */
+static size_t count_leftovers(const twi_convert_run *run) {
+    const twi_manifest *manifest = &run->manifest;
+    size_t count = 0;
+    for (size_t i = manifest->conversion_count; i < manifest->count;) {
+        const twi_history history = twi_history_at(manifest, i);
+        const char *name = history.records[0].name;
+        count += !twi_cache_plan_find(run->plan, name) && !twi_is_absent_from(run->folder, name);
+        i += history.count;
+    }
+    return count;
+}
+
 static void put_leftovers(tw_cache_report *report, size_t count) {
     char note[256 + sizeof(twi_label)];
     snprintf(
@@ -191,7 +204,7 @@ static void put_notes(tw_cache_report *report, const twi_convert_run *run) {
             put_note(report, advice);
         }
         put_note(report, run->plan->warning);
-        put_leftovers(report, run->leftovers);
+        put_leftovers(report, count_leftovers(run));
         if (!run->plan->recipe_name) {
             put_note(report, "With no recipe, the files have the checkpoint's own names, which no "
                              "existing model looks for.");
@@ -227,6 +240,7 @@ tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, 
         put_notes(report, run);
         twi_report_environment(report, run);
         twi_cache_plan_warn(plan, &report->warnings);
+        twi_warn_of_replacing(run, &report->warnings);
     }
     return twi_report_finish(report, out, error);
 }

@@ -1,12 +1,8 @@
-/* Changing the manifest with no locks.
- *
- * A run appends only to a journal of its own. To merge, a run first takes each part by renaming it,
- * then reads them, publishes the union, and last deletes what it took. At every moment each line is
- * in some part. A run whose journal is taken notices, and writes its last lines again. */
-#include "cache/manifest.h"
+#include "cache/journal.h"
 
+#include "base/context.h"
 #include "io/checksum.h"
-#include "recipe/expression.h"
+#include "io/flush.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,17 +10,30 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { APPEND_ATTEMPTS = 1000, MERGE_ATTEMPTS = 4, WRITE_BYTES = 1 << 20 };
+enum { APPEND_ATTEMPTS = 1000 };
 
-/* A path that no other part has had. */
-static tw_status next_path(twi_journal *journal, char path[TWI_PATH_BYTES], tw_error *error) {
-    journal->nonce = twi_hash(&journal->nonce, sizeof journal->nonce, 0);
-    const int length =
-        snprintf(path, TWI_PATH_BYTES, "%s/" TWI_MANIFEST_STEM ".%016" PRIx64 ".jsonl",
-                 journal->folder, journal->nonce);
+/* The id of an open journal begins with four zeros, and no other part's does. */
+#define OPEN_JOURNAL_START TWI_MANIFEST_STEM ".0000"
+#define OPEN_JOURNAL_BITS (UINT64_MAX >> 16)
+#define CLOSED_BIT (UINT64_C(1) << 63)
+
+static tw_status part_path(const twi_journal *journal, uint64_t id, char path[TWI_PATH_BYTES],
+                           tw_error *error) {
+    const int length = snprintf(
+        path, TWI_PATH_BYTES, "%s/" TWI_MANIFEST_STEM ".%016" PRIx64 ".jsonl", journal->folder, id);
     return length < TWI_PATH_BYTES
                ? TW_OK
                : twi_system_error(error, ENAMETOOLONG, "write", journal->folder);
+}
+
+tw_status twi_closed_part_path(const twi_journal *journal, uint64_t id, char path[TWI_PATH_BYTES],
+                               tw_error *error) {
+    return part_path(journal, id | CLOSED_BIT, path, error);
+}
+
+tw_status twi_unique_part_path(twi_journal *journal, char path[TWI_PATH_BYTES], tw_error *error) {
+    journal->nonce = twi_hash(&journal->nonce, sizeof journal->nonce, 0);
+    return twi_closed_part_path(journal, journal->nonce, path, error);
 }
 
 static uint64_t make_nonce(const twi_journal *journal) {
@@ -37,36 +46,23 @@ static uint64_t make_nonce(const twi_journal *journal) {
     return twi_hash(facts, sizeof facts, twi_hash(host, sizeof host, 0));
 }
 
-tw_status twi_journal_open(const tw_allocator *allocator, const char *folder, uint64_t conversion,
-                           const json_t *request, twi_journal *journal, tw_error *error) {
-    *journal = (twi_journal){.allocator = allocator,
+tw_status twi_journal_create(const tw_context *context, const char *folder,
+                             const twi_manifest *manifest, twi_journal *journal, tw_error *error) {
+    *journal = (twi_journal){.allocator = manifest->allocator,
                              .folder = folder,
-                             .conversion = conversion,
-                             .preamble = twi_text_begin(allocator)};
+                             .no_sync = twi_no_sync(context),
+                             .permissions = manifest->permissions,
+                             .preamble = twi_text_begin(manifest->allocator)};
     journal->is_open = pthread_mutex_init(&journal->lock, NULL) == 0;
     if (!journal->is_open) {
         return twi_out_of_memory(error);
     }
     journal->nonce = make_nonce(journal);
     twi_put_manifest_header(&journal->preamble, NULL);
-    twi_put_conversion_line(&journal->preamble, conversion, request);
-    return journal->preamble.failed ? twi_out_of_memory(error)
-                                    : next_path(journal, journal->path, error);
+    return part_path(journal, journal->nonce & OPEN_JOURNAL_BITS, journal->path, error);
 }
 
-/* Without its newline. */
-static twi_slice own_conversion_line(const twi_journal *journal) {
-    const char *line = strchr(journal->preamble.data, '\n') + 1;
-    return (twi_slice){line, strlen(line) - 1};
-}
-
-bool twi_journal_is_known(const twi_journal *journal, const twi_manifest *manifest) {
-    const twi_record *known = twi_manifest_conversion(manifest, journal->conversion);
-    const twi_slice line = own_conversion_line(journal);
-    return known && known->line_hash == twi_hash(line.start, line.length, 0);
-}
-
-void twi_journal_close(twi_journal *journal) {
+void twi_journal_free(twi_journal *journal) {
     if (journal->is_open) {
         pthread_mutex_destroy(&journal->lock);
         twi_text_discard(&journal->preamble);
@@ -74,10 +70,34 @@ void twi_journal_close(twi_journal *journal) {
     }
 }
 
-static tw_status write_at_end(twi_new_file *file, const tw_text *text, tw_error *error) {
-    const uint64_t offset = file->file.bytes;
-    file->file.bytes += text->length;
-    return twi_new_file_write(file, offset, text->data, text->length, error);
+static tw_status write_at_end(twi_file *file, const tw_text *text, tw_error *error) {
+    const uint64_t offset = file->bytes;
+    file->bytes += text->length;
+    return text->failed ? twi_out_of_memory(error)
+                        : twi_write_at(file, offset, text->data, text->length, error);
+}
+
+static tw_status write_lines(twi_journal *journal, twi_file *file, const tw_text *lines,
+                             tw_error *error) {
+    if (file->bytes == 0) {
+        journal->name_is_flushed = false;
+        if (journal->permissions.st_mode) {
+            struct stat writable = journal->permissions;
+            writable.st_mode |= S_IWUSR;
+            twi_copy_permissions(file, &writable);
+        }
+        TWI_TRY(write_at_end(file, &journal->preamble, error));
+    }
+    TWI_TRY(write_at_end(file, lines, error));
+    if (journal->no_sync || lines->length == 0) {
+        return TW_OK;
+    }
+    TWI_TRY(twi_flush_file(NULL, file, error));
+    if (!journal->name_is_flushed) {
+        TWI_TRY(twi_flush_path(NULL, journal->folder, error));
+        journal->name_is_flushed = true;
+    }
+    return TW_OK;
 }
 
 /* Opens and closes each time, since that is when a network file system shows changes. */
@@ -88,20 +108,16 @@ static tw_status append_once(twi_journal *journal, const tw_text *lines, tw_erro
     }
     journal->was_written = true;
     const off_t end = lseek(descriptor, 0, SEEK_END);
-    twi_new_file file;
-    file.file = (twi_file){.path = journal->path, .descriptor = descriptor, .bytes = (uint64_t)end};
-    tw_status status = end < 0    ? twi_system_error(error, errno, "write", journal->path)
-                       : end == 0 ? write_at_end(&file, &journal->preamble, error)
-                                  : TW_OK;
-    if (status == TW_OK) {
-        status = write_at_end(&file, lines, error);
-    }
+    twi_file file = {.path = journal->path, .descriptor = descriptor, .bytes = (uint64_t)end};
+    tw_status status = end < 0 ? twi_system_error(error, errno, "write", journal->path)
+                               : write_lines(journal, &file, lines, error);
     if (close(descriptor) != 0 && status == TW_OK) {
         status = twi_system_error(error, errno, "write", journal->path);
     }
     return status;
 }
 
+/* A merge that has taken the journal may have read it before these lines, so they go in again. */
 static tw_status append(twi_journal *journal, const tw_text *lines, tw_error *error) {
     for (int attempt = 0; attempt < APPEND_ATTEMPTS; attempt++) {
         const tw_status status = append_once(journal, lines, error);
@@ -110,6 +126,10 @@ static tw_status append(twi_journal *journal, const tw_text *lines, tw_error *er
         }
     }
     return twi_fail(error, TW_ERROR_IO, "something keeps removing %s", journal->path);
+}
+
+tw_status twi_journal_begin(twi_journal *journal, tw_error *error) {
+    return append(journal, &(tw_text){0}, error);
 }
 
 tw_status twi_journal_append(twi_journal *journal, const tw_text *lines, tw_error *error) {
@@ -128,123 +148,49 @@ tw_status twi_journal_append(twi_journal *journal, const tw_text *lines, tw_erro
     return status;
 }
 
-/* Renames a part and reads it, unless another run is quicker. `name` becomes its new path. */
-static tw_status take_part(twi_journal *journal, char **name, twi_manifest *merged,
-                           tw_error *error) {
-    char taken[TWI_PATH_BYTES];
-    TWI_TRY(next_path(journal, taken, error));
-    char *path = twi_path_join(journal->allocator, journal->folder, *name);
-    twi_free(journal->allocator, *name);
-    *name = twi_duplicate_string(journal->allocator, taken, strlen(taken));
-    tw_status status = path && *name ? TW_OK : twi_out_of_memory(error);
-    if (status == TW_OK) {
-        status = rename(path, taken) == 0 ? twi_manifest_add_file(merged, taken, true, error)
-                                          : twi_system_error(error, errno, "rename", path);
+tw_status twi_journal_close(twi_journal *journal, bool *others_are_open, tw_error *error) {
+    char closed[TWI_PATH_BYTES];
+    TWI_TRY(twi_unique_part_path(journal, closed, error));
+    /* If it is gone, a merge has it. Under either name it is a part, so this needs no flush. */
+    if (journal->was_written && rename(journal->path, closed) != 0 && errno != ENOENT) {
+        return twi_system_error(error, errno, "rename", journal->path);
     }
-    twi_free(journal->allocator, path);
-    return status == TW_ERROR_NOT_FOUND ? TW_OK : status;
+    twi_string_list names;
+    TWI_TRY(twi_manifest_list(journal->allocator, journal->folder, &names, error));
+    *others_are_open = names.count > 0 && twi_starts_with(names.items[0], OPEN_JOURNAL_START);
+    twi_string_list_free(journal->allocator, &names);
+    return TW_OK;
 }
 
-static void prune_all(twi_manifest *manifest, void (*prune)(void *user, twi_history history),
-                      void *user) {
-    for (size_t i = 0; i < manifest->conversion_count; i++) {
-        manifest->records[i].obsolete = true;
-    }
-    for (size_t i = manifest->conversion_count; i < manifest->count;) {
-        const twi_history history = twi_history_at(manifest, i);
-        prune(user, history);
-        i += history.count;
-    }
-    for (size_t i = manifest->conversion_count; i < manifest->count; i++) {
-        twi_record *conversion = twi_manifest_conversion(manifest, manifest->records[i].conversion);
-        if (conversion && !manifest->records[i].obsolete) {
-            conversion->obsolete = false;
-        }
-    }
-}
-
-/* The stored copy of our own conversion may be damaged, so it gives way to the journal's. */
-static twi_slice line_of(const twi_journal *journal, const twi_record *record) {
-    if (record->kind == TWI_RECORD_CONVERSION && record->conversion == journal->conversion) {
-        return own_conversion_line(journal);
-    }
-    return (twi_slice){record->line, strlen(record->line)};
-}
-
-static uint64_t sum_of_lines(const twi_journal *journal, const twi_manifest *manifest) {
+static tw_status write_part(twi_file *file, const tw_text *lines, tw_error *error) {
     uint64_t sum = 0;
-    for (size_t i = 0; i < manifest->count; i++) {
-        const twi_slice line = line_of(journal, &manifest->records[i]);
-        sum += manifest->records[i].obsolete ? 0 : twi_hash(line.start, line.length, 0);
+    for (size_t at = 0; at < lines->length;) {
+        const size_t length = strcspn(lines->data + at, "\n");
+        sum += twi_hash(lines->data + at, length, 0);
+        at += length + 1;
     }
-    return sum;
+    tw_text header = twi_text_begin(&lines->allocator);
+    twi_put_manifest_header(&header, &sum);
+    const tw_status status = write_at_end(file, &header, error);
+    twi_text_discard(&header);
+    return status == TW_OK ? write_at_end(file, lines, error) : status;
 }
 
-static tw_status write_records(const twi_journal *journal, const twi_manifest *manifest,
-                               twi_new_file *file, tw_error *error) {
-    tw_text text = twi_text_begin(manifest->allocator);
-    const uint64_t sum = sum_of_lines(journal, manifest);
-    twi_put_manifest_header(&text, &sum);
-    tw_status status = TW_OK;
-    for (size_t i = 0; i <= manifest->count && status == TW_OK; i++) {
-        if (i == manifest->count || text.length >= WRITE_BYTES) {
-            status = text.failed ? twi_out_of_memory(error) : write_at_end(file, &text, error);
-            text.length = 0;
-        }
-        if (i < manifest->count && !manifest->records[i].obsolete) {
-            const twi_slice line = line_of(journal, &manifest->records[i]);
-            twi_text_append(&text, line.start, line.length);
-            twi_text_put(&text, "\n");
-        }
+tw_status twi_publish_part(const twi_journal *journal, const char *path, const tw_text *lines,
+                           tw_error *error) {
+    if (lines->failed) {
+        return twi_out_of_memory(error);
     }
-    twi_text_discard(&text);
-    return status;
-}
-
-/* TW_ERROR_INVALID if another run has published since we took the parts. */
-static tw_status publish(const twi_journal *journal, const twi_manifest *manifest,
-                         tw_error *error) {
-    char path[TWI_PATH_BYTES];
-    snprintf(path, sizeof path, "%s/" TWI_MANIFEST_NAME, journal->folder);
     twi_new_file file;
     TWI_TRY(twi_new_file_create(path, 0, &file, error));
-    const tw_status status = write_records(journal, manifest, &file, error);
+    file.no_sync = journal->no_sync;
+    if (journal->permissions.st_mode) {
+        twi_copy_permissions(&file.file, &journal->permissions);
+    }
+    const tw_status status = write_part(&file.file, lines, error);
     if (status != TW_OK) {
         twi_new_file_discard(&file);
         return status;
     }
     return twi_new_file_commit(&file, false, error);
-}
-
-static tw_status merge_once(twi_journal *journal, void (*prune)(void *user, twi_history history),
-                            void *user, tw_error *error) {
-    twi_string_list parts;
-    TWI_TRY(twi_manifest_list(journal->allocator, journal->folder, &parts, error));
-    twi_manifest merged = {.allocator = journal->allocator};
-    tw_status status = TW_OK;
-    for (size_t i = 0; i < parts.count && status == TW_OK; i++) {
-        status = take_part(journal, &parts.items[i], &merged, error);
-    }
-    if (status == TW_OK && merged.exists) {
-        twi_manifest_sort(&merged);
-        prune_all(&merged, prune, user);
-        status = publish(journal, &merged, error);
-    }
-    for (size_t i = 0; i < parts.count && status == TW_OK; i++) {
-        unlink(parts.items[i]);
-    }
-    twi_manifest_free(&merged);
-    twi_string_list_free(journal->allocator, &parts);
-    return status;
-}
-
-tw_status twi_journal_merge(twi_journal *journal, void (*prune)(void *user, twi_history history),
-                            void *user, tw_error *error) {
-    for (int attempt = 0; attempt < MERGE_ATTEMPTS; attempt++) {
-        const tw_status status = merge_once(journal, prune, user, error);
-        if (status != TW_ERROR_INVALID) {
-            return status;
-        }
-    }
-    return TW_OK; /* The parts that we took are as good as a merged file. */
 }

@@ -1,196 +1,172 @@
-/* Reading and writing the lines of a manifest. */
+/* Loading the parts of a manifest into one sorted set, and looking things up in it. */
 #include "cache/manifest.h"
 
-#include "base/json_writer.h"
-#include "formats/spec_text/json.h"
+#include "cache/file_name.h"
 #include "io/checksum.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MANIFEST_VERSION = 2, MOST_MANIFEST_BYTES = 1 << 30, LOAD_ATTEMPTS = 100 };
+enum { MOST_MANIFEST_BYTES = 1 << 30, LOAD_ATTEMPTS = 10000 };
 
-static twi_label hex_label(uint64_t value) {
-    twi_label label;
-    snprintf(label.text, sizeof label.text, "%016" PRIx64, value);
-    return label;
-}
-
-static bool read_hex(const json_t *line, const char *key, uint64_t *value) {
-    const char *text = json_string_value(json_object_get(line, key));
-    *value = text ? strtoull(text, NULL, 16) : 0;
-    return text && strcmp(text, hex_label(*value).text) == 0;
-}
-
-void twi_put_manifest_header(tw_text *text, const uint64_t *sum) {
-    twi_text_printf(text, "{\"tilewright_manifest\": %d", MANIFEST_VERSION);
-    if (sum) {
-        twi_text_printf(text, ", \"xxh3_sum\": \"%s\"", hex_label(*sum).text);
-    }
-    twi_text_put(text, "}\n");
-}
-
-static int put_dumped(const char *bytes, size_t length, void *text) {
-    twi_text_append(text, bytes, length);
-    return 0;
-}
-
-void twi_put_conversion_line(tw_text *text, uint64_t id, const json_t *request) {
-    twi_text_printf(text, "{\"conversion\": \"%s\", \"request\": ", hex_label(id).text);
-    text->failed |= json_dump_callback(request, put_dumped, text, JSON_ENSURE_ASCII) != 0;
-    twi_text_put(text, "}\n");
-}
-
-void twi_put_expected_line(tw_text *text, const char *name, uint64_t conversion) {
-    twi_json json = {.text = text};
-    twi_json_begin_object(&json, NULL);
-    twi_json_string(&json, "expected", name);
-    twi_json_string(&json, "conversion", hex_label(conversion).text);
-    twi_json_end_object(&json);
-    twi_text_put(text, "\n");
-}
-
-static void put_source(twi_json *json, const twi_stored_tensor *tensor) {
-    twi_json_begin_object(json, NULL);
-    twi_json_string(json, "name", tensor->name);
-    twi_json_string(json, "dtype", twi_stored_dtype_name(tensor));
-    twi_json_uints(json, "shape", tensor->shape.dims, tensor->shape.rank);
-    twi_json_end_object(json);
-}
-
-uint64_t twi_put_file_line(tw_text *text, const twi_record *record, const twi_model *model,
-                           const twi_weight *weight) {
-    const size_t start = text->length;
-    twi_json json = {.text = text};
-    twi_json_begin_object(&json, NULL);
-    twi_json_string(&json, "file", record->name);
-    twi_json_uint(&json, "bytes", record->bytes);
-    twi_json_string(&json, "xxh3", hex_label(record->checksum).text);
-    twi_json_string(&json, "conversion", hex_label(record->conversion).text);
-    twi_json_begin_array(&json, "sources");
-    for (size_t i = 0; i < weight->tensor.source_count; i++) {
-        const twi_logical_tensor *logical = twi_model_lookup(model, weight->tensor.sources[i].name);
-        for (uint32_t part = 0; part < logical->part_count; part++) {
-            put_source(&json, logical->parts[part]);
-        }
-    }
-    twi_json_end_array(&json);
-    twi_json_begin_object(&json, "spec");
-    twi_json_spec_fields(&json, weight->spec);
-    twi_json_end_object(&json);
-    twi_json_end_object(&json);
-    twi_text_put(text, "\n");
-    return text->failed ? 0 : twi_hash(text->data + start, text->length - start - 1, 0);
-}
-
-/* Sets all but the name and the line, and returns the name; NULL if the line is no record. */
-static const char *read_record(const json_t *line, twi_record *record) {
-    if (!read_hex(line, "conversion", &record->conversion)) {
-        return NULL;
-    }
-    if (json_is_object(json_object_get(line, "request"))) {
-        record->kind = TWI_RECORD_CONVERSION;
-        return json_string_value(json_object_get(line, "conversion"));
-    }
-    const json_t *expected = json_object_get(line, "expected");
-    record->kind = expected ? TWI_RECORD_EXPECTED : TWI_RECORD_FILE;
-    if (!expected && (!read_hex(line, "xxh3", &record->checksum) ||
-                      twi_json_read_uint(json_object_get(line, "bytes"), "bytes", INT64_MAX,
-                                         &record->bytes, NULL) != TW_OK)) {
-        return NULL;
-    }
-    const char *name = json_string_value(expected ? expected : json_object_get(line, "file"));
-    return name && twi_check_cache_path(name, NULL) == TW_OK ? name : NULL;
-}
-
-/* One file of a manifest, while it is read. */
+/* One part of a manifest, while it is read. */
 typedef struct part {
     twi_manifest *manifest;
-    bool keep_lines;
+    bool is_fixed;
+    bool is_intact; /* Its first line is a header with the sum of the others. */
+    bool may_skim;
     bool has_header, has_sum;
     uint64_t stated_sum, sum;
 } part;
 
+/* Takes the next line that is not empty, without its end. */
+static bool take_line(twi_slice *text, twi_slice *line) {
+    for (*line = (twi_slice){0}; line->length == 0 && text->length > 0;) {
+        const char *newline = memchr(text->start, '\n', text->length);
+        *line = twi_slice_between(text->start, newline ? newline : twi_slice_end(*text));
+        *text = twi_slice_between(twi_slice_end(*line) + (newline != NULL), twi_slice_end(*text));
+        line->length -= line->length > 0 && line->start[line->length - 1] == '\r';
+    }
+    return line->length > 0;
+}
+
+static tw_status check_sum(part *p, twi_slice text, tw_error *error) {
+    twi_slice line;
+    json_t *header;
+    const tw_status status =
+        take_line(&text, &line)
+            ? twi_json_parse(p->manifest->allocator, line.start, line.length, &header, NULL)
+            : TW_ERROR_FORMAT;
+    if (status != TW_OK) {
+        return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
+    }
+    uint64_t rest = 0;
+    const bool has_sum = twi_json_read_hex(header, "xxh3_sum", &rest);
+    json_decref(header);
+    while (has_sum && take_line(&text, &line)) {
+        rest -= twi_hash(line.start, line.length, 0);
+    }
+    p->is_intact = has_sum && rest == 0;
+    return TW_OK;
+}
+
 static tw_status read_header(part *p, const json_t *line, json_int_t version, tw_error *error) {
-    if (version > MANIFEST_VERSION) {
+    if (version > TWI_MANIFEST_VERSION) {
         return twi_fail(error, TW_ERROR_UNSUPPORTED,
                         "the manifest has version %" JSON_INTEGER_FORMAT
                         ", and Tilewright %s reads versions up to %d",
-                        version, tw_version(), MANIFEST_VERSION);
+                        version, tw_version(), TWI_MANIFEST_VERSION);
     }
     p->has_header = true;
     p->has_sum = json_object_size(line) > 1;
-    p->manifest->is_damaged |= p->has_sum && !read_hex(line, "xxh3_sum", &p->stated_sum);
+    p->manifest->is_damaged |= p->has_sum && !twi_json_read_hex(line, "xxh3_sum", &p->stated_sum);
     return TW_OK;
 }
 
-static tw_status add_record(part *p, const json_t *line, twi_slice text, tw_error *error) {
+static void free_record(const twi_manifest *manifest, const twi_record *record) {
+    twi_free(manifest->allocator, record->name);
+    twi_free(manifest->allocator, record->line);
+}
+
+static bool append_record(twi_manifest *manifest, const twi_record *record) {
+    const bool is_detail = record->kind == TWI_RECORD_DETAIL;
+    twi_record **records = is_detail ? &manifest->details : &manifest->records;
+    size_t *count = is_detail ? &manifest->detail_count : &manifest->count;
+    size_t *capacity = is_detail ? &manifest->detail_capacity : &manifest->capacity;
+    if (!twi_reserve(manifest->allocator, records, capacity, *count + 1, sizeof *record)) {
+        return false;
+    }
+    (*records)[(*count)++] = *record;
+    return true;
+}
+
+static tw_status add_record(part *p, twi_record record, twi_slice name, twi_slice text,
+                            tw_error *error) {
     twi_manifest *manifest = p->manifest;
-    twi_record record = {.line_hash = twi_hash(text.start, text.length, 0)};
+    record.line_hash = twi_hash(text.start, text.length, 0);
+    record.is_doubtful = !p->is_intact;
+    record.is_fixed = p->is_fixed;
     p->sum += record.line_hash;
-    const char *name = read_record(line, &record);
-    if (!name) {
+    if (!name.start) {
         manifest->is_damaged = true;
         return TW_OK;
     }
-    if (!twi_reserve(manifest->allocator, &manifest->records, &manifest->capacity,
-                     manifest->count + 1, sizeof record)) {
-        return twi_out_of_memory(error);
-    }
-    const bool keep_line = p->keep_lines || record.kind == TWI_RECORD_CONVERSION;
-    record.name = twi_duplicate_string(manifest->allocator, name, strlen(name));
+    const bool is_about_file =
+        record.kind != TWI_RECORD_CONVERSION && record.kind != TWI_RECORD_DETAIL;
+    const bool keeps_line = manifest->keeps_lines || !is_about_file;
+    record.name = twi_duplicate_string(manifest->allocator, name.start, name.length);
     record.line =
-        keep_line ? twi_duplicate_string(manifest->allocator, text.start, text.length) : NULL;
-    manifest->records[manifest->count++] = record;
-    return record.name && (record.line || !keep_line) ? TW_OK : twi_out_of_memory(error);
+        keeps_line ? twi_duplicate_string(manifest->allocator, text.start, text.length) : NULL;
+    tw_status status =
+        record.name && (record.line || !keeps_line) ? TW_OK : twi_out_of_memory(error);
+    if (status == TW_OK && is_about_file && twi_check_cache_path(record.name, NULL) != TW_OK) {
+        manifest->is_damaged = true;
+    } else if (status == TW_OK && append_record(manifest, &record)) {
+        return TW_OK;
+    } else {
+        status = twi_out_of_memory(error);
+    }
+    free_record(manifest, &record);
+    return status;
 }
 
 static tw_status add_line(part *p, twi_slice text, tw_error *error) {
-    text.length -= text.length > 0 && text.start[text.length - 1] == '\r';
-    if (text.length == 0) {
-        return TW_OK;
+    twi_record record = {0};
+    twi_slice name = p->may_skim ? twi_skim_line(text, &record) : (twi_slice){0};
+    if (name.start) {
+        return add_record(p, record, name, text, error);
     }
     json_t *line;
     tw_status status = twi_json_parse(p->manifest->allocator, text.start, text.length, &line, NULL);
-    if (status == TW_OK) {
-        const json_int_t version = json_integer_value(json_object_get(line, "tilewright_manifest"));
-        status =
-            version > 0 ? read_header(p, line, version, error) : add_record(p, line, text, error);
-        json_decref(line);
-        return status;
+    if (status != TW_OK) {
+        p->manifest->is_damaged = true;
+        return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
     }
-    p->manifest->is_damaged = true;
-    return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
+    const json_int_t version = json_integer_value(json_object_get(line, "tilewright_manifest"));
+    name = twi_read_line(line, &record);
+    status = version > 0 ? read_header(p, line, version, error)
+                         : add_record(p, record, name, text, error);
+    json_decref(line);
+    return status;
 }
 
-static tw_status add_lines(part *p, const char *text, size_t length, tw_error *error) {
-    for (size_t at = 0; at < length;) {
-        const char *newline = memchr(text + at, '\n', length - at);
-        const size_t end = newline ? (size_t)(newline - text) : length;
-        TWI_TRY(add_line(p, (twi_slice){text + at, end - at}, error));
-        at = end + 1;
+static tw_status add_lines(part *p, twi_slice text, bool is_merged, tw_error *error) {
+    twi_manifest *manifest = p->manifest;
+    /* A journal may end in the middle of a line, which was then never acted on. */
+    while (!is_merged && text.length > 0 && text.start[text.length - 1] != '\n') {
+        text.length--;
     }
+    TWI_TRY(check_sum(p, text, error));
+    /* Whoever keeps a journal's lines must know that they are whole. */
+    p->may_skim = p->is_intact || (!is_merged && !manifest->keeps_lines);
+    for (twi_slice line; take_line(&text, &line);) {
+        TWI_TRY(add_line(p, line, error));
+    }
+    manifest->is_damaged |= p->has_sum ? p->sum != p->stated_sum : is_merged && !p->has_header;
     return TW_OK;
 }
 
-tw_status twi_manifest_add_file(twi_manifest *manifest, const char *path, bool keep_lines,
+tw_status twi_manifest_add_part(twi_manifest *manifest, const char *path, bool is_fixed,
                                 tw_error *error) {
     char *text;
     size_t length;
-    TWI_TRY(twi_load_file(manifest->allocator, path, MOST_MANIFEST_BYTES, &text, &length, error));
-    manifest->exists = true;
-    const bool is_merged = strcmp(twi_base_name(path), TWI_MANIFEST_NAME) == 0;
-    if (!is_merged) {
-        manifest->is_scattered = true;
-        /* A journal may end in the middle of a line, which was then never acted on. */
-        while (length > 0 && text[length - 1] != '\n') {
-            length--;
-        }
+    struct stat found;
+    tw_status status =
+        twi_load_file(manifest->allocator, path, MOST_MANIFEST_BYTES, &text, &length, error);
+    if (status != TW_OK) {
+        /* Over NFS, a file that another machine has deleted fails as a stale handle. */
+        return status == TW_ERROR_IO && lstat(path, &found) != 0 && errno == ENOENT
+                   ? twi_system_error(error, ENOENT, "read", path)
+                   : status;
     }
-    part p = {.manifest = manifest, .keep_lines = keep_lines};
-    const tw_status status = add_lines(&p, text, length, error);
-    manifest->is_damaged |= p.has_sum ? p.sum != p.stated_sum : is_merged && !p.has_header;
+    const bool is_merged = strcmp(twi_base_name(path), TWI_MANIFEST_NAME) == 0;
+    manifest->exists = true;
+    manifest->is_scattered |= !is_merged;
+    if ((is_merged || !manifest->permissions.st_mode) && stat(path, &found) == 0) {
+        manifest->permissions = found;
+    }
+    part p = {.manifest = manifest, .is_fixed = is_fixed};
+    status = add_lines(&p, (twi_slice){text, length}, is_merged, error);
     twi_free(manifest->allocator, text);
     if (status != TW_OK) {
         twi_error_prepend(error, "%s: ", path);
@@ -203,45 +179,66 @@ static int compare_names(const twi_record *a, const twi_record *b) {
     return order ? order : strcmp(a->name, b->name);
 }
 
+static int compare_numbers(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+/* Equal records are copies of one line. A conversion or a detail has only one right spelling. */
 static int compare_records(const void *left, const void *right) {
     const twi_record *a = left;
     const twi_record *b = right;
-    const int order = compare_names(a, b);
-    return order ? order : (a->line_hash > b->line_hash) - (a->line_hash < b->line_hash);
+    int order = a->kind == TWI_RECORD_DETAIL ? compare_numbers(a->conversion, b->conversion) : 0;
+    order = order ? order : compare_names(a, b);
+    return order || a->kind == TWI_RECORD_CONVERSION || a->kind == TWI_RECORD_DETAIL
+               ? order
+               : compare_numbers(a->line_hash, b->line_hash);
 }
 
-static void free_record(const twi_manifest *manifest, const twi_record *record) {
-    twi_free(manifest->allocator, record->name);
-    twi_free(manifest->allocator, record->line);
+static bool is_better_copy(const twi_record *a, const twi_record *b) {
+    return a->is_doubtful != b->is_doubtful ? b->is_doubtful
+           : a->is_fixed != b->is_fixed     ? b->is_fixed
+                                            : a->line_hash < b->line_hash;
+}
+
+static size_t sort_and_keep_one_copy(const twi_manifest *manifest, twi_record *records,
+                                     size_t count) {
+    if (count > 1) {
+        qsort(records, count, sizeof *records, compare_records);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || compare_records(&records[kept - 1], &records[i]) != 0) {
+            records[kept++] = records[i];
+        } else if (is_better_copy(&records[i], &records[kept - 1])) {
+            free_record(manifest, &records[kept - 1]);
+            records[kept - 1] = records[i];
+        } else {
+            free_record(manifest, &records[i]);
+        }
+    }
+    return kept;
 }
 
 void twi_manifest_sort(twi_manifest *manifest) {
-    twi_record *records = manifest->records;
-    if (manifest->count > 1) {
-        qsort(records, manifest->count, sizeof *records, compare_records);
-    }
-    size_t kept = 0;
+    manifest->count = sort_and_keep_one_copy(manifest, manifest->records, manifest->count);
+    manifest->detail_count =
+        sort_and_keep_one_copy(manifest, manifest->details, manifest->detail_count);
     manifest->conversion_count = 0;
-    for (size_t i = 0; i < manifest->count; i++) {
-        const bool is_conversion = records[i].kind == TWI_RECORD_CONVERSION;
-        if (kept > 0 && compare_names(&records[kept - 1], &records[i]) == 0 &&
-            (is_conversion || records[kept - 1].line_hash == records[i].line_hash)) {
-            free_record(manifest, &records[i]);
-        } else {
-            records[kept++] = records[i];
-            manifest->conversion_count += is_conversion;
-        }
+    while (manifest->conversion_count < manifest->count &&
+           manifest->records[manifest->conversion_count].kind == TWI_RECORD_CONVERSION) {
+        manifest->conversion_count++;
     }
-    manifest->count = kept;
 }
 
 void twi_manifest_free(twi_manifest *manifest) {
     for (size_t i = 0; i < manifest->count; i++) {
         free_record(manifest, &manifest->records[i]);
     }
-    if (manifest->records) {
-        twi_free(manifest->allocator, manifest->records);
+    for (size_t i = 0; i < manifest->detail_count; i++) {
+        free_record(manifest, &manifest->details[i]);
     }
+    twi_free(manifest->allocator, manifest->records);
+    twi_free(manifest->allocator, manifest->details);
     *manifest = (twi_manifest){.allocator = manifest->allocator};
 }
 
@@ -269,34 +266,63 @@ tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder,
     return TW_OK;
 }
 
-static tw_status add_files(twi_manifest *manifest, const char *folder, const twi_string_list *names,
-                           tw_error *error) {
+/* Adds the parts that are in `names` but not in `read`. */
+static tw_status add_new_parts(twi_manifest *manifest, const char *folder,
+                               const twi_string_list *names, const twi_string_list *read,
+                               bool *has_changed, tw_error *error) {
+    bool one_has_gone = false;
+    for (size_t i = 0; i < read->count; i++) {
+        one_has_gone |= !twi_string_list_has(names, read->items[i]);
+    }
+    *has_changed = one_has_gone;
     for (size_t i = 0; i < names->count; i++) {
-        char *path = twi_path_join(manifest->allocator, folder, names->items[i]);
+        const char *name = names->items[i];
+        if (twi_string_list_has(read, name) &&
+            !(one_has_gone && strcmp(name, TWI_MANIFEST_NAME) == 0)) {
+            continue;
+        }
+        *has_changed = true;
+        char *path = twi_path_join(manifest->allocator, folder, name);
         const tw_status status =
-            path ? twi_manifest_add_file(manifest, path, false, error) : twi_out_of_memory(error);
+            path ? twi_manifest_add_part(manifest, path, false, error) : twi_out_of_memory(error);
         twi_free(manifest->allocator, path);
-        TWI_TRY(status);
+        /* A dangling link is there to stay. */
+        if (status != TW_ERROR_NOT_FOUND || !twi_is_absent_from(folder, name)) {
+            TWI_TRY(status);
+        }
     }
     return TW_OK;
+}
+
+/* Other runs may be renaming and merging the parts, so we list them until nothing has changed. */
+static tw_status load(twi_manifest *manifest, const char *folder, tw_error *error) {
+    twi_string_list read = {0};
+    tw_status status = TW_OK;
+    bool has_changed = true;
+    for (int attempt = 0; status == TW_OK && has_changed && attempt < LOAD_ATTEMPTS; attempt++) {
+        twi_string_list names;
+        status = twi_manifest_list(manifest->allocator, folder, &names, error);
+        if (status == TW_OK) {
+            status = add_new_parts(manifest, folder, &names, &read, &has_changed, error);
+        }
+        twi_string_list_free(manifest->allocator, &read);
+        read = names;
+    }
+    twi_string_list_free(manifest->allocator, &read);
+    twi_manifest_sort(manifest);
+    return status;
 }
 
 tw_status twi_manifest_load(const tw_allocator *allocator, const char *folder,
                             twi_manifest *manifest, tw_error *error) {
     *manifest = (twi_manifest){.allocator = allocator};
-    /* A part that vanishes is being merged by another run, and will be found under a new name. */
-    tw_status status = TW_ERROR_NOT_FOUND;
-    for (int attempt = 0; status == TW_ERROR_NOT_FOUND && attempt < LOAD_ATTEMPTS; attempt++) {
-        twi_manifest_free(manifest);
-        twi_string_list names;
-        TWI_TRY(twi_manifest_list(allocator, folder, &names, error));
-        status = add_files(manifest, folder, &names, error);
-        twi_string_list_free(allocator, &names);
-    }
-    if (status == TW_OK) {
-        twi_manifest_sort(manifest);
-    }
-    return status;
+    return load(manifest, folder, error);
+}
+
+tw_status twi_manifest_load_lines(const tw_allocator *allocator, const char *folder,
+                                  twi_manifest *manifest, tw_error *error) {
+    *manifest = (twi_manifest){.allocator = allocator, .keeps_lines = true};
+    return load(manifest, folder, error);
 }
 
 /* The first record that does not come before `key`, whose line_hash may be 0. */
@@ -331,9 +357,18 @@ twi_history twi_manifest_history(const twi_manifest *manifest, const char *name)
 }
 
 twi_record *twi_manifest_conversion(const twi_manifest *manifest, uint64_t id) {
-    twi_label name = hex_label(id);
+    twi_label name = twi_hex_label(id);
     const twi_record key = {.kind = TWI_RECORD_CONVERSION, .name = name.text};
     return history_from(manifest, lower_bound(manifest, &key), &key).records;
+}
+
+const twi_record *twi_manifest_detail(const twi_manifest *manifest, uint64_t conversion,
+                                      const char *name) {
+    const twi_record key = {
+        .kind = TWI_RECORD_DETAIL, .name = (char *)name, .conversion = conversion};
+    return manifest->detail_count == 0 ? NULL
+                                       : bsearch(&key, manifest->details, manifest->detail_count,
+                                                 sizeof key, compare_records);
 }
 
 const twi_record *twi_manifest_same(const twi_manifest *manifest, const twi_record *record) {
@@ -350,4 +385,36 @@ const twi_record *twi_history_first(twi_history history, twi_record_kind kind) {
         }
     }
     return NULL;
+}
+
+const twi_record *twi_history_match(twi_history history, uint64_t bytes, uint64_t checksum) {
+    for (size_t i = 0; i < history.count; i++) {
+        const twi_record *record = &history.records[i];
+        if (record->kind == TWI_RECORD_FILE && record->bytes == bytes &&
+            record->checksum == checksum) {
+            return record;
+        }
+    }
+    return NULL;
+}
+
+bool twi_history_has(twi_history history, twi_record_kind kind, uint64_t conversion) {
+    for (size_t i = 0; i < history.count; i++) {
+        const twi_record *record = &history.records[i];
+        if (record->kind == kind && record->conversion == conversion && !record->obsolete) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool twi_history_is_only_from(twi_history history, uint64_t conversion) {
+    for (size_t i = 0; i < history.count; i++) {
+        const twi_record *record = &history.records[i];
+        if (record->kind == TWI_RECORD_FILE && record->conversion != conversion &&
+            !record->obsolete) {
+            return false;
+        }
+    }
+    return twi_history_has(history, TWI_RECORD_FILE, conversion);
 }

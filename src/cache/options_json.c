@@ -162,25 +162,9 @@ static int hash_text(const char *text, size_t length, void *user) {
     return 0;
 }
 
-/* Reading all of a checkpoint would defeat --part, and two versions of a model differ nearly
- * everywhere. Whether a file is current never rests on this. */
-static tw_status hash_samples(const tw_checkpoint *checkpoint, uint64_t *hash, tw_error *error) {
-    enum { MOST_SAMPLES = 256, SAMPLE_BYTES = 256 };
-    const uint64_t samples = twi_min(checkpoint->tensor_count, MOST_SAMPLES);
-    for (uint64_t i = 0; i < samples; i++) {
-        const twi_source *source =
-            &checkpoint->tensors[i * checkpoint->tensor_count / samples].source;
-        uint8_t sample[SAMPLE_BYTES];
-        const size_t bytes = twi_min(source->bytes, sizeof sample);
-        TWI_TRY(twi_file_read(&checkpoint->files[source->input],
-                              source->start + (source->bytes - bytes) / 2, sample, bytes, error));
-        *hash = twi_hash(sample, bytes, *hash);
-    }
-    return TW_OK;
-}
-
-tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t *id, tw_error *error) {
-    *id = plan->digest;
+tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t fingerprint, uint64_t *id,
+                                  tw_error *error) {
+    *id = twi_hash(&fingerprint, sizeof fingerprint, plan->digest);
     const char *key;
     const json_t *value;
     json_object_foreach(plan->request, key, value) {
@@ -190,5 +174,5 @@ tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t *id, tw_e
             return twi_out_of_memory(error);
         }
     }
-    return hash_samples(plan->checkpoint, id, error);
+    return TW_OK;
 }

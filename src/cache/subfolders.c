@@ -1,6 +1,7 @@
 #include "cache/subfolders.h"
 
 #include "base/slice.h"
+#include "io/folder.h"
 #include "io/new_file.h"
 
 #include <stdio.h>
@@ -41,6 +42,11 @@ tw_status twi_check_cache_path(const char *name, tw_error *error) {
         at += part.length + 1;
     }
     return twi_invalid(error, "\"%.300s\" cannot name a file of a cache: %s", name, fault);
+}
+
+bool twi_in_same_folder(const char *a, const char *b) {
+    return twi_slice_equal(twi_slice_between(a, twi_base_name(a)),
+                           twi_slice_between(b, twi_base_name(b)));
 }
 
 static tw_status enter(const char *path, bool make, tw_error *error) {

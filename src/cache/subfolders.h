@@ -12,6 +12,8 @@ enum { TWI_MAX_CACHE_PATH = 1023, TWI_MAX_NAME_PART = 255, TWI_MAX_CACHE_DEPTH =
  * that has an empty part, "." or "..", or that could be taken for one of our own files. */
 tw_status twi_check_cache_path(const char *name, tw_error *error);
 
+bool twi_in_same_folder(const char *a, const char *b);
+
 /* Refuses if a subfolder on the way to `name` is a symbolic link or a file. With `make`, creates
  * those that are missing. */
 tw_status twi_enter_subfolders(const char *cache, const char *name, bool make, tw_error *error);

@@ -1,8 +1,10 @@
 #include "cache/write_compare.h"
 
 #include "base/arith.h"
+#include "base/context.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "cache/remnant.h"
 #include "formats/tensorbin/tensorbin.h"
 #include "io/checksum.h"
 
@@ -16,7 +18,8 @@ typedef struct sink {
     twi_checksum *checksum;
     /* For comparing: */
     const tw_tensorbin *existing;
-    atomic_bool differs;
+    bool looks_for_holes;
+    atomic_bool differs, has_holes;
 } sink;
 
 static bool report(void *user, uint64_t bytes_done) {
@@ -56,6 +59,7 @@ tw_status twi_weight_write(tw_context *context, const twi_weight *weight, const 
     tw_status status = out.checksum ? twi_new_file_create(path, header.file_bytes, file, error)
                                     : twi_out_of_memory(error);
     if (status == TW_OK) {
+        file->no_sync = twi_no_sync(context);
         status = write_all(context, weight, &header, &out, checksum, error);
         if (status != TW_OK) {
             twi_new_file_discard(file);
@@ -77,7 +81,17 @@ static tw_status compare_block(void *user, uint64_t offset, const void *data, si
         const uint64_t start = out->existing->piece_starts[(offset + done) / piece_bytes];
         count = twi_min(twi_min(bytes - done, sizeof stored), piece_bytes - within);
         TWI_TRY(twi_file_read((void *)&out->existing->file, start + within, stored, count, error));
-        if (memcmp(stored, (const uint8_t *)data + done, count) != 0) {
+        const uint8_t *wanted = (const uint8_t *)data + done;
+        if (memcmp(stored, wanted, count) == 0) {
+            continue;
+        }
+        bool only_in_holes = false;
+        if (out->looks_for_holes) {
+            TWI_TRY(twi_differs_only_in_holes(&out->existing->file, start + within, stored, wanted,
+                                              count, &only_in_holes, error));
+        }
+        out->has_holes = true;
+        if (!only_in_holes) {
             out->differs = true;
             return twi_fail(error, TW_ERROR_CANCELLED, "the file differs");
         }
@@ -104,26 +118,43 @@ static tw_status compare_specs(const tw_allocator *allocator, const tw_spec *a, 
     return status;
 }
 
+static tw_status compare(tw_context *context, const twi_weight *weight, sink *out,
+                         twi_likeness *likeness, tw_error *error) {
+    *likeness = TWI_OTHER_SPEC;
+    bool same;
+    tw_status status =
+        compare_specs(twi_allocator(context), weight->spec, out->existing->spec, &same, error);
+    if (status == TW_OK && same) {
+        *likeness = TWI_OTHER_DATA;
+        status = twi_tensorbin_check_replicas(out->existing, error);
+    }
+    if (status != TW_OK || !same) {
+        return twi_blames_file(status) ? TW_OK : status;
+    }
+    const twi_job job = twi_weight_job(weight, out->running->threads);
+    tw_plan *plan;
+    TWI_TRY(twi_plan_create(context, &job, &plan, error));
+    const twi_output output = {.write = compare_block, .user = out, .progress = report};
+    status = twi_plan_run(context, plan, weight->tensor.inputs, &output, error);
+    tw_plan_free(plan);
+    *likeness = out->differs ? TWI_OTHER_DATA : out->has_holes ? TWI_SAME_BUT_HOLES : TWI_SAME;
+    TWI_TRY(out->differs ? TW_OK : status);
+    return twi_tensor_check_unchanged(&weight->tensor, error);
+}
+
 tw_status twi_weight_compare(tw_context *context, const twi_weight *weight,
                              const tw_tensorbin *file, twi_running_item *running, bool *same,
                              tw_error *error) {
-    tw_status status = compare_specs(twi_allocator(context), weight->spec, file->spec, same, error);
-    *same = *same && !tw_tensorbin_caveat(file);
-    if (status == TW_OK && *same) {
-        status = twi_tensorbin_check_replicas(file, error);
-    }
-    if (status != TW_OK || !*same) {
-        *same = false;
-        return twi_blames_file(status) ? TW_OK : status;
-    }
-    const twi_job job = twi_weight_job(weight, running->threads);
-    tw_plan *plan;
-    TWI_TRY(twi_plan_create(context, &job, &plan, error));
     sink out = {.running = running, .existing = file};
-    const twi_output output = {.write = compare_block, .user = &out, .progress = report};
-    status = twi_plan_run(context, plan, weight->tensor.inputs, &output, error);
-    tw_plan_free(plan);
-    *same = !out.differs;
-    TWI_TRY(out.differs ? TW_OK : status);
-    return twi_tensor_check_unchanged(&weight->tensor, error);
+    twi_likeness likeness;
+    const tw_status status = compare(context, weight, &out, &likeness, error);
+    *same = likeness == TWI_SAME;
+    return status;
+}
+
+tw_status twi_weight_likeness(tw_context *context, const twi_weight *weight,
+                              const tw_tensorbin *file, twi_running_item *running,
+                              twi_likeness *likeness, tw_error *error) {
+    sink out = {.running = running, .existing = file, .looks_for_holes = true};
+    return compare(context, weight, &out, likeness, error);
 }

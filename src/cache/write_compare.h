@@ -16,6 +16,18 @@ tw_status twi_weight_compare(tw_context *context, const twi_weight *weight,
                              const tw_tensorbin *file, twi_running_item *running, bool *same,
                              tw_error *error);
 
+typedef enum twi_likeness {
+    TWI_SAME,
+    TWI_SAME_BUT_HOLES, /* See remnant.h. */
+    TWI_OTHER_DATA,
+    TWI_OTHER_SPEC
+} twi_likeness;
+
+/* The same comparison, which also tells a file that a power cut has damaged. */
+tw_status twi_weight_likeness(tw_context *context, const twi_weight *weight,
+                              const tw_tensorbin *file, twi_running_item *running,
+                              twi_likeness *likeness, tw_error *error);
+
 /* Whether a failure to open or read a .tensorbin file is the file's own fault. */
 static inline bool twi_blames_file(tw_status status) {
     return status == TW_ERROR_INVALID || status == TW_ERROR_FORMAT ||

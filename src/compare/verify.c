@@ -17,6 +17,7 @@ static tw_status add_cache(twi_verify_run *run, const char *prefix, tw_error *er
                                                *prefix ? &cache->failure : error);
     if (status == TW_OK) {
         cache->failure.message[0] = '\0';
+        TWI_TRY(twi_mixture_find(&cache->manifest, &cache->mixture, error));
         return run->against && !run->recipe
                    ? twi_replay_all(run->context, &cache->manifest, cache->folder, run->against,
                                     (twi_choice){0}, &cache->replays, error)
@@ -95,6 +96,7 @@ static tw_status verify(twi_verify_run *run, const tw_verify_options *options,
 
 static void free_cache(const tw_allocator *allocator, twi_checked_cache *cache) {
     twi_replays_free(&cache->manifest, cache->replays);
+    twi_mixture_free(&cache->mixture);
     twi_manifest_free(&cache->manifest);
     twi_free(allocator, cache->folder);
 }

@@ -3,6 +3,7 @@
 #define TWI_COMPARE_VERIFY_H
 
 #include "cache/batch.h"
+#include "cache/mixture.h"
 #include "cache/replay.h"
 #include "io/tree.h"
 
@@ -20,6 +21,7 @@ typedef struct twi_checked_cache {
     char *folder;
     const char *prefix; /* Its path from the root with a slash, or "". */
     twi_manifest manifest;
+    twi_mixture mixture;
     tw_error failure;    /* Why the manifest below the root could not be read, or an empty text. */
     twi_replay *replays; /* With a checkpoint and no recipe, one for each conversion. */
 } twi_checked_cache;

@@ -58,6 +58,11 @@ static tw_status check_confirmed(check *c, const twi_record *record) {
                          "reaching it");
         }
     }
+    if (twi_is_left_behind(&c->file->cache->mixture, record->conversion, &c->error)) {
+        c->file->problem = TWI_PROBLEM_STALE;
+        c->file->is_leftover = true;
+        return TW_ERROR_INVALID;
+    }
     return TW_OK;
 }
 

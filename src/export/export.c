@@ -2,9 +2,11 @@
 #include "export/export.h"
 
 #include "base/arith.h"
+#include "base/context.h"
 #include "base/dtype.h"
 #include "base/sized.h"
 #include "cache/file_name.h"
+#include "io/flush.h"
 #include "io/folder.h"
 #include "io/new_file.h"
 
@@ -104,6 +106,10 @@ static tw_status share_and_write(twi_export_run *run, twi_batch *batch, tw_error
     TWI_TRY(twi_make_folders(run->allocator, run->folder, error));
     TWI_TRY(twi_clear_folder(run, error));
     TWI_TRY(check_space(run, batch, error));
+    /* After a power cut, what was cleared must not come back beside the new files. */
+    if (!twi_no_sync(run->context)) {
+        TWI_TRY(twi_flush_ancestors(NULL, run->folder, error));
+    }
     return twi_batch_run(run->context, batch, error);
 }
 

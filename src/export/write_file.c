@@ -1,7 +1,9 @@
 /* Writing one file of an run, unless it is there already. Comparing costs no more than writing,
  * and takes nothing on trust, so both run through the same stream of bytes. */
 #include "base/arith.h"
+#include "base/context.h"
 #include "export/export.h"
+#include "io/flush.h"
 #include "io/folder.h"
 #include "io/new_file.h"
 
@@ -128,18 +130,23 @@ static tw_status update(const twi_export_run *run, twi_exported_file *file, cons
     bool same;
     TWI_TRY(twi_is_exported(run, file, path, running, &same, error));
     file->state = same ? TWI_EXPORT_CURRENT : TWI_EXPORT_WRITTEN;
+    const bool no_sync = twi_no_sync(run->context);
     if (same) {
-        return TW_OK;
+        return no_sync ? TW_OK : twi_flush_path(NULL, path, error);
     }
     if (strchr(file->name, '/')) {
         char *folder = twi_parent_folder(run->allocator, path);
-        const tw_status status =
+        tw_status status =
             folder ? twi_make_folders(run->allocator, folder, error) : twi_out_of_memory(error);
+        if (status == TW_OK && !no_sync) {
+            status = twi_flush_ancestors(NULL, folder, error);
+        }
         twi_free(run->allocator, folder);
         TWI_TRY(status);
     }
     twi_new_file made;
     TWI_TRY(twi_new_file_create(path, file->bytes, &made, error));
+    made.no_sync = no_sync;
     const sink out = {.write = twi_new_file_write, .user = &made, .running = running};
     tw_status status = stream_file(run, file, out, error);
     if (status == TW_OK) {

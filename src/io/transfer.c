@@ -21,7 +21,9 @@ tw_status twi_transfer_begin(twi_transfer *transfer, const char *path, uint64_t 
     }
     transfer->output = (twi_output){.write = write_bytes, .progress = report, .user = transfer};
     TWI_TRY(twi_follow_link(path, transfer->target, error));
-    return twi_new_file_create(transfer->target, file_bytes, &transfer->file, error);
+    TWI_TRY(twi_new_file_create(transfer->target, file_bytes, &transfer->file, error));
+    transfer->file.no_sync = transfer->no_sync;
+    return TW_OK;
 }
 
 tw_status twi_transfer_report(twi_transfer *transfer, uint64_t done, tw_error *error) {

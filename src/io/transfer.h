@@ -9,6 +9,7 @@ typedef struct twi_transfer {
     const tw_progress *progress; /* May be NULL. */
     uint64_t total;              /* What progress counts up to. */
     const twi_file *source;      /* If not NULL, it must neither change nor be overwritten. */
+    bool no_sync;
     /* Set by twi_transfer_begin: */
     twi_output output;
     twi_new_file file;

@@ -1,4 +1,5 @@
 /* From a .tensorbin file to its logical values, in .npy or safetensors. */
+#include "base/context.h"
 #include "base/dtype.h"
 #include "formats/checkpoint/containers.h"
 #include "formats/tensorbin/tensorbin.h"
@@ -106,7 +107,9 @@ tw_status tw_tensorbin_export(tw_context *context, const tw_tensorbin *tensorbin
     export_job job = {
         .tensorbin = tensorbin,
         .header = twi_text_begin(twi_allocator(context)),
-        .transfer = {.progress = progress, .source = &tensorbin->file},
+        .transfer = {.progress = progress,
+                     .source = &tensorbin->file,
+                     .no_sync = twi_no_sync(context)},
     };
     TWI_TRY(twi_read_sized(&job.options, sizeof job.options, options, "tw_export_options", error));
     const tw_status status = run(context, &job, path, error);

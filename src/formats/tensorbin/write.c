@@ -1,5 +1,6 @@
 /* Writing a .tensorbin file from packed bytes, from an array, or from a checkpoint's tensor. */
 #include "base/arith.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/tensorbin/schema.h"
@@ -79,7 +80,8 @@ static tw_status write_file(tw_context *context, const write_request *request, t
     TWI_TRY(twi_tensorbin_header_create(twi_allocator(context), request->spec, &header, error));
     twi_transfer transfer = {.progress = request->progress,
                              .total = request->spec->geometry.total_bytes,
-                             .source = request->source};
+                             .source = request->source,
+                             .no_sync = twi_no_sync(context)};
     tw_status status = twi_transfer_begin(&transfer, request->path, header.file_bytes, error);
     if (status == TW_OK) {
         status = request->plan ? twi_tensorbin_stream(context, &header, request->plan,

@@ -1,0 +1,158 @@
+/* Merging the parts of a manifest into one. manifest.h gives the protocol. */
+#include "cache/journal.h"
+
+#include "io/flush.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MERGE_ATTEMPTS = 100, LONGEST_WAIT_DOUBLINGS = 9 };
+
+typedef struct merge {
+    twi_journal *journal;
+    twi_manifest lines;
+    twi_string_list taken; /* Paths. */
+    bool merged_file_is_fixed;
+    bool has_rival; /* Another run is merging too, so we must begin again. */
+} merge;
+
+static tw_status remember_taken(merge *m, const char *path, tw_error *error) {
+    const tw_allocator *allocator = m->journal->allocator;
+    char *copy = twi_duplicate_string(allocator, path, strlen(path));
+    if (!copy || !twi_reserve(allocator, &m->taken.items, &m->taken.capacity, m->taken.count + 1,
+                              sizeof copy)) {
+        twi_free(allocator, copy);
+        return twi_out_of_memory(error);
+    }
+    m->taken.items[m->taken.count++] = copy;
+    return TW_OK;
+}
+
+static tw_status take_part(merge *m, const char *path, tw_error *error) {
+    char taken[TWI_PATH_BYTES];
+    TWI_TRY(twi_unique_part_path(m->journal, taken, error));
+    const int number = rename(path, taken) == 0 ? 0 : errno;
+    if (number == EPERM || number == EACCES || number == EROFS) {
+        m->merged_file_is_fixed |= strcmp(twi_base_name(path), TWI_MANIFEST_NAME) == 0;
+        return twi_manifest_add_part(&m->lines, path, true, error);
+    }
+    if (number != 0 && number != ENOENT) {
+        return twi_system_error(error, number, "rename", path);
+    }
+    /* NFS sends a rename again if the reply is lost, and then reports that the source is gone. So
+     * only reading tells whether the part is ours. */
+    TWI_TRY(twi_manifest_add_part(&m->lines, taken, false, error));
+    return remember_taken(m, taken, error);
+}
+
+static tw_status take_parts(merge *m, const twi_string_list *names, tw_error *error) {
+    const twi_journal *journal = m->journal;
+    /* The merged file sorts last, so it keeps its name while rivals contend for the others. */
+    for (size_t i = 0; i < names->count && !m->has_rival; i++) {
+        char *path = twi_path_join(journal->allocator, journal->folder, names->items[i]);
+        const tw_status status = path ? take_part(m, path, error) : twi_out_of_memory(error);
+        twi_free(journal->allocator, path);
+        m->has_rival = status == TW_ERROR_NOT_FOUND;
+        TWI_TRY(m->has_rival ? TW_OK : status);
+    }
+    return TW_OK;
+}
+
+/* A conversion and its details last as long as some line refers to it. */
+static void drop_unused_conversions(twi_manifest *manifest) {
+    for (size_t i = 0; i < manifest->conversion_count; i++) {
+        manifest->records[i].obsolete = true;
+    }
+    for (size_t i = manifest->conversion_count; i < manifest->count; i++) {
+        const twi_record *record = &manifest->records[i];
+        twi_record *conversion = twi_manifest_conversion(manifest, record->conversion);
+        if (conversion && (!record->obsolete || record->is_fixed)) {
+            conversion->obsolete = false;
+        }
+    }
+    for (size_t i = 0; i < manifest->detail_count; i++) {
+        twi_record *detail = &manifest->details[i];
+        const twi_record *conversion = twi_manifest_conversion(manifest, detail->conversion);
+        detail->obsolete |= !conversion || conversion->obsolete;
+    }
+}
+
+static void put_records(tw_text *text, const twi_record *records, size_t begin, size_t end) {
+    for (size_t i = begin; i < end; i++) {
+        if (!records[i].obsolete && !records[i].is_fixed) {
+            twi_text_put(text, records[i].line);
+            twi_text_put(text, "\n");
+        }
+    }
+}
+
+static tw_status publish(merge *m, tw_error *error) {
+    twi_journal *journal = m->journal;
+    const twi_manifest *lines = &m->lines;
+    char path[TWI_PATH_BYTES];
+    snprintf(path, sizeof path, "%s/" TWI_MANIFEST_NAME, journal->folder);
+    if (m->merged_file_is_fixed) {
+        TWI_TRY(twi_unique_part_path(journal, path, error));
+    }
+    tw_text text = twi_text_begin(journal->allocator);
+    put_records(&text, lines->records, 0, lines->conversion_count);
+    put_records(&text, lines->details, 0, lines->detail_count);
+    put_records(&text, lines->records, lines->conversion_count, lines->count);
+    const bool is_needless = m->merged_file_is_fixed && text.length == 0 && !text.failed;
+    const tw_status status = is_needless ? TW_OK : twi_publish_part(journal, path, &text, error);
+    twi_text_discard(&text);
+    m->has_rival = status == TW_ERROR_INVALID;
+    return m->has_rival ? TW_OK : status;
+}
+
+static tw_status merge_once(merge *m, const twi_string_list *names, twi_prune prune, void *user,
+                            tw_error *error) {
+    const twi_journal *journal = m->journal;
+    TWI_TRY(take_parts(m, names, error));
+    if (m->has_rival || m->taken.count == 0) {
+        return TW_OK;
+    }
+    twi_manifest_sort(&m->lines);
+    TWI_TRY(prune(user, &m->lines, error));
+    drop_unused_conversions(&m->lines);
+    TWI_TRY(publish(m, error));
+    if (m->has_rival) {
+        return TW_OK;
+    }
+    for (size_t i = 0; i < m->taken.count; i++) {
+        unlink(m->taken.items[i]);
+    }
+    return journal->no_sync ? TW_OK : twi_flush_path(NULL, journal->folder, error);
+}
+
+/* Rivals wait for different times, which grow, until one of them gets all the parts. */
+static void wait_for_rivals(const twi_journal *journal, int attempt) {
+    const uint64_t most_microseconds = UINT64_C(1000)
+                                       << twi_min((uint64_t)attempt, LONGEST_WAIT_DOUBLINGS);
+    nanosleep(&(struct timespec){.tv_nsec = (long)(journal->nonce % most_microseconds * 1000)},
+              NULL);
+}
+
+tw_status twi_merge_parts(twi_journal *journal, twi_prune prune, void *user, tw_error *error) {
+    /* If the attempts run out, nothing is lost: the parts are as good as a merged file. */
+    for (int attempt = 0; attempt < MERGE_ATTEMPTS; attempt++) {
+        twi_string_list names;
+        TWI_TRY(twi_manifest_list(journal->allocator, journal->folder, &names, error));
+        merge m = {.journal = journal,
+                   .lines = {.allocator = journal->allocator, .keeps_lines = true}};
+        const bool rival_has_merged =
+            attempt > 0 && names.count == 1 && twi_string_list_has(&names, TWI_MANIFEST_NAME);
+        const tw_status status =
+            rival_has_merged ? TW_OK : merge_once(&m, &names, prune, user, error);
+        twi_manifest_free(&m.lines);
+        twi_string_list_free(journal->allocator, &m.taken);
+        twi_string_list_free(journal->allocator, &names);
+        if (status != TW_OK || !m.has_rival) {
+            return status;
+        }
+        wait_for_rivals(journal, attempt + 1);
+    }
+    return TW_OK;
+}
