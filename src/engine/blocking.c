@@ -1,6 +1,7 @@
 /* Choosing the sizes of steps, blocks and tasks. None of them changes the output. */
 #include "base/arith.h"
 #include "engine/plan.h"
+#include "spec/mesh.h"
 
 enum {
     BLOCK_BYTES = 64 << 10,
@@ -12,9 +13,13 @@ enum {
     LARGEST_TASK_BYTES = 16 << 20,
     TASKS_PER_THREAD = 16,
     STREAMED_TASK_BYTES = 512 << 10,
-    /* Reading rows and writing columns, both in long runs, takes a larger buffer. */
-    STREAMED_TRANSPOSING_TASK_BYTES = 8 << 20,
-    STREAMED_TRANSPOSING_ROWS = 4096
+    /* A task that reads rows and writes columns gathers this much output, so that its writes are
+     * long too. It reads a slice at a time, small enough to be still in the cache when it is used.
+     */
+    TRANSPOSING_OUTPUT_BYTES = 12 << 20,
+    SLICE_BYTES = 512 << 10,
+    TALLEST_TRANSPOSING_TASK = 32768,
+    SHORTEST_LONE_READ = 64 << 10
 };
 
 /* At least one `unit`, and no more units than cover `extent`. */
@@ -50,6 +55,38 @@ static bool is_plain_tilize(const tw_plan *plan) {
     return plan->only_moves && !plan->transposing && target->tile.height == TWI_TILE_SIDE &&
            !target->tile.transposed && !has_costly_rows(plan) && plan->loader_count == 1 &&
            plan->loaders[0].verbatim && !plan->loaders[0].source.spec;
+}
+
+/* The dim of the destination along which a file's elements follow one another; past the rank if
+ * none. */
+static uint32_t dim_along_file(const tw_plan *plan) {
+    const twi_box *box = &plan->boxes[0];
+    const twi_loader *loader = &plan->loaders[box->source];
+    for (uint32_t i = 0; i < box->axis_count && !loader->source.spec; i++) {
+        if (box->axes[i].stride == loader->unit) {
+            return box->axes[i].dim;
+        }
+    }
+    return TW_MAX_RANK;
+}
+
+static twi_siblings find_siblings(const tw_plan *plan) {
+    const twi_target *target = &plan->target;
+    const uint32_t dim =
+        plan->streamed && plan->region_count > 0 ? dim_along_file(plan) : TW_MAX_RANK;
+    const tw_shape *piece = &target->geometry.piece_shape;
+    if (dim >= piece->rank || piece->dims[dim] * plan->widest_element >= SHORTEST_LONE_READ) {
+        return (twi_siblings){1, 1};
+    }
+    const uint64_t count = target->geometry.whole_shape.dims[dim] / twi_max(piece->dims[dim], 1);
+    for (uint64_t stride = 1; count > 1 && stride * count <= target->piece_count; stride++) {
+        uint64_t origin[TW_MAX_RANK] = {0};
+        twi_piece_origin(target->spec, stride, origin);
+        if (origin[dim] > 0) {
+            return (twi_siblings){target->piece_count % (stride * count) == 0 ? count : 1, stride};
+        }
+    }
+    return (twi_siblings){1, 1};
 }
 
 void twi_choose_blocking(tw_plan *plan) {
@@ -91,29 +128,64 @@ void twi_choose_blocking(tw_plan *plan) {
     plan->batch_groups =
         plan->quantise ? TWI_TILE_GROUPS
                        : (uint32_t)twi_min(TWI_BATCH_GROUPS, TWI_BATCH_BYTES / TWI_GROUP / widest);
+    plan->siblings = find_siblings(plan);
     plan->step = step;
     plan->block = block;
+}
+
+/* It is as tall as a matrix if it can be, since its source is then whole rows, in one read. */
+static tw_size2d transposing_task_size(const tw_plan *plan) {
+    const twi_target *target = &plan->target;
+    const tw_size2d whole = target->physical;
+    const uint64_t siblings = plan->siblings.count;
+    const uint64_t matrix = target->spec ? twi_dim_from_end(&target->spec->geometry.padded_shape, 2)
+                                         : twi_dim_from_end(&target->geometry.piece_shape, 2);
+    const uint64_t wanted =
+        siblings > 1 ? matrix : twi_round_up(plan->block.height, twi_max(matrix, 1));
+    tw_size2d task;
+    task.height = whole_units(
+        twi_min(twi_round_up(wanted, TWI_TILE_SIDE), TALLEST_TRANSPOSING_TASK / siblings),
+        TWI_TILE_SIDE, whole.height);
+    const uint64_t tiles = TRANSPOSING_OUTPUT_BYTES / siblings / target->tile_bytes;
+    const uint64_t widest = tiles * target->tile.height * target->tile.width / task.height;
+    /* Tasks of equal width leave no sliver, whose writes would be short. */
+    const uint64_t across = twi_div_up(whole.width, twi_max(widest, plan->block.width));
+    task.width = twi_round_up(twi_div_up(whole.width, across), plan->block.width);
+    return task;
 }
 
 /* Tasks are whole rows of blocks where those are small enough, and parts of a row where not. So a
  * wide tensor and a tall one divide equally well. */
 tw_size2d twi_task_size(const tw_plan *plan, uint32_t threads) {
+    if (plan->streamed && plan->transposing) {
+        return transposing_task_size(plan);
+    }
     const tw_size2d whole = plan->target.physical;
     const tw_size2d block = plan->block;
-    uint64_t bytes = plan->transposing ? STREAMED_TRANSPOSING_TASK_BYTES : STREAMED_TASK_BYTES;
-    if (plan->stages && !plan->streamed) {
-        bytes = STREAMED_TASK_BYTES; /* What was decoded should still be in the cache. */
-    } else if (!plan->streamed) {
+    /* What was read or decoded should still be in the cache when it is used. */
+    uint64_t bytes = STREAMED_TASK_BYTES / twi_min(plan->siblings.count, 4);
+    if (!plan->stages) {
         const uint64_t total = whole.height * whole.width * plan->target.piece_count;
         bytes = total / ((uint64_t)threads * TASKS_PER_THREAD) * plan->widest_element;
         bytes = twi_min(twi_max(bytes, SMALLEST_TASK_BYTES), LARGEST_TASK_BYTES);
     }
     const uint64_t elements = bytes / plan->widest_element;
-    const uint64_t least_rows =
-        plan->streamed && plan->transposing ? STREAMED_TRANSPOSING_ROWS : block.height;
     tw_size2d task;
     task.width =
-        whole_units(elements / twi_min(least_rows, whole.height), block.width, whole.width);
+        whole_units(elements / twi_min(block.height, whole.height), block.width, whole.width);
+    /* A file's rows are worth a larger task, so as to be read whole. */
+    if (plan->streamed &&
+        whole.width * plan->widest_element * plan->siblings.count <= SHORTEST_LONE_READ) {
+        task.width = twi_round_up(whole.width, block.width);
+    }
     task.height = whole_units(elements / task.width, block.height, whole.height);
     return task;
+}
+
+uint64_t twi_slice_width(const tw_plan *plan, tw_size2d task) {
+    if (!plan->streamed || !plan->transposing) {
+        return task.width;
+    }
+    const uint64_t column_bytes = task.height * plan->siblings.count * plan->widest_element;
+    return whole_units(SLICE_BYTES / column_bytes, plan->step.width, task.width);
 }

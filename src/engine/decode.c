@@ -25,8 +25,9 @@ typedef struct decoding {
     const twi_decoder *decoder;
     twi_decode_kernel kernel;
     tw_size2d grid;
-    uint64_t unit;      /* The elements to a factor, as the kernel takes them: a group, or one. */
-    uint64_t codes_end; /* Of the run at hand, in bytes. */
+    uint64_t unit;       /* The elements to a factor, as the kernel takes them: a group, or one. */
+    uint64_t codes_end;  /* Of the run at hand, in bytes. */
+    uint64_t shared_end; /* Of the codes that sibling pieces will want too, or 0. */
     float global_scale;
     float blocks[MOST_FACTORS], factors[MOST_FACTORS], zero_points[MOST_FACTORS];
 } decoding;
@@ -162,10 +163,10 @@ static void decode_stretch(decoding *d, stretch s, uint8_t *out) {
     const size_t skipped = s.left % TWI_GROUP;
     s.left -= skipped;
     const uint64_t offset = codes_before(d->decoder, s.row, s.left);
-    const uint8_t *codes =
-        twi_read_input(d->worker, TWI_AHEAD_DATA, source->input, source->start + offset,
-                       codes_before(d->decoder, s.row, s.right) - offset,
-                       twi_min(d->codes_end - offset, CODE_READ_BYTES));
+    const uint8_t *codes = twi_read_input(
+        d->worker, TWI_AHEAD_DATA, source->input, source->start + offset,
+        codes_before(d->decoder, s.row, s.right) - offset,
+        d->shared_end ? d->shared_end - offset : twi_min(d->codes_end - offset, CODE_READ_BYTES));
     load_scaling(d, s);
     if (d->worker->status != TW_OK) {
         return;
@@ -224,6 +225,8 @@ tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const tw
         read_plain(&d, &decoder->global_scale, TWI_AHEAD_ZERO_POINTS, 0, 1, &d.global_scale);
     }
     const size_t size = loader->element_bytes;
+    const uint64_t shared_rows = twi_div_up(runs->shared_end / size, decoder->matrix.width);
+    d.shared_end = twi_min(shared_rows * decoder->row_bytes, loader->source.bytes);
     for (uint64_t run = 0; run < runs->count && worker->status == TW_OK; run++) {
         decode_run(&d, twi_run_offset(runs, run) / size, runs->bytes / size,
                    out + run * runs->bytes);

@@ -24,6 +24,12 @@ enum {
     TWI_TRANSPOSED_BLOCK_COLUMNS = 512
 };
 
+/* Pieces of a mesh that take their values from the same rows of a file: `count` of them, `stride`
+ * apart. One task does them all, so that those rows are read once, and whole. */
+typedef struct twi_siblings {
+    uint64_t count, stride;
+} twi_siblings;
+
 typedef struct twi_rect {
     uint64_t top, left, height, width;
 } twi_rect;
@@ -73,6 +79,7 @@ struct tw_plan {
     bool keeps_groups; /* Block floats may come through unchanged. */
 
     tw_size2d step, block;
+    twi_siblings siblings;
     uint32_t batch_groups; /* Encoded at a time. */
     bool reads_long_rows;  /* Few enough at once for the hardware to prefetch. */
     bool transposing;      /* The source runs down the destination's columns. */
@@ -100,5 +107,7 @@ void twi_choose_conversions(tw_plan *plan, const twi_job *job);
 /* blocking.c */
 void twi_choose_blocking(tw_plan *plan);
 tw_size2d twi_task_size(const tw_plan *plan, uint32_t threads);
+/* The columns of a task whose sources are staged at one time. */
+uint64_t twi_slice_width(const tw_plan *plan, tw_size2d task);
 
 #endif

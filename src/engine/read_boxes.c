@@ -65,11 +65,39 @@ static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const t
         return twi_decode_runs(worker, loader, runs, out);
     }
     const twi_input *input = &worker->inputs[loader->source.input];
-    for (uint64_t run = 0; run < runs->count; run++) {
-        TWI_TRY(input->read(input->user, loader->source.start + twi_run_offset(runs, run),
-                            out + run * runs->bytes, runs->bytes, worker->error));
+    const twi_source *source = &loader->source;
+    for (uint64_t run = 0; run < runs->count; run++, out += runs->bytes) {
+        const uint64_t offset = twi_run_offset(runs, run);
+        if (!runs->shared_end) {
+            TWI_TRY(
+                input->read(input->user, source->start + offset, out, runs->bytes, worker->error));
+            continue;
+        }
+        const uint8_t *bytes =
+            twi_read_input(worker, TWI_AHEAD_DATA, source->input, source->start + offset,
+                           runs->bytes, twi_min(runs->shared_end, source->bytes) - offset);
+        if (!bytes) {
+            return worker->status;
+        }
+        memcpy(out, bytes, runs->bytes);
     }
     return TW_OK;
+}
+
+/* The end of the rows that the runs lie in, if those are adjacent and the siblings use most of
+ * each. */
+static uint64_t end_of_shared_rows(const tw_plan *plan, const twi_runs *runs) {
+    if (plan->siblings.count == 1 || runs->axis_count == 0 ||
+        magnitude(runs->axes[0]->stride) > MOST_WASTE * plan->siblings.count * runs->bytes) {
+        return 0;
+    }
+    int64_t span = runs->axes[0]->stride;
+    for (uint32_t i = 0; i < runs->axis_count; span *= (int64_t)runs->axes[i++]->size) {
+        if (span < 0 || runs->axes[i]->stride != span) {
+            return 0;
+        }
+    }
+    return (uint64_t)(runs->first + span);
 }
 
 /* Reads the box's elements into the staging buffer, and rewrites the box to find them there. The
@@ -92,10 +120,12 @@ static tw_status read_box(stager *stage, twi_box *box) {
         run_bytes += reach;
         lead += axes[inner]->stride < 0 ? reach : 0;
     }
-    twi_runs runs = {box->offset - (int64_t)lead, 1, run_bytes, axes + inner, axis_count - inner};
+    twi_runs runs = {box->offset - (int64_t)lead, 1, run_bytes, axes + inner,
+                     axis_count - inner,          0};
     for (uint32_t i = inner; i < axis_count; i++) {
         runs.count *= axes[i]->size;
     }
+    runs.shared_end = end_of_shared_rows(plan, &runs);
     twi_buffer *staging = &stage->worker->buffers->staging;
     if (!twi_buffer_reserve(plan, staging, stage->used + runs.count * run_bytes)) {
         return twi_out_of_memory(stage->error);

@@ -15,6 +15,7 @@ typedef struct run {
     const twi_input *inputs;
     const twi_output *output;
     tw_size2d task_size, task_grid;
+    uint64_t slice_width;
     bool streaming;
     twi_buffers *buffers; /* One for each thread of a plan that stages. */
     atomic_uint_fast64_t bytes_done;
@@ -32,13 +33,25 @@ static twi_rect task_rect(const run *job, uint64_t index) {
                       twi_min(job->task_size.width, whole.width - left)};
 }
 
-static tw_status write_out(const run *job, const twi_worker *worker, uint64_t offset,
-                           uint64_t pitch, uint64_t strips, tw_error *error) {
-    const bool contiguous = pitch == worker->out_pitch;
-    const size_t bytes = worker->out_pitch * (contiguous ? strips : 1);
+/* Where a task's rectangle of one piece begins in the output. */
+static uint64_t output_offset(const twi_target *target, uint64_t piece, twi_rect task) {
+    const uint64_t pitch = bytes_of_columns(target, target->physical.width);
+    const uint64_t within =
+        task.top / target->tile.height * pitch + bytes_of_columns(target, task.left);
+    return target->start + piece * target->piece_bytes + (target->dense ? within : 0);
+}
+
+static tw_status write_out(const run *job, const uint8_t *bytes, uint64_t piece, twi_rect task,
+                           tw_error *error) {
+    const twi_target *target = &job->plan->target;
+    const uint64_t offset = output_offset(target, piece, task);
+    const uint64_t pitch = bytes_of_columns(target, target->physical.width);
+    const uint64_t strips = task.height / target->tile.height;
+    const bool contiguous = task.width == target->physical.width;
+    const size_t count = bytes_of_columns(target, task.width) * (contiguous ? strips : 1);
     for (uint64_t strip = 0; strip < (contiguous ? 1 : strips); strip++) {
-        TWI_TRY(job->output->write(job->output->user, offset + strip * pitch,
-                                   worker->out + strip * bytes, bytes, error));
+        TWI_TRY(job->output->write(job->output->user, offset + strip * pitch, bytes + strip * count,
+                                   count, error));
     }
     return TW_OK;
 }
@@ -54,20 +67,36 @@ static tw_status report_progress(run *job, uint32_t thread, uint64_t bytes, tw_e
     return TW_OK;
 }
 
+static tw_status fill_slice(twi_worker *worker, uint64_t piece, twi_rect slice, uint8_t *out) {
+    const tw_plan *plan = worker->plan;
+    for (uint32_t dim = 0; dim < TW_MAX_RANK; dim++) {
+        worker->piece_origin[dim] = 0;
+    }
+    if (plan->target.piece_count > 1) {
+        twi_piece_origin(plan->target.spec, piece, worker->piece_origin);
+    }
+    worker->task = slice;
+    worker->out = out;
+    worker->streams_groups = worker->streaming && plan->only_moves &&
+                             ((uintptr_t)out | worker->out_pitch) % TWI_GROUP == 0;
+    TWI_TRY(twi_read_boxes(worker));
+    twi_run_task(worker);
+    return worker->status;
+}
+
+/* A task is one rectangle of some sibling pieces. With a callback, it gathers them in a buffer. */
 static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error *error) {
     run *job = user;
     const tw_plan *plan = job->plan;
     const twi_target *target = &plan->target;
+    const twi_siblings siblings = plan->siblings;
     const uint64_t tasks_per_piece = job->task_grid.height * job->task_grid.width;
-    const uint64_t piece = index / tasks_per_piece;
+    const uint64_t family = index / tasks_per_piece;
+    const uint64_t first_piece =
+        family / siblings.stride * siblings.stride * siblings.count + family % siblings.stride;
     const twi_rect task = task_rect(job, index % tasks_per_piece);
-    const uint64_t strips = task.height / target->tile.height;
     const uint64_t strip_bytes = bytes_of_columns(target, task.width);
-    const uint64_t pitch = bytes_of_columns(target, target->physical.width);
-    uint64_t offset = target->start + piece * target->piece_bytes;
-    if (target->dense) {
-        offset += task.top / target->tile.height * pitch + bytes_of_columns(target, task.left);
-    }
+    const uint64_t task_bytes = task.height / target->tile.height * strip_bytes;
 
     twi_worker worker;
     worker.plan = plan;
@@ -75,31 +104,29 @@ static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error 
     worker.buffers = job->buffers ? &job->buffers[thread] : NULL;
     worker.status = TW_OK;
     worker.error = error;
-    worker.task = task;
-    for (uint32_t dim = 0; dim < TW_MAX_RANK; dim++) {
-        worker.piece_origin[dim] = 0;
-    }
-    if (target->piece_count > 1) {
-        twi_piece_origin(target->spec, piece, worker.piece_origin);
-    }
-    const bool writes = job->output->write && worker.buffers;
-    if (writes && !twi_buffer_reserve(plan, &worker.buffers->output, strips * strip_bytes)) {
+    worker.streaming = job->streaming;
+    twi_buffer *gathered = job->output->write && worker.buffers ? &worker.buffers->output : NULL;
+    if (gathered && !twi_buffer_reserve(plan, gathered, siblings.count * task_bytes)) {
         return twi_out_of_memory(error);
     }
-    worker.out = writes ? worker.buffers->output.data : (uint8_t *)job->output->data + offset;
-    worker.out_pitch = writes ? strip_bytes : pitch;
-    worker.streaming = job->streaming;
+    worker.out_pitch = gathered ? strip_bytes : bytes_of_columns(target, target->physical.width);
 
-    worker.streams_groups =
-        worker.streaming && plan->only_moves && ((uintptr_t)worker.out | pitch) % TWI_GROUP == 0;
-
-    TWI_TRY(twi_read_boxes(&worker));
-    twi_run_task(&worker);
-    TWI_TRY(worker.status);
-    if (writes) {
-        TWI_TRY(write_out(job, &worker, offset, pitch, strips, error));
+    for (uint64_t done = 0; done < task.width; done += job->slice_width) {
+        const twi_rect slice = {task.top, task.left + done, task.height,
+                                twi_min(job->slice_width, task.width - done)};
+        for (uint64_t i = 0; i < siblings.count; i++) {
+            const uint64_t piece = first_piece + i * siblings.stride;
+            uint8_t *out = gathered
+                               ? gathered->data + i * task_bytes + bytes_of_columns(target, done)
+                               : (uint8_t *)job->output->data + output_offset(target, piece, slice);
+            TWI_TRY(fill_slice(&worker, piece, slice, out));
+        }
     }
-    return report_progress(job, thread, strips * strip_bytes, error);
+    for (uint64_t i = 0; gathered && i < siblings.count; i++) {
+        TWI_TRY(write_out(job, gathered->data + i * task_bytes, first_piece + i * siblings.stride,
+                          task, error));
+    }
+    return report_progress(job, thread, siblings.count * task_bytes, error);
 }
 
 static tw_status check_callbacks(const tw_plan *plan, const twi_input *inputs,
@@ -155,6 +182,7 @@ tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input
     run job = {.plan = plan, .inputs = inputs, .output = output};
     job.streaming = should_stream(plan, output);
     job.task_size = twi_task_size(plan, threads);
+    job.slice_width = twi_slice_width(plan, job.task_size);
     job.task_grid = (tw_size2d){twi_div_up(target->physical.height, job.task_size.height),
                                 twi_div_up(target->physical.width, job.task_size.width)};
     if (plan->stages) {
@@ -163,7 +191,8 @@ tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input
             return twi_out_of_memory(error);
         }
     }
-    const uint64_t tasks = job.task_grid.height * job.task_grid.width * target->piece_count;
+    const uint64_t tasks =
+        job.task_grid.height * job.task_grid.width * target->piece_count / plan->siblings.count;
     const tw_status status = twi_parallel_for(context, tasks, threads, run_task, &job, error);
     free_buffers(&plan->allocator, job.buffers, threads);
     return status;

@@ -72,6 +72,8 @@ typedef struct twi_runs {
     uint64_t count, bytes;
     twi_axis *const *axes;
     uint32_t axis_count;
+    /* If not 0, sibling pieces will want what lies between the runs, up to this offset. */
+    uint64_t shared_end;
 } twi_runs;
 
 /* Streams whole cache lines, and holds the rest back until the bytes after them come. */
