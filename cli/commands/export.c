@@ -62,6 +62,7 @@ const cli_command cli_export_command = {
              .value = "CHECKPOINT",
              .help = "SRC is a cache, made from this checkpoint"},
             {.name = "set",
+             .repeatable = true,
              .value = "NAME=VALUE,...",
              .help = "Of a cache with several presets, take the files that these values give"},
             {.name = "dtype", .value = "D", .help = "Likewise, of a cache with several dtypes"},

@@ -375,6 +375,10 @@ static tw_status fill_plan(twi_cache_plan *plan, tw_error *error) {
     plan->budget = BASE_BUDGET + BUDGET_PER_TENSOR * (uint64_t)checkpoint->tensor_count;
     TWI_TRY(twi_request_read(plan, error));
     planner p = {.plan = plan, .bytes_left = BASE_OUTPUT_BYTES, .error = error};
+    for (size_t i = 0; checkpoint->is_outline && i < checkpoint->tensor_count; i++) {
+        p.bytes_left =
+            twi_add(p.bytes_left, twi_mul(checkpoint->tensors[i].source.bytes + 64, MOST_GROWTH));
+    }
     for (size_t i = 0; i < checkpoint->file_count; i++) {
         p.bytes_left = twi_add(p.bytes_left, twi_mul(checkpoint->files[i].bytes, MOST_GROWTH));
     }

@@ -1,5 +1,6 @@
 /* What a conversion does to the manifest before its files and after them. See manifest.h. */
 #include "cache/convert.h"
+#include "cache/outline.h"
 
 #include "cache/prune.h"
 #include "io/checksum.h"
@@ -28,6 +29,7 @@ static tw_status is_announced_in(const twi_convert_run *run, const char *path, b
 static tw_status publish_announcement(twi_convert_run *run, tw_text *lines, tw_error *error) {
     char *path = run->announcement;
     twi_put_origin_lines(lines, &run->origin);
+    twi_put_outline_line(lines, run->origin.conversion, &run->plan->model);
     TWI_TRY(
         twi_closed_part_path(&run->journal, twi_hash(lines->data, lines->length, 0), path, error));
     const tw_status status = access(path, F_OK) == 0 && !lines->failed

@@ -1,6 +1,7 @@
 #include "cache/replay.h"
 
 #include "base/dtype.h"
+#include "cache/outline.h"
 
 /* Each is planned again over the whole checkpoint. */
 enum { MOST_REPLAYS = 64, BASE_FILES = 1 << 17 };
@@ -23,13 +24,17 @@ static bool lay_over(const tw_allocator *allocator, json_t *request, twi_choice 
     return is_done;
 }
 
-static tw_status replay(tw_context *context, const twi_record *conversion,
-                        const tw_checkpoint *checkpoint, twi_choice choice, twi_replay *result,
-                        tw_error *error) {
+static tw_status replay(tw_context *context, const twi_manifest *manifest,
+                        const twi_record *conversion, const tw_checkpoint *checkpoint,
+                        twi_choice choice, twi_replay *result, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
     if (!checkpoint) {
+        TWI_TRY(twi_outline_open(manifest, conversion->conversion, &result->outline, error));
+        checkpoint = result->outline;
+    }
+    if (!checkpoint) {
         twi_error_set(&result->failure, TW_ERROR_NOT_FOUND,
-                      "the manifest has no outline of its model");
+                      "the manifest has no outline of its model, as those of 0.1.0 have not");
         return TW_OK;
     }
     json_t *line;
@@ -68,7 +73,8 @@ tw_status twi_replay_all(tw_context *context, const twi_manifest *manifest, cons
             return twi_fail(error, TW_ERROR_UNSUPPORTED,
                             "the conversions in %s give more than %zu files", folder, most_files);
         }
-        TWI_TRY(replay(context, &manifest->records[i], checkpoint, choice, result, error));
+        TWI_TRY(
+            replay(context, manifest, &manifest->records[i], checkpoint, choice, result, error));
         files += result->plan ? result->plan->file_count : 0;
     }
     return TW_OK;
@@ -77,6 +83,7 @@ tw_status twi_replay_all(tw_context *context, const twi_manifest *manifest, cons
 void twi_replays_free(const twi_manifest *manifest, twi_replay *replays) {
     for (size_t i = 0; replays && i < manifest->conversion_count; i++) {
         twi_cache_plan_free(replays[i].plan);
+        tw_checkpoint_free(replays[i].outline);
     }
     twi_free(manifest->allocator, replays);
 }

@@ -56,7 +56,6 @@ def test_what_is_not_compared_is_said(tilewright, write_checkpoint, llama, tmp_p
     assert "vision.w" in warnings
 
 
-@pytest.mark.xfail(reason="the manifest has no outline of the model", strict=True)
 def test_diff_of_two_meshes(tilewright, llama, changed, tmp_path):
     tilewright("convert", llama, "-o", tmp_path / "one", *RECIPE)
     tilewright("convert", llama, "-o", tmp_path / "two", *RECIPE, "--mesh", "1x2")

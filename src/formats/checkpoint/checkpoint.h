@@ -27,6 +27,10 @@ struct tw_checkpoint {
     twi_input *inputs;          /* One for each file, ready for twi_plan_run. */
     twi_stored_tensor *tensors; /* Sorted by name, with no name twice. */
     size_t tensor_count, tensor_capacity;
+    /* An outline has no folder and no files: only the tensors of a model, and its config or NULL.
+     */
+    bool is_outline;
+    struct json_t *outline_config;
 };
 
 /* NULL if there is none. A binary search. */

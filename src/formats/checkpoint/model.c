@@ -26,6 +26,10 @@ tw_status twi_load_beside(const tw_checkpoint *checkpoint, const char *name, jso
 
 static tw_status load_config(twi_model *model, twi_model_options options, tw_error *error) {
     const tw_checkpoint *checkpoint = model->checkpoint;
+    if (checkpoint->is_outline) {
+        model->config = json_incref(checkpoint->outline_config);
+        return TW_OK;
+    }
     const bool is_lone_array = twi_ends_with(checkpoint->path, ".npy");
     if (!options.needs_config && (options.raw || is_lone_array)) {
         return TW_OK;
@@ -150,8 +154,10 @@ static tw_status add_tensors(twi_model *model, bool *is_claimed, tw_error *error
 tw_status twi_model_create(const tw_checkpoint *checkpoint, twi_model_options options,
                            twi_model *model, tw_error *error) {
     const tw_allocator *allocator = &checkpoint->allocator;
-    *model = (twi_model){
-        .checkpoint = checkpoint, .watch = twi_zero_watch_create(checkpoint), .raw = options.raw};
+    *model = (twi_model){.checkpoint = checkpoint,
+                         .watch = twi_zero_watch_create(checkpoint),
+                         .raw = options.raw || checkpoint->is_outline,
+                         .is_outline = checkpoint->is_outline};
     TWI_TRY(load_config(model, options, error));
     model->tensors = twi_alloc_uninitialised(allocator, (uint64_t)checkpoint->tensor_count *
                                                             sizeof *model->tensors);
@@ -201,6 +207,10 @@ static bool choose_names(const twi_model *model, const char *from, const char *t
 
 tw_status twi_model_rename(twi_model *model, const char *from, const char *to, tw_error *error) {
     const tw_allocator *allocator = &model->checkpoint->allocator;
+    /* An outline was taken once the tensors had their new names. */
+    if (model->checkpoint->is_outline) {
+        return TW_OK;
+    }
     char **names = twi_alloc(allocator, model->tensor_count, sizeof *names);
     if (!names) {
         return twi_out_of_memory(error);

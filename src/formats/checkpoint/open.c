@@ -1,6 +1,7 @@
 /* Opening and closing a checkpoint. */
 #include "formats/checkpoint/containers.h"
 
+#include <jansson.h>
 #include <string.h>
 
 static tw_status load(tw_checkpoint *checkpoint, const char *path, tw_error *error) {
@@ -49,6 +50,7 @@ void tw_checkpoint_free(tw_checkpoint *checkpoint) {
     for (size_t i = 0; i < checkpoint->tensor_count; i++) {
         twi_free(allocator, checkpoint->tensors[i].name);
     }
+    json_decref(checkpoint->outline_config);
     twi_free(allocator, checkpoint->tensors);
     twi_free(allocator, checkpoint->inputs);
     twi_free(allocator, checkpoint->files);
