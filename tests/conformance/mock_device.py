@@ -168,6 +168,9 @@ def _prepare(root, cluster):
         "TT_METAL_CACHE": str(root / "cache"),  # So that no real run finds the empty kernels.
         "TT_METAL_LOGS_PATH": str(root),
         "TT_METAL_INSPECTOR_RPC": "0",  # It would listen on a port.
+        # These two would each leave a file in /dev/shm.
+        "TT_METAL_SHM_TRACKING_DISABLED": "1",
+        "OMPI_MCA_btl": "self",
         "TT_METAL_DISABLE_BACKTRACE": "1",
         "TT_LOGGER_LEVEL": "off",
         "LOGURU_LEVEL": "ERROR",

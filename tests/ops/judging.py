@@ -54,6 +54,14 @@ def ignores_dtype_of_rows(call, theirs, ours):
     return is_rows and obeys(call, ours[0]) and ours[0] | {"dtype": theirs[0]["dtype"]} == theirs[0]
 
 
+def loses_padding_above_rank_4(call, theirs, ours):
+    """TT-NN folds the outer dims to tilize, and forgets the padding when it unfolds them."""
+    if call["op"] != "tilize_with_val_padding" or len(ours[0]["shape"]) <= 4:
+        return False
+    is_as_asked = ours[0]["padded"] == call["args"][0]
+    return is_as_asked and ours[0] | {"padded": theirs[0]["padded"]} == theirs[0]
+
+
 def obeys(call, ours):
     memory = call["kwargs"].get("memory_config", ours["memory"])
     is_there = (
@@ -62,8 +70,12 @@ def obeys(call, ours):
     return is_there and ours["dtype"] == call["kwargs"].get("dtype", ours["dtype"])
 
 
-# docs/operations.md lists the same.
-DELIBERATE_DIFFERENCES = [ignores_options_when_idle, ignores_dtype_of_rows]
+# docs/output-specs.md lists the same.
+DELIBERATE_DIFFERENCES = [
+    ignores_options_when_idle,
+    ignores_dtype_of_rows,
+    loses_padding_above_rank_4,
+]
 
 
 def judge(records):

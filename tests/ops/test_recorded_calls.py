@@ -25,3 +25,4 @@ def test_every_operation_is_drawn_and_recorded(records):
     names = set(re.findall(r"^ +(?:ROW\(|ONE_OF\(\w+, )(\w+)\)", table, re.MULTILINE))
     names.remove("downsample")  # TT-NN no longer has it.
     assert {name.split(".")[-1] for name in random_calls.MAKERS} == names
+    assert {record["op"].split(".")[-1] for record in records} == names

@@ -91,6 +91,18 @@ static twi_memory choose_memory(const twi_call *call, const twi_sketch *output,
     return twi_reshaped(twi_input_sketch(call, 0), &output->shape, asked).memory;
 }
 
+/* TT-NN squeezes the padded shape too, so rows that keep their dim keep their padding. */
+static twi_memory choose_for_squeeze(const twi_call *call, const twi_sketch *output,
+                                     const twi_memory *asked) {
+    const twi_sketch input = twi_input_sketch(call, 0);
+    bool listed[TW_MAX_RANK];
+    (void)twi_mark_dims(call, "dim", &input.shape, listed, NULL);
+    const bool drops_last = input.shape.rank > 0 && listed[input.shape.rank - 1] &&
+                            twi_dim_from_end(&input.shape, 1) == 1;
+    return input.layout == TW_LAYOUT_ROW_MAJOR && !drops_last ? output->memory
+                                                              : choose_memory(call, output, asked);
+}
+
 static tw_status run(const twi_call *call, tw_error *error) {
     const twi_box box = twi_whole_box(0, twi_output_shape(call));
     return twi_run_box(call, &box, &call->op.inputs[0], error);
@@ -110,7 +122,7 @@ const twi_operation twi_op_squeeze = {
     .most_inputs = 1,
     .parameters = {{"dim", TWI_SIGNED, TWI_LIST}},
     .specify = specify_squeeze,
-    .choose_memory = choose_memory,
+    .choose_memory = choose_for_squeeze,
     .run = run,
 };
 

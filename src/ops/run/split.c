@@ -126,6 +126,7 @@ static twi_memory memory_of_parts(const twi_call *call, const twi_memory *asked)
     }
     if ((!asked || asked->kind == memory.kind) &&
         twi_scale_shard(&memory, twi_padded_matrix_of(&input), matrix, twi_unit_of(input.layout))) {
+        memory.buffer = asked ? asked->buffer : memory.buffer;
         return memory;
     }
     if (!asked) {

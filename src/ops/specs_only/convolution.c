@@ -136,7 +136,7 @@ static bool is_folded(const convolution *job) {
     return can_fold && tiles_side(down) && tiles_side(across);
 }
 
-/* A 1x1 convolution is a matrix product, which keeps only the cores that get a shard. */
+/* A 1x1 convolution is a matrix product, which stays on its input's cores. */
 static twi_memory as_product(const convolution *job, twi_memory memory) {
     const tw_size2d matrix = twi_matrix_of(&job->output.shape);
     /* Block shards with padded channels are made anew, on cores that divide both counts of tiles.
@@ -150,14 +150,7 @@ static twi_memory as_product(const convolution *job, twi_memory memory) {
         memory = twi_on_busy_cores(job->input.chip, memory.kind,
                                    (tw_size2d){twi_div_up(matrix.height, TWI_TILE_SIDE), across});
     }
-    memory = twi_spread(memory, matrix, TWI_TILE_SIDE);
-    const tw_size2d shards = {twi_div_up(matrix.height, memory.shard.height),
-                              twi_div_up(matrix.width, memory.shard.width)};
-    memory.cores = memory.kind == TW_HEIGHT_SHARDED
-                       ? twi_run_of_cores(twi_bounding_box(&memory.cores), 0, shards.height,
-                                          memory.orientation)
-                       : twi_cores_for(job->input.chip, &memory, shards);
-    return memory;
+    return twi_spread(memory, matrix, TWI_TILE_SIDE);
 }
 
 static twi_memory choose_memory(const twi_call *call, const twi_sketch *output,

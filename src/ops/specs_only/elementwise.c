@@ -117,6 +117,15 @@ static twi_memory choose_for_binary(const twi_call *call, const twi_sketch *outp
 static tw_status specify_where(twi_call *call, tw_error *error) {
     twi_draft draft;
     TWI_TRY(draft_broadcast(call, call->op.input_count > 1, &draft, error));
+    /* With three tensors, a sharded result has the predicate's layout. */
+    const bool is_asked = twi_argument(call, "memory_config");
+    bool is_sharded = draft.memory.layout != TW_INTERLEAVED;
+    for (size_t i = 0; !is_asked && i < call->op.input_count; i++) {
+        is_sharded |= twi_input_spec(call, i)->memory.layout != TW_INTERLEAVED;
+    }
+    if (call->op.input_count == 3 && is_sharded) {
+        draft.layout = twi_input_spec(call, 0)->layout.layout;
+    }
     return twi_add_output(call, &draft, error);
 }
 
