@@ -39,6 +39,7 @@ class Listing:
             for file in files
             if not Path(file["file"]).name.startswith(RUN_TIME_FILES)
         }
+        self.sizes = {file["file"]: file["bytes"] for file in files if file["file"] in self.digests}
         self.flags = ["--mesh-device", self.head["system"]]
         if self.head["model"] == "hf_rope":
             self.flags += ["--set", "hf_rope=true"]

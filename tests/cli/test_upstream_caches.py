@@ -1,11 +1,13 @@
 """The built-in recipes give, byte for byte, the caches that upstream's own model code made."""
 
 import json
+import math
+import os
 import shutil
 
 import pytest
 
-from cache_listings import Listing, digests_in, synthetic_listings
+from cache_listings import Listing, digests_in, model_shapes, synthetic_listings
 
 
 @pytest.fixture
@@ -34,6 +36,23 @@ def convert(tilewright, checkpoint_of, root):
 def test_every_file_is_upstreams(convert, name):
     listing = Listing(name)
     assert listing.differences(convert(listing, *listing.preset_flags)) == {}
+
+
+@pytest.mark.parametrize("name", [name for name in synthetic_listings() if name.endswith("-TG")])
+def test_a_galaxys_files_have_upstreams_names_and_sizes(tilewright, root, name):
+    listing, header, end = Listing(name), {}, 0
+    for tensor, shape in model_shapes(listing.head["config"]).items():
+        offsets = [end, end := end + 2 * math.prod(shape)]
+        header[tensor] = {"dtype": "BF16", "shape": shape, "data_offsets": offsets}
+    source, text = root / listing.head["model_name"], json.dumps(header).encode()
+    source.mkdir(parents=True)
+    (source / "config.json").write_text(json.dumps(listing.head["config"]))
+    (source / "model.safetensors").write_bytes(len(text).to_bytes(8, "little") + text)
+    os.truncate(source / "model.safetensors", 8 + len(text) + end)
+    flags = ["--cache-root", root, *listing.flags, *listing.preset_flags, "--dry-run"]
+    report = tilewright.json("convert", source, *flags)
+    assert report["folder"] == str(root / listing.head["cache_folder"])
+    assert {file["name"]: file["bytes"] for file in report["files"]} == listing.sizes
 
 
 def test_with_no_preset_the_files_of_both_are_written(tilewright, checkpoint_of, convert, tmp_path):

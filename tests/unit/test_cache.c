@@ -61,6 +61,27 @@ static tw_status convert_again(tw_context *context, void *user, tw_error *error)
     return convert(context, NULL, "\"written\": 0", error);
 }
 
+static tw_status convert_below_a_root(tw_context *context, void *user, tw_error *error) {
+    static const char including[] =
+        "{\"tilewright_recipe\": 1, \"include\": \"recipe.json\", \"folder\": \"{mesh_device}\","
+        " \"values\": {\"n\": 1}, \"variants\": {\"n\": [\"1\", \"2\"]},"
+        " \"advise\": [{\"note\": \"a\"}, {\"warning\": \"b\"}], \"environment\": {\"N\": \"{n}\"},"
+        " \"shared\": {\"p\": {\"values\": {\"x\": 0}, \"steps\": []}}, \"rules\": [{\"like\": "
+        "\"p\","
+        " \"match\": \"none\", \"values\": {}, \"steps\": [{\"like\": \"p\"}]}]}";
+    make_inputs(user);
+    const scratch_name path = scratch_write("including.json", including, strlen(including));
+    const tw_convert_options options = {.size = sizeof options,
+                                        .recipe = path.text,
+                                        .dry_run = true,
+                                        .folder_is_root = true,
+                                        .mesh_device = "n300"};
+    tw_cache_report *report;
+    return expect_report(tw_cache_convert(context, scratch_path("model.safetensors").text,
+                                          scratch_path("").text, &options, NULL, &report, error),
+                         &report, "/N300\"");
+}
+
 static tw_status verify(tw_context *context, void *against, tw_error *error) {
     const tw_verify_options options = {.size = sizeof options, .against = against};
     tw_cache_report *report;
@@ -95,6 +116,7 @@ static tw_status accuracy(tw_context *context, void *checkpoint, tw_error *error
 static void each_allocation_may_fail(void **state) {
     (void)state;
     scratch_name checkpoint = scratch_path("model.safetensors");
+    fail_each_allocation(convert_below_a_root, NULL);
     fail_each_allocation(convert_afresh, NULL);
     fail_each_allocation(convert_again, NULL);
     fail_each_allocation(verify, checkpoint.text);
@@ -150,6 +172,8 @@ static void bad_options_are_refused(void **state) {
                  {{.mesh = {0, 2}}, "mesh 0x2"},
                  {{.dtype = &half}, "no dtype float16"},
                  {{.rounding = (tw_rounding)9}, "rounding"},
+                 {{.mesh_device = "T3K", .mesh = {1, 8}}, "give neither"},
+                 {{.mesh_device = "T3K"}, "no config.json"},
                  {{.recipe = "nothing"}, "tt_transformers"}};
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         tw_convert_options options = cases[i].options;
