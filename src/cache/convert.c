@@ -7,6 +7,9 @@
 static tw_status convert(twi_convert_run *run, const tw_progress *progress,
                          tw_cache_report **report, tw_error *error) {
     TWI_TRY(twi_convert_prepare(run, error));
+    if (run->root && !run->options.force) {
+        TWI_TRY(twi_refuse_other_model(run, error));
+    }
     if (!run->options.dry_run) {
         /* They take room, which the check must not count. */
         twi_remove_stale_temporaries(run->folder);

@@ -63,6 +63,9 @@ void twi_convert_free(twi_convert_run *run);
 tw_status twi_convert_check(const twi_convert_run *runs, size_t count, uint64_t *spare_bytes,
                             tw_error *error);
 
+/* other_model.c: refuses a prepared run whose folder holds the files of another checkpoint. */
+tw_status twi_refuse_other_model(const twi_convert_run *run, tw_error *error);
+
 /* convert_manifest.c: step 1, and steps 5 and 6, of the protocol in manifest.h. */
 tw_status twi_convert_announce(twi_convert_run *run, tw_error *error);
 tw_status twi_convert_conclude(twi_convert_run *run, bool has_failed, tw_error *error);

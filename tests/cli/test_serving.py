@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from caches import contents
+from caches import MANIFEST, contents
 
 from llama_models import SMALL, llama_tensors
 
@@ -93,6 +93,21 @@ def test_another_model_is_refused_unless_forced(tilewright, make, tmp_path):
     tilewright("convert", second, *flags, "--force")
     tilewright("verify", cache, "--against", second)
     tilewright("convert", second, *flags)
+
+
+@pytest.mark.parametrize("changes", [{"seed": 1}, {"hidden_size": 128}])
+def test_so_is_one_that_has_no_manifest(tilewright, make, tmp_path, changes):
+    flags = ["--mesh-device", "N150", "--cache-root", tmp_path / "root"]
+    cache, first = tmp_path / "root/N150/tensor_cache_bfp8", make("first")
+    tilewright("convert", first, *flags, "--set", "preset=accuracy")
+    (cache / MANIFEST).unlink()
+    before = contents(cache)
+    assert "another model" in tilewright.refuses("convert", make("second", **changes), *flags)
+    assert sorted(os.listdir(cache)) == sorted(before)
+    os.truncate(cache / min(before), 100)
+    states = {file["state"] for file in tilewright.json("convert", first, *flags)["files"]}
+    assert states == {"adopted", "damaged", "new"}
+    assert contents(cache).items() > before.items()
 
 
 def test_the_same_model_may_have_moved(tilewright, make, tmp_path):

@@ -28,6 +28,7 @@ SPEC = {
 RECIPE = {
     "tilewright_recipe": 1,
     "values": {"rows": "config.hidden_size"},
+    "folder": "cache",
     "rules": [
         {"match": "ids", "skip": True},
         {
@@ -48,7 +49,7 @@ RUNS = {
     "accuracy": "accuracy ../model",
     "convert": "convert ../model -o cache --dtype bfloat8_b",
     "convert-again": "convert ../model -o cache --dtype bfloat8_b + cache",
-    "convert-recipe": "convert ../model -o cache --recipe ../recipe.json --mesh 1x2",
+    "convert-recipe": "convert ../model --cache-root . --recipe ../recipe.json --mesh 1x2",
     "convert-threads": "convert ../large.npy -o cache --dtype bfloat4_b --threads 3",
     "diff": "diff ../cache ../cache",
     "explain": "explain --spec ../spec.json --pages --svg layout.svg",
