@@ -3,10 +3,13 @@
 
 /* A manifest wraps a recipe in a few more levels, and must still be readable. */
 enum { MOST_DEPTH = TWI_MAX_JSON_DEPTH - 8 };
+enum { MOST_NESTED_PIECES = 32 };
 
 typedef struct speller {
-    json_t *pieces; /* Those that have been spelled out, and so may be used. */
-    size_t room;    /* For the values and characters that pieces may still add. */
+    json_t *shared;
+    json_t *done; /* The pieces that have been spelled out. */
+    int nesting;  /* Of the pieces that are waiting for others. */
+    size_t room;  /* For the values and characters that pieces may still add. */
     tw_error *error;
 } speller;
 
@@ -32,14 +35,34 @@ static tw_status charge(speller *s, const json_t *json, int depth) {
     return TW_OK;
 }
 
+static tw_status spell_rule(speller *s, json_t *rule);
+
+/* A piece is spelled out when it is first needed, so their order does not matter. */
+static tw_status spell_piece(speller *s, const char *name, json_t *piece) {
+    if (json_object_get(s->done, name)) {
+        return TW_OK;
+    }
+    if (s->nesting == MOST_NESTED_PIECES) {
+        return twi_fail(s->error, TW_ERROR_UNSUPPORTED,
+                        "more than %d pieces are like one another; is %s like itself?",
+                        MOST_NESTED_PIECES, name);
+    }
+    TWI_TRY(twi_check_rule_keys(piece, "a piece", s->error));
+    s->nesting++;
+    TWI_TRY(spell_rule(s, piece));
+    s->nesting--;
+    json_object_del(piece, "comment");
+    return json_object_set(s->done, name, piece) ? twi_out_of_memory(s->error) : TW_OK;
+}
+
 static tw_status take_piece(speller *s, const json_t *like, int depth, json_t **piece) {
     const char *name;
     TWI_TRY(twi_json_read_string(like, "like", &name, s->error));
-    *piece = json_object_get(s->pieces, name);
+    *piece = json_object_get(s->shared, name);
     if (!*piece) {
-        return twi_fail(s->error, TW_ERROR_FORMAT,
-                        "like: \"shared\" has no piece \"%s\" above this place", name);
+        return twi_fail(s->error, TW_ERROR_FORMAT, "like: \"shared\" has no piece \"%s\"", name);
     }
+    TWI_TRY(spell_piece(s, name, *piece));
     return charge(s, *piece, depth);
 }
 
@@ -128,22 +151,14 @@ static tw_status spell_rule(speller *s, json_t *rule) {
     return TW_OK;
 }
 
-static tw_status add_piece(speller *s, const char *name, json_t *piece) {
-    TWI_TRY(twi_check_rule_keys(piece, "a piece", s->error));
-    json_object_del(piece, "comment");
-    return json_object_set(s->pieces, name, piece) ? twi_out_of_memory(s->error) : TW_OK;
-}
-
 static tw_status spell_recipe(speller *s, json_t *recipe) {
-    json_t *shared = twi_json_get(recipe, "shared");
-    if (shared && !json_is_object(shared)) {
-        return twi_json_mismatch(shared, "shared", "an object", s->error);
+    if (s->shared && !json_is_object(s->shared)) {
+        return twi_json_mismatch(s->shared, "shared", "an object", s->error);
     }
     const char *name;
     json_t *piece;
-    json_object_foreach(shared, name, piece) {
-        tw_status status = spell_rule(s, piece);
-        status = status == TW_OK ? add_piece(s, name, piece) : status;
+    json_object_foreach(s->shared, name, piece) {
+        const tw_status status = spell_piece(s, name, piece);
         if (status != TW_OK) {
             twi_error_prepend(s->error, "shared.%s: ", name);
             return status;
@@ -162,8 +177,8 @@ static tw_status spell_recipe(speller *s, json_t *recipe) {
 }
 
 tw_status twi_recipe_spell_out(json_t *recipe, tw_error *error) {
-    speller s = {json_object(), TWI_MAX_RECIPE_BYTES, error};
-    const tw_status status = s.pieces ? spell_recipe(&s, recipe) : twi_out_of_memory(error);
-    json_decref(s.pieces);
+    speller s = {twi_json_get(recipe, "shared"), json_object(), 0, TWI_MAX_RECIPE_BYTES, error};
+    const tw_status status = s.done ? spell_recipe(&s, recipe) : twi_out_of_memory(error);
+    json_decref(s.done);
     return status;
 }

@@ -54,7 +54,7 @@ def test_pieces_give_keys_values_and_steps(run, tmp_path):
             "steps": [{"like": "cut"}, {"concat": {"dim": 0, "with": [part]}}],
         },
     ]
-    run(write_recipe(tmp_path, *rules, shared=shared))
+    run(write_recipe(tmp_path, *rules, shared=dict(sorted(shared.items()))))
     assert values_of(tmp_path, "cut3") == A.T[3:5].tobytes()
     assert values_of(tmp_path, "cut0") == (-A).T[:2].tobytes()
     assert values_of(tmp_path, "joined") == np.concatenate([A.T[:2], -A.T]).tobytes()
@@ -94,7 +94,7 @@ NESTING |= {
     ("more", "message"),
     [
         ({"rules": [{"match": "a", "like": "x"}]}, 'rule 1 (a): like: "shared" has no piece "x"'),
-        ({"shared": {"x": {"like": "x"}}}, 'shared.x: like: "shared" has no piece "x" above'),
+        ({"shared": {"x": {"like": "x"}}}, "is x like itself?"),
         ({"shared": {"x": {"dtyp": "int32"}}}, "dtyp"),
         ({"shared": {"x": 3}}, "shared.x: "),
         ({"shared": {"x": {}, "y": {"steps": [{"like": "x"}]}}}, '"x" has no list of steps'),
