@@ -32,6 +32,14 @@ static tw_status describe(const twi_scheme *scheme, twi_candidate *candidate, tw
     twi_add_part(candidate, candidate->codes, TWI_PARAMETERS_NONE);
     TWI_TRY(scheme->describe(candidate, error));
     TWI_TRY(check_kind(scheme, candidate->quantisation->kind.text, error));
+    /* No bytes bound the dims of an empty tensor, and unpacking multiplies one of them. */
+    const tw_shape *shape = &candidate->logical.shape;
+    for (uint32_t dim = 0; dim < shape->rank; dim++) {
+        if (shape->dims[dim] > INT64_MAX) {
+            return twi_fail(error, TW_ERROR_FORMAT, "its shape, %s, has a dim of 2^63 or more",
+                            twi_shape_label(shape).text);
+        }
+    }
     for (uint32_t i = 0; i < candidate->logical.part_count; i++) {
         const twi_stored_tensor *part = candidate->logical.parts[i];
         if (part->fortran_order || part->source.big_endian) {
