@@ -61,15 +61,15 @@ def join(dim, tensor, *steps, **more):
 
 def transforms(other, rank):
     """For weights whose sides are 160 and 288, in either order. `plain` is one in bfloat16."""
-    turn = {"transpose": [-2, -1]}
+    turn, few_rows = {"transpose": [-2, -1]}, cut(-2, 0, 45)
     chains = [
         [],
         [turn],
         [turn, turn],
         [{"permute": list(range(rank))[::-1]}],
         [{"reshape": [-1]}],
-        [{"reshape": [-1, 45]}],
-        [{"reshape": [-1, 9, 5, 2]}, {"permute": [2, 0, 3, 1]}, {"reshape": [90, -1]}],
+        [few_rows, {"reshape": [-1, 45]}],
+        [few_rows, {"reshape": [-1, 9, 5, 2]}, {"permute": [2, 0, 3, 1]}, {"reshape": [90, -1]}],
         [{"reshape": [-1, 80, 2]}, cut(-1, 1, 2), {"reshape": [-1, 80]}],
         [turn, {"reshape": [-1, 2]}, cut(-1, 0, 1), {"reshape": [-1, 80]}],
         [{"reshape": [-1]}, cut(0, 287, 9000)],
