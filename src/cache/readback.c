@@ -6,14 +6,32 @@
 
 #include <stdlib.h>
 
-static twi_role role_of(const char *tensor, const char *file) {
-    const bool is_head_file = strstr(file, "lm_head") || strstr(file, "output");
-    if (twi_ends_with(tensor, "embed_tokens.weight") || twi_ends_with(tensor, "wte.weight")) {
-        return is_head_file ? TWI_ROLE_HEAD : TWI_ROLE_OWN;
+static bool is_embedding(const char *tensor) {
+    return twi_ends_with(tensor, "embed_tokens.weight") || twi_ends_with(tensor, "wte.weight");
+}
+
+static bool is_head(const char *tensor) {
+    return twi_ends_with(tensor, "lm_head.weight");
+}
+
+/* A model that stores both matrices and does not tie them never has one stand for the other. */
+static bool may_be_tied(const twi_model *model) {
+    bool has_embedding = false, has_head = false;
+    for (size_t i = 0; i < model->tensor_count; i++) {
+        has_embedding |= is_embedding(model->tensors[i].name);
+        has_head |= is_head(model->tensors[i].name);
     }
-    const bool is_embedding_file = !is_head_file && strstr(file, "embed");
-    return twi_ends_with(tensor, "lm_head.weight") && is_embedding_file ? TWI_ROLE_EMBEDDING
-                                                                        : TWI_ROLE_OWN;
+    return !has_embedding || !has_head ||
+           json_is_true(twi_json_get(model->config, "tie_word_embeddings"));
+}
+
+static twi_role role_of(const twi_model *model, const char *tensor, const char *file) {
+    const bool is_head_file = strstr(file, "lm_head") || strstr(file, "output");
+    if (is_head_file) {
+        return is_embedding(tensor) && may_be_tied(model) ? TWI_ROLE_HEAD : TWI_ROLE_OWN;
+    }
+    return is_head(tensor) && strstr(file, "embed") && may_be_tied(model) ? TWI_ROLE_EMBEDDING
+                                                                          : TWI_ROLE_OWN;
 }
 
 static uint64_t hash_arithmetic(const twi_arithmetic *arithmetic) {
@@ -62,11 +80,11 @@ static tw_status add_weight(twi_readback *readback, const twi_recorded_file *fil
         .name = file->name, .checksum = file->checksum, .spec = tw_spec_retain(weight->spec)};
     for (size_t i = 0; i < tensor->source_count; i++) {
         const twi_source *source = &tensor->sources[i];
-        readback->held[readback->count++] =
-            (twi_held_tensor){.logical = twi_model_lookup(&file->plan->model, source->name),
-                              .role = role_of(source->name, file->planned->name),
-                              .arithmetic = hash_arithmetic(&source->arithmetic),
-                              .dtype = weight->spec->layout.dtype};
+        readback->held[readback->count++] = (twi_held_tensor){
+            .logical = twi_model_lookup(&file->plan->model, source->name),
+            .role = role_of(&file->plan->model, source->name, file->planned->name),
+            .arithmetic = hash_arithmetic(&source->arithmetic),
+            .dtype = weight->spec->layout.dtype};
     }
     for (uint32_t piece = 0; piece < weight->spec->geometry.piece_count; piece++) {
         TWI_TRY(add_piece(readback, weight, piece, error));

@@ -1,6 +1,8 @@
 #include "cache/recording.h"
 
 #include "base/warnings.h"
+#include "cache/likeness.h"
+#include "cache/origin.h"
 #include "cache/report.h"
 
 /* The line that describes a file, or failing that the one that expects it; NULL if there is
@@ -36,8 +38,25 @@ static tw_status add_file(twi_recording *recording, const char *prefix, twi_reco
     return TW_OK;
 }
 
+static tw_status add_unplanned(twi_recording *recording, const char *prefix, const char *name,
+                               tw_error *error) {
+    const tw_allocator *allocator = twi_allocator(recording->context);
+    tw_text path = twi_text_begin(allocator);
+    twi_text_printf(&path, "%s%s", prefix, name);
+    twi_string_list *list = &recording->unplanned;
+    if (path.failed || !twi_reserve(allocator, &list->items, &list->capacity, list->count + 1,
+                                    sizeof *list->items)) {
+        twi_text_discard(&path);
+        return twi_out_of_memory(error);
+    }
+    list->items[list->count++] = path.data;
+    return TW_OK;
+}
+
+/* `chosen` holds the conversions as a choice would have made them, or is NULL. It only picks among
+ * the files: a setting may change what a file holds and leave its name alone. */
 static tw_status add_files(twi_recording *recording, size_t index, const char *folder,
-                           twi_choice choice, tw_error *error) {
+                           const twi_replay *chosen, tw_error *error) {
     const twi_recorded_cache *cache = &recording->caches[index];
     const twi_manifest *manifest = &cache->manifest;
     for (size_t i = manifest->conversion_count; i < manifest->count;) {
@@ -50,22 +69,31 @@ static tw_status add_files(twi_recording *recording, size_t index, const char *f
         if (!conversion) {
             continue;
         }
-        const twi_replay *replay = &cache->replays[conversion - manifest->records];
+        const size_t number = (size_t)(conversion - manifest->records);
+        const twi_replay *replay = &cache->replays[number];
+        const twi_replay *choice = chosen ? &chosen[number] : replay;
         if (!replay->plan) {
             return twi_fail(error, replay->failure.status,
                             "cannot work out how %s in %s was made: %s", line->name, folder,
                             replay->failure.message);
+        }
+        if (!choice->plan) {
+            return twi_fail(error, choice->failure.status,
+                            "cannot choose among the files in %s: %s", folder,
+                            choice->failure.message);
         }
         const twi_recorded_file file = {.plan = replay->plan,
                                         .planned = twi_cache_plan_find(replay->plan, line->name),
                                         .checksum = line->checksum,
                                         .is_present = line->kind == TWI_RECORD_FILE &&
                                                       !twi_is_absent_from(folder, line->name)};
-        /* A file that a choice passes over is of another preset, and no cause for a warning. */
-        const bool is_traced = file.planned || choice.settings || choice.dtype;
-        recording->untraced -= file.is_present && is_traced && recording->untraced > 0;
-        if (file.planned) {
-            TWI_TRY(add_file(recording, recording->tree.marked.items[index], file, error));
+        const char *prefix = recording->tree.marked.items[index];
+        recording->untraced -= file.is_present && recording->untraced > 0;
+        if (!file.planned && file.is_present) {
+            TWI_TRY(add_unplanned(recording, prefix, line->name, error));
+        } else if (file.planned && twi_cache_plan_find(choice->plan, line->name)) {
+            cache->replays[number].is_used = true;
+            TWI_TRY(add_file(recording, prefix, file, error));
         }
     }
     return TW_OK;
@@ -79,9 +107,19 @@ static tw_status load_cache(twi_recording *recording, size_t index, const char *
         return twi_fail(error, TW_ERROR_FORMAT,
                         "the manifest in %s is damaged; convert again to mend it", folder);
     }
-    TWI_TRY(twi_replay_all(recording->context, &cache->manifest, folder, checkpoint, choice,
-                           &cache->replays, error));
-    return add_files(recording, index, folder, choice, error);
+    TWI_TRY(twi_replay_all(recording->context, &cache->manifest, folder, checkpoint,
+                           (twi_choice){0}, &cache->replays, error));
+    twi_replay *chosen = NULL;
+    tw_status status = TW_OK;
+    if (choice.settings || choice.dtype) {
+        status = twi_replay_all(recording->context, &cache->manifest, folder, checkpoint, choice,
+                                &chosen, error);
+    }
+    if (status == TW_OK) {
+        status = add_files(recording, index, folder, chosen, error);
+    }
+    twi_replays_free(&cache->manifest, chosen);
+    return status;
 }
 
 tw_status twi_recording_load(tw_context *context, const char *root, const tw_checkpoint *checkpoint,
@@ -113,7 +151,39 @@ tw_status twi_recording_load(tw_context *context, const char *root, const tw_che
                         : twi_out_of_memory(error);
         twi_free(allocator, folder);
     }
+    twi_string_list_sort(&recording->unplanned);
     return status;
+}
+
+static tw_status check_cache_like(const twi_recorded_cache *cache, const twi_origin *given,
+                                  bool *has_other_values, tw_error *error) {
+    twi_origins origins;
+    tw_status status = twi_origins_read(&cache->manifest, &origins, error);
+    for (size_t i = 0; i < cache->manifest.conversion_count && status == TW_OK; i++) {
+        if (cache->replays[i].is_used) {
+            *has_other_values |= twi_is_other_checkpoint(&origins.items[i], given);
+            status = twi_check_like(&cache->manifest, origins.items[i].conversion,
+                                    &cache->replays[i].plan->model, error);
+            status = status == TW_ERROR_UNSUPPORTED ? TW_OK : status;
+        }
+    }
+    twi_origins_free(&origins);
+    return status;
+}
+
+tw_status twi_recording_check_like(const twi_recording *recording, const tw_checkpoint *checkpoint,
+                                   bool *has_other_values, tw_error *error) {
+    twi_origin given = {0};
+    *has_other_values = false;
+    TWI_TRY(twi_origin_from_checkpoint(checkpoint, &given, error));
+    for (size_t i = 0; i < recording->tree.marked.count; i++) {
+        TWI_TRY(check_cache_like(&recording->caches[i], &given, has_other_values, error));
+    }
+    if (recording->unplanned.count > 0) {
+        return twi_invalid(error, "%s is not the model that %s was made from: it does not give %s",
+                           checkpoint->path, recording->root, recording->unplanned.items[0]);
+    }
+    return TW_OK;
 }
 
 void twi_recording_free(twi_recording *recording) {
@@ -127,6 +197,7 @@ void twi_recording_free(twi_recording *recording) {
     }
     twi_free(allocator, recording->files);
     twi_free(allocator, recording->caches);
+    twi_string_list_free(allocator, &recording->unplanned);
     twi_tree_free(allocator, &recording->tree);
     *recording = (twi_recording){0};
 }

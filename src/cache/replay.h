@@ -9,6 +9,7 @@ typedef struct twi_replay {
     twi_cache_plan *plan;
     tw_checkpoint *outline; /* What the plan was made from, if no checkpoint was given. */
     tw_error failure;       /* If there is no plan. */
+    bool is_used;           /* By a file of a recording. */
 } twi_replay;
 
 /* Laid over each request, to choose among a cache's files. Either may be NULL. */

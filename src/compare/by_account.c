@@ -35,6 +35,15 @@ static tw_status list_recorded_files(twi_tensor_set *model, const twi_tensor_set
     if (!is_loaded || !recording->has_recipe) {
         return TW_OK;
     }
+    tw_error unlike;
+    bool has_other_values;
+    const tw_status status =
+        twi_recording_check_like(recording, model->checkpoint, &has_other_values, &unlike);
+    if (status == TW_ERROR_INVALID) {
+        model->unlike = unlike;
+    } else if (status != TW_OK) {
+        return twi_fail(error, status, "%s", unlike.message);
+    }
     TWI_TRY(replace_entries(model, recording->file_count, error));
     for (size_t i = 0; i < model->count; i++) {
         const twi_recorded_file *file = &recording->files[i];
@@ -53,13 +62,15 @@ static int compare_names(const void *name, const void *entry) {
     return strcmp(name, ((const twi_set_entry *)entry)->name);
 }
 
-/* Each file is paired with its own dtype's, and those that follow from no tensor drop out. */
+/* Each file is paired with its own dtype's, and those that no manifest traces drop out. One that
+ * the checkpoint does not give stays, and has no twin. */
 static void keep_traced_files(twi_tensor_set *cache, const twi_tensor_set *model) {
     size_t kept = 0;
     for (size_t i = 0; i < cache->count; i++) {
         twi_set_entry entry = cache->entries[i];
         entry.stem_length = strlen(entry.name);
-        if (bsearch(entry.name, model->entries, model->count, sizeof entry, compare_names)) {
+        if (bsearch(entry.name, model->entries, model->count, sizeof entry, compare_names) ||
+            twi_string_list_has(&model->recording.unplanned, entry.name)) {
             cache->entries[kept++] = entry;
         }
     }
@@ -150,6 +161,9 @@ tw_status twi_pair_by_account(twi_tensor_set sides[2], tw_error *error) {
 void twi_warn_of_unpaired(const twi_tensor_set *side, tw_text *warnings) {
     if (side->is_as_packed || side->held_names.length > 0) {
         twi_recording_warn(&side->recording, warnings);
+    }
+    if (side->unlike.message[0]) {
+        twi_warn(warnings, "%s", side->unlike.message);
     }
     const twi_cache_plan *plan = side->is_as_packed ? side->recording.files->plan : NULL;
     for (size_t i = 0; plan && i < plan->model.tensor_count; i++) {

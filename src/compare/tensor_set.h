@@ -26,6 +26,7 @@ typedef struct twi_tensor_set {
     twi_recording recording;
     twi_readback readback;
     tw_error no_account;    /* Why the recording could not be had, or an empty text. */
+    tw_error unlike;        /* How a checkpoint differs from the model of the cache, if it does. */
     tw_text held_names;     /* One after another, each with its NUL. */
     bool is_as_packed;      /* A checkpoint's values count as a recipe would store them. */
     twi_set_entry *entries; /* Sorted by stem, and then by name. */

@@ -124,6 +124,8 @@ static tw_status export_checkpoint(twi_export_run *run, const tw_checkpoint *che
         const twi_choice choice = {run->options.settings, run->options.dtype};
         TWI_TRY(twi_recording_load(run->context, run->source, checkpoint, choice, &run->recording,
                                    error));
+        TWI_TRY(
+            twi_recording_check_like(&run->recording, checkpoint, &run->has_other_values, error));
         TWI_TRY(twi_readback_create(&run->recording, &run->cache, error));
         TWI_TRY(twi_take_from_cache(run, error));
     }

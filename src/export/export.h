@@ -55,6 +55,7 @@ typedef struct twi_export_run {
     twi_readback cache;
     tw_text twin_name; /* Of the embedding or the head that a tied model did not store. */
     bool unties, has_float32;
+    bool has_other_values; /* The cache seems to be from another version of the checkpoint. */
     twi_exported_tensor *tensors;
     size_t tensor_count;
     /* What each shard's header begins with. It names the export, by its tensors' names and shapes.

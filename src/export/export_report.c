@@ -151,8 +151,11 @@ tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw
         }
         twi_recording_warn(&run->recording, &report->warnings);
         const tw_checkpoint *checkpoint = run->model.checkpoint;
-        if (checkpoint->left_out) {
-            twi_warn(&report->warnings, "%s", checkpoint->left_out);
+        if (run->has_other_values) {
+            twi_warn(
+                &report->warnings,
+                "%s was made from other values than %s holds, so the export may mix two models",
+                run->source, checkpoint->path);
         }
         twi_model_warn(&run->model, &report->warnings);
         if (!run->model.config) {

@@ -74,6 +74,8 @@ static bool update_config(const twi_export_run *run, json_t *config) {
     for (const char *const *key = twi_quantisation_keys; *key; key++) {
         json_object_del(config, *key);
     }
+    /* It names the source's file of weights, and the export's have the usual names. */
+    json_object_del(config, "transformers_weights");
     bool is_done = true;
     for (size_t i = 0; i < TWI_COUNT(dtype_keys); i++) {
         json_t *dtype = json_object_get(config, dtype_keys[i]);

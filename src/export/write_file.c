@@ -1,4 +1,4 @@
-/* Writing one file of an run, unless it is there already. Comparing costs no more than writing,
+/* Writing one file of an export, unless it is there already. Comparing costs no more than writing,
  * and takes nothing on trust, so both run through the same stream of bytes. */
 #include "base/arith.h"
 #include "base/context.h"

@@ -56,6 +56,18 @@ def test_what_is_not_compared_is_said(tilewright, write_checkpoint, llama, tmp_p
     assert "vision.w" in warnings
 
 
+def test_a_checkpoint_with_another_number_of_layers(tilewright, write_checkpoint, llama, tmp_path):
+    tensors = {name: t for name, t in llama_tensors(SMALL).items() if "layers.1." not in name}
+    short = write_checkpoint(tmp_path / "short", tensors, SMALL | {"num_hidden_layers": 1})
+    tilewright("convert", llama, "-o", tmp_path / "cache", *RECIPE)
+    found = unequal(tilewright.json("diff", tmp_path / "cache", short, status=1))
+    assert {tensor["state"] for tensor in found} == {"only_in_a"}
+    assert len(found) == len(list((tmp_path / "cache").glob("layers.1.*")))
+
+    tilewright("convert", short, "-o", tmp_path / "short-cache", *RECIPE)
+    assert "model.layers.1." in tilewright("diff", tmp_path / "short-cache", llama).stderr
+
+
 def test_diff_of_two_meshes(tilewright, llama, changed, tmp_path):
     tilewright("convert", llama, "-o", tmp_path / "one", *RECIPE)
     tilewright("convert", llama, "-o", tmp_path / "two", *RECIPE, "--mesh", "1x2")

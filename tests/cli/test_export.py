@@ -346,3 +346,13 @@ def test_an_export_exports_to_itself(tilewright, undisturbed, out):
 def test_bad_flags(tilewright, source, out, flags):
     assert flags[0] in tilewright("export", source, "-o", out, *flags, status=2).stderr
     assert not out.exists()
+
+
+def test_a_config_that_names_its_weights(tilewright, write_checkpoint, tmp_path, out):
+    config = {"transformers_weights": "mine.safetensors"}
+    source = write_checkpoint(tmp_path / "m", {"w": np.ones((2, 2), BF16)}, config)
+    (source / "model.safetensors").rename(source / "mine.safetensors")
+    (source / "adapter_model.safetensors").write_bytes(b"")
+    assert tilewright("export", source, "-o", out).stderr.count("adapter_model") == 1
+    assert "transformers_weights" not in config_of(out)
+    tilewright("diff", source, out)

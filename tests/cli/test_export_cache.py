@@ -204,8 +204,66 @@ def test_other_mistakes(tilewright, write_checkpoint, llama, tmp_path):
     assert "manifest" in tilewright.refuses("export", llama, "--against", llama, *out)
     wider = SMALL | {"intermediate_size": 2 * SMALL["intermediate_size"]}
     other = write_checkpoint(tmp_path / "other", llama_tensors(wider), wider)
-    assert "feed_forward" in tilewright.refuses("export", cache, "--against", other, *out)
+    assert "mlp.down_proj.weight was" in tilewright.refuses(
+        "export", cache, "--against", other, *out
+    )
     assert not list((tmp_path / "out").glob("*.safetensors"))
+
+
+def test_a_choice_does_not_change_how_a_file_is_read(tilewright, llama, tmp_path, export):
+    """With hf_rope, the files have the same names and shapes, and their rows another order."""
+    tilewright("convert", llama, "-o", tmp_path / "cache", *RECIPE, "--dtype", "bfloat16")
+    _, expected = export(llama)
+    _, found = export(llama, "--set", "hf_rope=true")
+    for name, values in llama_tensors(SMALL).items():
+        assert_same(found[name], expected[name])
+        np.testing.assert_allclose(found[name].astype(float), values.astype(float), atol=0.01)
+    flags = "--against", llama, "-o", tmp_path / "o", "--set", "no_such=1"
+    assert "no_such" in tilewright.refuses("export", tmp_path / "cache", *flags)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 64},
+        {"num_hidden_layers": 1},
+    ],
+)
+def test_another_architecture_of_the_same_shapes(
+    tilewright, write_checkpoint, llama, tmp_path, change
+):
+    tilewright("convert", llama, "-o", tmp_path / "cache", *RECIPE)
+    other = write_checkpoint(tmp_path / "other", llama_tensors(SMALL), SMALL | change)
+    flags = "--against", other, "-o", tmp_path / "out"
+    assert next(iter(change)) in tilewright.refuses("export", tmp_path / "cache", *flags)
+    assert not (tmp_path / "out").exists()
+
+
+def test_another_version_of_the_model(tilewright, write_checkpoint, llama, tmp_path):
+    tilewright("convert", llama, "-o", tmp_path / "cache", *RECIPE)
+    negated = {name: -values for name, values in llama_tensors(SMALL).items()}
+    tuned = write_checkpoint(tmp_path / "tuned", negated, SMALL)
+    flags = "export", tmp_path / "cache", "-o", tmp_path / "out", "--quiet", "--against"
+    assert tilewright(*flags, llama).stderr == ""
+    assert "may mix two models" in tilewright(*flags, tuned).stderr
+
+
+def test_an_untied_model_whatever_its_files_are_called(
+    tilewright, write_checkpoint, tmp_path, export
+):
+    table = np.ones((32, 32), BF16)
+    tensors = {"model.embed_tokens.weight": table, "lm_head.weight": -table}
+    source = write_checkpoint(tmp_path / "m", tensors)
+    rules = [
+        {"tensor": "model.embed_tokens.weight", "name": "outputs/tokens"},
+        {"tensor": "lm_head.weight", "name": "unembed"},
+    ]
+    recipe = write_recipe(tmp_path, *rules)
+    tilewright("convert", source, "-o", tmp_path / "cache", "--recipe", recipe)
+    report, found = export(source)
+    assert sorted(report["from_cache"]) == sorted(tensors)
+    for name, values in tensors.items():
+        assert_same(found[name], values)
 
 
 def test_accuracy_gives_a_presets_mix(tilewright, llama):

@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 
-/* Leaves `json` alone if there is no such file. */
 tw_status twi_load_beside(const tw_checkpoint *checkpoint, const char *name, json_t **json,
                           tw_error *error) {
     const tw_allocator *allocator = &checkpoint->allocator;
