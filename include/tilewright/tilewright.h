@@ -14,6 +14,7 @@
 #include "tilewright/ops.h"
 #include "tilewright/pack.h"
 #include "tilewright/placement.h"
+#include "tilewright/recorder.h"
 #include "tilewright/spec.h"
 #include "tilewright/spec_json.h"
 #include "tilewright/split.h"

@@ -6,6 +6,7 @@
 #include "base/warnings.h"
 #include "cache/mesh_device.h"
 #include "cache/model_name.h"
+#include "cache/recorded_accounts.h"
 #include "cache/subfolders.h"
 #include "formats/checkpoint/quantised/scheme.h"
 #include "formats/tensorbin/tensorbin.h"
@@ -100,6 +101,10 @@ static tw_status make_weight(const twi_cache_plan *plan, const twi_planned_file 
 
 tw_status twi_cache_plan_weight(const twi_cache_plan *plan, const twi_planned_file *file,
                                 twi_weight *weight, tw_error *error) {
+    if (plan->accounts) {
+        return twi_accounts_weight(plan->context, &plan->model, plan->accounts, file->name, weight,
+                                   error);
+    }
     *weight = (twi_weight){0};
     uint64_t budget = UINT64_MAX; /* The same work fitted the budget once. */
     twi_scope scope;
@@ -183,16 +188,12 @@ static twi_name_form name_form(const json_t *rule) {
                                         : TWI_NAME_TENSOR;
 }
 
-static tw_status add_file(planner *p, twi_planned_file file, twi_scope *scope, twi_weight *weight) {
+static tw_status append_file(planner *p, twi_planned_file file, const char *name,
+                             const twi_weight *weight) {
     twi_cache_plan *plan = p->plan;
     const tw_allocator *allocator = twi_allocator(plan->context);
-    twi_filled stem;
-    twi_file_name name;
-    TWI_TRY(make_weight(plan, &file, scope, weight, &stem, p->error));
-    TWI_TRY(twi_cache_file_name(stem.text, name_form(rule_at(plan, file.rule)), weight->spec, &name,
-                                p->error));
     TWI_TRY(measure(p, weight, &file));
-    plan->digest = twi_hash(name.text, strlen(name.text), plan->digest);
+    plan->digest = twi_hash(name, strlen(name), plan->digest);
     for (size_t i = 0; i < weight->tensor.source_count; i++) {
         use_tensor(p, twi_model_lookup(&plan->model, weight->tensor.sources[i].name), file.rule,
                    TWI_TENSOR_CONVERTED);
@@ -201,12 +202,22 @@ static tw_status add_file(planner *p, twi_planned_file file, twi_scope *scope, t
                      sizeof file)) {
         return twi_out_of_memory(p->error);
     }
-    file.name = twi_duplicate_string(allocator, name.text, strlen(name.text));
+    file.name = twi_duplicate_string(allocator, name, strlen(name));
     if (!file.name) {
         return twi_out_of_memory(p->error);
     }
     plan->files[plan->file_count++] = file;
     return TW_OK;
+}
+
+static tw_status add_file(planner *p, twi_planned_file file, twi_scope *scope, twi_weight *weight) {
+    twi_cache_plan *plan = p->plan;
+    twi_filled stem;
+    twi_file_name name;
+    TWI_TRY(make_weight(plan, &file, scope, weight, &stem, p->error));
+    TWI_TRY(twi_cache_file_name(stem.text, name_form(rule_at(plan, file.rule)), weight->spec, &name,
+                                p->error));
+    return append_file(p, file, name.text, weight);
 }
 
 static tw_status plan_repetition(planner *p, const twi_planned_file *file, twi_scope *scope) {
@@ -369,6 +380,33 @@ static tw_status plan_variants(planner *p) {
     return TW_OK;
 }
 
+/* The accounts are in the order of their files' names. */
+static tw_status plan_accounts(planner *p) {
+    twi_cache_plan *plan = p->plan;
+    const char *name;
+    const json_t *line;
+    json_object_foreach(json_object_get(plan->accounts, "files"), name, line) {
+        twi_weight weight;
+        tw_status status = twi_accounts_weight(plan->context, &plan->model, plan->accounts, name,
+                                               &weight, p->error);
+        if (status == TW_OK) {
+            status = append_file(p, (twi_planned_file){0}, name, &weight);
+        }
+        twi_weight_free(&weight);
+        if (status != TW_OK) {
+            twi_error_prepend(p->error, "%s: ", name);
+            return status;
+        }
+        /* No request tells one set of accounts from another. */
+        plan->digest =
+            twi_hash(&plan->files[plan->file_count - 1].digest, sizeof plan->digest, plan->digest);
+    }
+    json_object_foreach(json_object_get(plan->accounts, "rules"), name, line) {
+        plan->digest = twi_hash(name, strlen(name), plan->digest);
+    }
+    return TW_OK;
+}
+
 static tw_status fill_plan(twi_cache_plan *plan, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(plan->context);
     const tw_checkpoint *checkpoint = plan->checkpoint;
@@ -384,14 +422,15 @@ static tw_status fill_plan(twi_cache_plan *plan, tw_error *error) {
     }
     plan->uses = twi_alloc(allocator, plan->model.tensor_count, 1);
     p.taken_by = twi_alloc(allocator, plan->model.tensor_count, sizeof *p.taken_by);
-    const tw_status status =
-        plan->uses && p.taken_by ? plan_variants(&p) : twi_out_of_memory(error);
+    const tw_status status = !plan->uses || !p.taken_by ? twi_out_of_memory(error)
+                             : plan->accounts           ? plan_accounts(&p)
+                                                        : plan_variants(&p);
     twi_free(allocator, p.taken_by);
-    return status == TW_OK ? sort_files(plan, error) : status;
+    return status == TW_OK && !plan->accounts ? sort_files(plan, error) : status;
 }
 
 static tw_status abandon(twi_cache_plan *plan, tw_status status, tw_error *error) {
-    if (plan->recipe_name) {
+    if (plan->recipe_name && !plan->accounts) {
         twi_error_prepend(error, "recipe %s: ", plan->recipe_name);
     }
     twi_cache_plan_free(plan);
@@ -400,6 +439,12 @@ static tw_status abandon(twi_cache_plan *plan, tw_status status, tw_error *error
 
 tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkpoint,
                                 json_t *request, twi_cache_plan **plan, tw_error *error) {
+    return twi_cache_plan_from_accounts(context, checkpoint, request, NULL, plan, error);
+}
+
+tw_status twi_cache_plan_from_accounts(tw_context *context, const tw_checkpoint *checkpoint,
+                                       json_t *request, json_t *accounts, twi_cache_plan **plan,
+                                       tw_error *error) {
     twi_cache_plan *made = twi_alloc(twi_allocator(context), 1, sizeof *made);
     if (!made) {
         return twi_out_of_memory(error);
@@ -407,6 +452,7 @@ tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkp
     made->context = context;
     made->checkpoint = checkpoint;
     made->request = json_incref(request);
+    made->accounts = json_incref(accounts);
     const tw_status status = fill_plan(made, error);
     if (status != TW_OK) {
         return abandon(made, status, error);
@@ -479,6 +525,7 @@ void twi_cache_plan_free(twi_cache_plan *plan) {
     twi_advice_free(&plan->advice);
     twi_model_free(&plan->model);
     json_decref(plan->request);
+    json_decref(plan->accounts);
     twi_free(allocator, plan);
 }
 

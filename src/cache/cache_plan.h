@@ -42,6 +42,7 @@ typedef struct twi_cache_plan {
     const tw_checkpoint *checkpoint;
     json_t *request; /* As the manifest stores it. */
     twi_model model;
+    json_t *accounts; /* In place of a recipe, as twi_accounts_read gives them; or NULL. */
     const json_t *recipe;
     const char *recipe_name; /* NULL with no recipe. */
     tw_rounding rounding;
@@ -74,6 +75,10 @@ tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t fingerpri
 /* cache_plan.c. The checkpoint must outlive the plan, which retains the request. */
 tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkpoint,
                                 json_t *request, twi_cache_plan **plan, tw_error *error);
+/* The same, for the files that a model's own loader made. The plan retains the accounts too. */
+tw_status twi_cache_plan_from_accounts(tw_context *context, const tw_checkpoint *checkpoint,
+                                       json_t *request, json_t *accounts, twi_cache_plan **plan,
+                                       tw_error *error);
 /* The same, from a caller's options that twi_read_sized has copied. */
 tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *checkpoint,
                                       const tw_convert_options *options, twi_cache_plan **plan,

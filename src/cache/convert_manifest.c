@@ -1,8 +1,9 @@
 /* What a conversion does to the manifest before its files and after them. See manifest.h. */
 #include "cache/convert.h"
-#include "cache/outline.h"
 
+#include "cache/outline.h"
 #include "cache/prune.h"
+#include "cache/recorded_accounts.h"
 #include "io/checksum.h"
 #include "io/flush.h"
 
@@ -30,6 +31,7 @@ static tw_status publish_announcement(twi_convert_run *run, tw_text *lines, tw_e
     char *path = run->announcement;
     twi_put_origin_lines(lines, &run->origin);
     twi_put_outline_line(lines, run->origin.conversion, &run->plan->model);
+    twi_put_rule_lines(lines, run->origin.conversion, run->plan->accounts);
     TWI_TRY(
         twi_closed_part_path(&run->journal, twi_hash(lines->data, lines->length, 0), path, error));
     const tw_status status = access(path, F_OK) == 0 && !lines->failed
@@ -79,33 +81,16 @@ tw_status twi_convert_announce(twi_convert_run *run, tw_error *error) {
                : status;
 }
 
-static tw_status flush_in_folder(const twi_convert_run *run, twi_flush_round *round, twi_slice name,
-                                 tw_error *error) {
-    tw_text path = twi_text_begin(run->manifest.allocator);
-    twi_text_printf(&path, "%s/%.*s", run->folder, (int)name.length, name.start);
-    const tw_status status =
-        path.failed ? twi_out_of_memory(error) : twi_flush_path(round, path.data, error);
-    twi_text_discard(&path);
-    return status;
-}
-
 /* Also the files that were there before, since whoever wrote them may not have flushed them. */
 static tw_status flush_share(const twi_convert_run *run, tw_error *error) {
     twi_flush_round round = twi_flush_round_of(run->item_count);
-    TWI_TRY(flush_in_folder(run, &round, twi_slice_of(TWI_MANIFEST_NAME), error));
-    for (size_t i = 0; i < run->item_count; i++) {
-        if (run->results[run->items[i].index].state == TWI_PLACED) {
-            TWI_TRY(flush_in_folder(run, &round, twi_slice_of(twi_item_file(run, i)->name), error));
-        }
-    }
+    const char *before = "";
+    TWI_TRY(twi_flush_below(&round, run->folder, TWI_MANIFEST_NAME, before, error));
     for (size_t i = 0; i < run->item_count; i++) {
         const char *name = twi_item_file(run, i)->name;
-        const char *before = i > 0 ? twi_item_file(run, i - 1)->name : "";
-        for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
-            const twi_slice folder = twi_slice_between(name, slash + 1);
-            if (strncmp(before, name, folder.length) != 0) {
-                TWI_TRY(flush_in_folder(run, &round, folder, error));
-            }
+        if (run->results[run->items[i].index].state == TWI_PLACED) {
+            TWI_TRY(twi_flush_below(&round, run->folder, name, before, error));
+            before = name;
         }
     }
     return twi_flush_ancestors(&round, run->folder, error);

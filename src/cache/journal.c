@@ -100,9 +100,11 @@ static tw_status write_lines(twi_journal *journal, twi_file *file, const tw_text
     return TW_OK;
 }
 
-/* Opens and closes each time, since that is when a network file system shows changes. */
+/* Opens and closes each time, since that is when a network file system shows changes. A child of
+ * fork() may append to the same journal. */
 static tw_status append_once(twi_journal *journal, const tw_text *lines, tw_error *error) {
-    const int descriptor = open(journal->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    const int descriptor =
+        open(journal->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (descriptor < 0) {
         return twi_system_error(error, errno, "write", journal->path);
     }

@@ -93,7 +93,8 @@ static tw_status add_record(part *p, twi_record record, twi_slice name, twi_slic
     }
     const bool is_about_file =
         record.kind != TWI_RECORD_CONVERSION && record.kind != TWI_RECORD_DETAIL;
-    const bool keeps_line = manifest->keeps_lines || !is_about_file;
+    const bool keeps_line =
+        manifest->keeps_lines || !is_about_file || record.maker == TWI_MADE_BY_ACCOUNT;
     record.name = twi_duplicate_string(manifest->allocator, name.start, name.length);
     record.line =
         keeps_line ? twi_duplicate_string(manifest->allocator, text.start, text.length) : NULL;
@@ -123,6 +124,7 @@ static tw_status add_line(part *p, twi_slice text, tw_error *error) {
         return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
     }
     const json_int_t version = json_integer_value(json_object_get(line, "tilewright_manifest"));
+    record = (twi_record){0};
     name = twi_read_line(line, &record);
     status = version > 0 ? read_header(p, line, version, error)
                          : add_record(p, record, name, text, error);
@@ -295,7 +297,9 @@ static tw_status add_new_parts(twi_manifest *manifest, const char *folder,
 }
 
 /* Other runs may be renaming and merging the parts, so we list them until nothing has changed. */
-static tw_status load(twi_manifest *manifest, const char *folder, tw_error *error) {
+tw_status twi_manifest_load(const tw_allocator *allocator, const char *folder,
+                            twi_manifest *manifest, tw_error *error) {
+    *manifest = (twi_manifest){.allocator = allocator};
     twi_string_list read = {0};
     tw_status status = TW_OK;
     bool has_changed = true;
@@ -311,18 +315,6 @@ static tw_status load(twi_manifest *manifest, const char *folder, tw_error *erro
     twi_string_list_free(manifest->allocator, &read);
     twi_manifest_sort(manifest);
     return status;
-}
-
-tw_status twi_manifest_load(const tw_allocator *allocator, const char *folder,
-                            twi_manifest *manifest, tw_error *error) {
-    *manifest = (twi_manifest){.allocator = allocator};
-    return load(manifest, folder, error);
-}
-
-tw_status twi_manifest_load_lines(const tw_allocator *allocator, const char *folder,
-                                  twi_manifest *manifest, tw_error *error) {
-    *manifest = (twi_manifest){.allocator = allocator, .keeps_lines = true};
-    return load(manifest, folder, error);
 }
 
 /* The first record that does not come before `key`, whose line_hash may be 0. */
@@ -390,7 +382,7 @@ const twi_record *twi_history_first(twi_history history, twi_record_kind kind) {
 const twi_record *twi_history_match(twi_history history, uint64_t bytes, uint64_t checksum) {
     for (size_t i = 0; i < history.count; i++) {
         const twi_record *record = &history.records[i];
-        if (record->kind == TWI_RECORD_FILE && record->bytes == bytes &&
+        if (record->kind == TWI_RECORD_FILE && !record->obsolete && record->bytes == bytes &&
             record->checksum == checksum) {
             return record;
         }

@@ -60,11 +60,9 @@ typedef struct twi_history {
     size_t count;
 } twi_history;
 
-/* Free a manifest even after a failure. The second form keeps the text of every line. */
+/* Free a manifest even after a failure. */
 tw_status twi_manifest_load(const tw_allocator *allocator, const char *folder,
                             twi_manifest *manifest, tw_error *error);
-tw_status twi_manifest_load_lines(const tw_allocator *allocator, const char *folder,
-                                  twi_manifest *manifest, tw_error *error);
 void twi_manifest_free(twi_manifest *manifest);
 
 /* The steps of loading: name the parts, add the lines of each, and sort. TW_ERROR_NOT_FOUND: a

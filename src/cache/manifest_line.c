@@ -70,6 +70,11 @@ twi_slice twi_read_line(const json_t *line, twi_record *record) {
         record->kind = (twi_record_kind)kind;
         const twi_slice name = string_at(line, name_keys[kind]);
         if (name.start && read_numbers(line, record)) {
+            const json_t *account =
+                kind == TWI_RECORD_FILE ? json_object_get(line, "account") : NULL;
+            record->maker = !account                  ? TWI_MADE_BY_RECIPE
+                            : json_is_object(account) ? TWI_MADE_BY_ACCOUNT
+                                                      : TWI_MADE_BY_MODEL;
             return name;
         }
     }
@@ -106,6 +111,9 @@ twi_slice twi_skim_line(twi_slice line, twi_record *record) {
         is_read = take_name(&line, &name) && twi_slice_take(&line, "\", \"bytes\": ") &&
                   take_count(&line, &record->bytes) && twi_slice_take(&line, ", \"xxh3\": \"") &&
                   take_hex(&line, &record->checksum) && take_conversion(&line, record);
+        if (twi_slice_take(&line, "\", \"account\": ")) {
+            record->maker = twi_slice_starts(line, "{") ? TWI_MADE_BY_ACCOUNT : TWI_MADE_BY_MODEL;
+        }
     } else if (twi_slice_take(&line, "{\"expected\": \"")) {
         record->kind = TWI_RECORD_EXPECTED;
         is_read = take_name(&line, &name) && take_conversion(&line, record);
@@ -140,7 +148,8 @@ static int put_dumped(const char *bytes, size_t length, void *text) {
 }
 
 void twi_put_json_value(tw_text *text, const json_t *value) {
-    text->failed |= json_dump_callback(value, put_dumped, text, JSON_ENSURE_ASCII) != 0;
+    text->failed |=
+        json_dump_callback(value, put_dumped, text, JSON_ENSURE_ASCII | JSON_ENCODE_ANY) != 0;
 }
 
 static void put_member(tw_text *text, const char *key, const json_t *value) {
@@ -242,8 +251,6 @@ uint64_t twi_put_recorded_line(tw_text *text, const twi_record *record, const js
                                const tw_spec *spec) {
     const size_t start = text->length;
     begin_file_line(text, record);
-    if (account) {
-        put_member(text, "account", account);
-    }
+    put_member(text, "account", account ? account : json_null());
     return end_file_line(text, spec, start);
 }

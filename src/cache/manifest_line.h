@@ -17,14 +17,23 @@ typedef enum twi_record_kind {
     TWI_RECORD_OUTDATED    /* A line that a merge should drop, if the file is still as it was. */
 } twi_record_kind;
 
+/* What can make a file again. */
+typedef enum twi_maker {
+    TWI_MADE_BY_RECIPE,
+    TWI_MADE_BY_ACCOUNT, /* See recorded_accounts.h. */
+    TWI_MADE_BY_MODEL    /* Only the model's own loader. */
+} twi_maker;
+
 typedef struct twi_record {
     twi_record_kind kind;
     char *name;
     uint64_t conversion;
     uint64_t bytes, checksum;
+    twi_maker maker;
     uint64_t outdated_line, stamp;
     uint64_t line_hash;
-    char *line;       /* Without its newline. Files' lines are kept only if asked for. */
+    char *line; /* Without its newline. Kept for conversions, details and accounts, or if asked for.
+                 */
     bool is_doubtful; /* No checksum vouches for its part. */
     bool is_fixed;    /* Its part is another user's, which a merge must leave as it is. */
     bool obsolete;

@@ -19,6 +19,9 @@ tw_status tw_model_open(tw_context *context, const char *path, tw_model **model,
         const twi_model_options options = {.needs_config = true};
         status = twi_model_create(opened->checkpoint, options, &opened->model, error);
     }
+    if (status == TW_OK) {
+        status = twi_origin_of_recording(&opened->model, &opened->origin, error);
+    }
     if (status != TW_OK) {
         tw_model_free(opened);
         return status;

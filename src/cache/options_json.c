@@ -128,6 +128,11 @@ static tw_status read_route(const json_t *value, twi_route *route, tw_error *err
 
 tw_status twi_request_read(twi_cache_plan *plan, tw_error *error) {
     const json_t *request = plan->request;
+    if (plan->accounts) {
+        plan->recipe_name = "recorded from the model";
+        const twi_model_options options = {.needs_config = true};
+        return twi_model_create(plan->checkpoint, options, &plan->model, error);
+    }
     plan->recipe = twi_json_get(request, "recipe");
     plan->recipe_name = json_string_value(twi_json_get(request, "recipe_name"));
     int rounding;

@@ -101,6 +101,16 @@ tw_status twi_origin_from_checkpoint(const tw_checkpoint *checkpoint, twi_origin
     return hash_samples(checkpoint, &origin->fingerprint, error);
 }
 
+tw_status twi_origin_of_recording(const twi_model *model, twi_origin *origin, tw_error *error) {
+    TWI_TRY(twi_origin_from_checkpoint(model->checkpoint, origin, error));
+    tw_text config = twi_text_begin(&model->checkpoint->allocator);
+    twi_put_json_value(&config, model->config ? model->config : json_null());
+    origin->conversion = twi_hash(config.data, config.length, origin->fingerprint);
+    const bool failed = config.failed;
+    twi_text_discard(&config);
+    return failed ? twi_out_of_memory(error) : TW_OK;
+}
+
 void twi_put_origin_lines(tw_text *text, const twi_origin *origin) {
     twi_put_conversion_line(text, origin->conversion, origin->request,
                             origin->has_fingerprint ? &origin->fingerprint : NULL);

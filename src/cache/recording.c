@@ -66,7 +66,7 @@ static tw_status add_files(twi_recording *recording, size_t index, const char *f
         TWI_TRY(find_line(folder, history, &line, error));
         const twi_record *conversion =
             line ? twi_manifest_conversion(manifest, line->conversion) : NULL;
-        if (!conversion) {
+        if (!conversion || line->maker == TWI_MADE_BY_MODEL) {
             continue;
         }
         const size_t number = (size_t)(conversion - manifest->records);

@@ -2,6 +2,7 @@
 
 #include "base/dtype.h"
 #include "cache/outline.h"
+#include "cache/recorded_accounts.h"
 
 /* Each is planned again over the whole checkpoint. */
 enum { MOST_REPLAYS = 64, BASE_FILES = 1 << 17 };
@@ -40,10 +41,16 @@ static tw_status replay(tw_context *context, const twi_manifest *manifest,
     json_t *line;
     TWI_TRY(twi_json_parse(allocator, conversion->line, strlen(conversion->line), &line, error));
     json_t *request = json_object_get(line, "request");
-    const tw_status status =
-        lay_over(allocator, request, choice)
-            ? twi_cache_plan_create(context, checkpoint, request, &result->plan, &result->failure)
-            : TW_ERROR_MEMORY;
+    json_t *accounts = NULL;
+    tw_status status = lay_over(allocator, request, choice) ? TW_OK : TW_ERROR_MEMORY;
+    if (status == TW_OK && json_is_true(json_object_get(request, "recorded"))) {
+        status = twi_accounts_read(manifest, conversion->conversion, &accounts, &result->failure);
+    }
+    if (status == TW_OK) {
+        status = twi_cache_plan_from_accounts(context, checkpoint, request, accounts, &result->plan,
+                                              &result->failure);
+    }
+    json_decref(accounts);
     json_decref(line);
     return status == TW_ERROR_MEMORY ? twi_out_of_memory(error) : TW_OK;
 }

@@ -1,6 +1,7 @@
 /* Bringing one file of a cache up to date. */
 #include "cache/convert.h"
 
+#include "cache/recorded_accounts.h"
 #include "cache/remnant.h"
 #include "cache/write_compare.h"
 #include "formats/tensorbin/tensorbin.h"
@@ -141,9 +142,14 @@ static tw_status prepare_file(task *t) {
         pending->replace = *outcome != TWI_OUTCOME_NEW;
         note_replacement(t);
     }
+    const twi_cache_plan *plan = t->run->plan;
     const size_t start = pending->lines.length;
     t->record.line_hash = t->result->line_hash =
-        twi_put_file_line(&pending->lines, &t->record, &t->run->plan->model, &t->weight);
+        plan->accounts
+            ? twi_put_recorded_line(&pending->lines, &t->record,
+                                    twi_accounts_reference(plan->accounts, t->record.name),
+                                    t->weight.spec)
+            : twi_put_file_line(&pending->lines, &t->record, &plan->model, &t->weight);
     const twi_record *known = twi_manifest_same(&t->run->manifest, &t->record);
     /* A journal's last lines may not have reached the disk. */
     if (known && !known->is_doubtful) {

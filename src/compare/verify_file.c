@@ -196,6 +196,10 @@ static tw_status check_file(check *c) {
     if (!record) {
         return check_unrecorded(c);
     }
+    /* Its checksum shows only that it is what the model wrote, perhaps from a placeholder. */
+    if (record->maker == TWI_MADE_BY_MODEL) {
+        return check_values(c);
+    }
     return c->file->cache->replays ? check_against(c, record) : TW_OK;
 }
 

@@ -59,7 +59,7 @@ tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
                               const tw_progress *progress, uint64_t *value, tw_error *error) {
     while (checksum->hashed < file->bytes) {
         const size_t bytes = twi_min(file->bytes - checksum->hashed, READ_BYTES);
-        if (!progress->report(progress->user, checksum->hashed, file->bytes)) {
+        if (progress && !progress->report(progress->user, checksum->hashed, file->bytes)) {
             return twi_fail(error, TW_ERROR_CANCELLED, "cancelled");
         }
         TWI_TRY(twi_file_read((void *)file, checksum->hashed, checksum->buffer, bytes, error));

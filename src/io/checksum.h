@@ -19,6 +19,7 @@ void twi_checksum_offer(twi_checksum *checksum, uint64_t offset, const void *dat
 tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
                               const tw_progress *progress, uint64_t *value, tw_error *error);
 
+/* In both, `progress` may be NULL. */
 tw_status twi_checksum_file(const tw_allocator *allocator, const twi_file *file,
                             const tw_progress *progress, uint64_t *value, tw_error *error);
 

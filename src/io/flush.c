@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -67,14 +68,15 @@ static int flush(twi_flush_round *round, int descriptor) {
     if (!round || !round->is_large || fstat(descriptor, &found) != 0) {
         return flush_one(descriptor);
     }
-    if (!round->has_device || round->device != found.st_dev) {
-        round->has_device = true;
-        round->device = found.st_dev;
-        if (flush_device(descriptor, &round->flushed_device) != 0) {
+    /* On overlayfs, files and folders are of different devices. */
+    twi_flushed_device *last = &round->last[S_ISDIR(found.st_mode) != 0];
+    if (!last->is_known || last->device != found.st_dev) {
+        *last = (twi_flushed_device){.is_known = true, .device = found.st_dev};
+        if (flush_device(descriptor, &last->is_flushed) != 0) {
             return -1;
         }
     }
-    return round->flushed_device ? 0 : flush_one(descriptor);
+    return last->is_flushed ? 0 : flush_one(descriptor);
 }
 
 tw_status twi_flush_file(twi_flush_round *round, const twi_file *file, tw_error *error) {
@@ -92,6 +94,22 @@ tw_status twi_flush_path(twi_flush_round *round, const char *path, tw_error *err
     const tw_status status = twi_flush_file(round, &file, error);
     twi_file_close(&file);
     return status;
+}
+
+tw_status twi_flush_below(twi_flush_round *round, const char *folder, const char *name,
+                          const char *before, tw_error *error) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= PATH_MAX) {
+        return twi_system_error(error, ENAMETOOLONG, "flush a file in", folder);
+    }
+    char *below = path + strlen(folder) + 1;
+    TWI_TRY(twi_flush_path(round, path, error));
+    for (char *slash; (slash = strrchr(below, '/')) &&
+                      strncmp(before, name, (size_t)(slash - below) + 1) != 0;) {
+        *slash = '\0';
+        TWI_TRY(twi_flush_path(round, path, error));
+    }
+    return TW_OK;
 }
 
 tw_status twi_flush_ancestors(twi_flush_round *round, const char *folder, tw_error *error) {
