@@ -1,8 +1,10 @@
 #include "io/checksum.h"
 
 #include "base/arith.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "io/xxh3_avx2.h"
 
 #include <pthread.h>
 
@@ -46,10 +48,20 @@ void twi_checksum_free(const tw_allocator *allocator, twi_checksum *checksum) {
     }
 }
 
+static void update(XXH3_state_t *state, const void *data, size_t bytes) {
+#if defined(__x86_64__)
+    if (twi_cpu_has(TW_ISA_AVX2)) {
+        twi_xxh3_update_avx2(state, data, bytes);
+        return;
+    }
+#endif
+    XXH3_64bits_update(state, data, bytes);
+}
+
 void twi_checksum_offer(twi_checksum *checksum, uint64_t offset, const void *data, size_t bytes) {
     pthread_mutex_lock(&checksum->lock);
     if (offset == checksum->hashed) {
-        XXH3_64bits_update(checksum->state, data, bytes);
+        update(checksum->state, data, bytes);
         checksum->hashed += bytes;
     }
     pthread_mutex_unlock(&checksum->lock);
