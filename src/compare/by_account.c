@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/warnings.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static tw_status replace_entries(twi_tensor_set *set, size_t count, tw_error *error) {
@@ -76,6 +77,21 @@ static void keep_traced_files(twi_tensor_set *cache, const twi_tensor_set *model
     }
     cache->count = kept;
     twi_tensor_set_sort(cache);
+}
+
+/* A checkpoint's side has no scales of activations, but the caches of 0.1.0 have files of them. */
+static void drop_activation_scales(twi_tensor_set *cache, const twi_model *model) {
+    size_t kept = 0;
+    for (size_t i = 0; i < cache->count; i++) {
+        const twi_set_entry entry = cache->entries[i];
+        char name[TWI_PATH_BYTES];
+        snprintf(name, sizeof name, "%.*s", (int)entry.stem_length, entry.name);
+        const twi_logical_tensor *logical = twi_model_lookup(model, name);
+        if (!logical || !logical->scales_activations) {
+            cache->entries[kept++] = entry;
+        }
+    }
+    cache->count = kept;
 }
 
 static tw_status list_held_tensors(twi_tensor_set *set, tw_error *error) {
@@ -153,6 +169,8 @@ tw_status twi_pair_by_account(twi_tensor_set sides[2], tw_error *error) {
         }
         if (model->is_as_packed) {
             keep_traced_files(&sides[side], model);
+        } else if (is_cache[side] && model->plan) {
+            drop_activation_scales(&sides[side], &model->plan->model);
         }
     }
     return TW_OK;
@@ -161,6 +179,11 @@ tw_status twi_pair_by_account(twi_tensor_set sides[2], tw_error *error) {
 void twi_warn_of_unpaired(const twi_tensor_set *side, tw_text *warnings) {
     if (side->is_as_packed || side->held_names.length > 0) {
         twi_recording_warn(&side->recording, warnings);
+    }
+    if (side->is_as_packed) {
+        twi_model_warn(&side->recording.files->plan->model, warnings);
+    } else if (side->plan) {
+        twi_cache_plan_warn(side->plan, warnings);
     }
     if (side->unlike.message[0]) {
         twi_warn(warnings, "%s", side->unlike.message);

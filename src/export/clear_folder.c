@@ -124,10 +124,10 @@ tw_status twi_clear_folder(const twi_export_run *run, tw_error *error) {
     survey s = {.run = run, .error = error};
     TWI_TRY(twi_list_folder(run->allocator, run->folder, "", &s.names, error));
     tw_status status = run->options.force ? TW_OK : check_folder(&s);
-    if (status == TW_OK) {
+    if (status == TW_OK && !run->options.dry_run) {
         status = remove_outdated(&s);
+        twi_remove_stale_temporaries(run->folder);
     }
     twi_string_list_free(run->allocator, &s.names);
-    twi_remove_stale_temporaries(run->folder);
     return status;
 }

@@ -101,7 +101,7 @@ static tw_status share_and_write(twi_export_run *run, twi_batch *batch, tw_error
         run->files[batch->items[i].index].state = TWI_EXPORT_PLANNED;
     }
     if (options->dry_run) {
-        return TW_OK;
+        return twi_is_folder(run->folder) ? twi_clear_folder(run, error) : TW_OK;
     }
     TWI_TRY(twi_make_folders(run->allocator, run->folder, error));
     TWI_TRY(twi_clear_folder(run, error));
@@ -159,6 +159,23 @@ static void free_export(twi_export_run *run) {
     twi_model_free(&run->model);
 }
 
+static tw_status open_source(tw_context *context, const char *source, tw_checkpoint **checkpoint,
+                             tw_error *error) {
+    tw_status status = tw_checkpoint_open(context, source, checkpoint, error);
+    if (status != TW_ERROR_NOT_FOUND || !twi_is_folder(source)) {
+        return status;
+    }
+    twi_tree tree;
+    if (twi_find_cache_files(twi_allocator(context), source, &tree, NULL) == TW_ERROR_MEMORY) {
+        status = twi_out_of_memory(error);
+    } else if (tree.files.count > 0) {
+        status =
+            twi_invalid(error, "%s is a cache; name its checkpoint too, with --against", source);
+    }
+    twi_tree_free(twi_allocator(context), &tree);
+    return status;
+}
+
 tw_status tw_model_export(tw_context *context, const char *source, const char *folder,
                           const tw_model_export_options *options, const tw_progress *progress,
                           tw_cache_report **report, tw_error *error) {
@@ -180,12 +197,9 @@ tw_status tw_model_export(tw_context *context, const char *source, const char *f
         return twi_invalid(
             error, "--set and --dtype choose among a cache's files, so they need --against");
     }
-    if (!own->against && !twi_is_absent_from(source, TWI_MANIFEST_NAME) && twi_is_folder(source) &&
-        twi_is_absent_from(source, "config.json")) {
-        return twi_invalid(error, "%s is a cache; name its checkpoint too, with --against", source);
-    }
     tw_checkpoint *checkpoint;
-    TWI_TRY(tw_checkpoint_open(context, own->against ? own->against : source, &checkpoint, error));
+    TWI_TRY(own->against ? tw_checkpoint_open(context, own->against, &checkpoint, error)
+                         : open_source(context, source, &checkpoint, error));
     const tw_status status = export_checkpoint(&run, checkpoint, progress, report, error);
     free_export(&run);
     tw_checkpoint_free(checkpoint);

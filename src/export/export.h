@@ -74,7 +74,8 @@ tw_status twi_export_add_file(twi_export_run *run, const char *name, twi_exporte
 tw_status twi_add_shards(twi_export_run *run, tw_error *error);
 /* side_files.c: adds the config and the tokenizer's files. */
 tw_status twi_add_side_files(twi_export_run *run, tw_error *error);
-/* clear_folder.c: refuses a folder with others' files in the way, and removes outdated shards. */
+/* clear_folder.c: refuses a folder with others' files in the way, and removes outdated shards
+ * unless the run is dry. */
 tw_status twi_clear_folder(const twi_export_run *run, tw_error *error);
 /* write_file.c: a twi_batch's `run`, whose `user` is the export. */
 tw_status twi_export_file(void *user, twi_running_item *running, tw_error *error);

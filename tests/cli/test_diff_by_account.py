@@ -1,5 +1,7 @@
 """diff of a recipe's cache with its checkpoint, and with a cache for another mesh."""
 
+import ml_dtypes
+import numpy as np
 import pytest
 
 from llama_models import SMALL, llama_tensors
@@ -83,3 +85,21 @@ def test_diff_of_two_meshes(tilewright, llama, changed, tmp_path):
     next((tmp_path / "two").glob("layers.0.*w2_sharded*")).unlink()
     [found] = unequal(tilewright.json("diff", tmp_path / "one", tmp_path / "two", status=1))
     assert (found["name"], found["state"]) == ("model.layers.0.mlp.down_proj.weight", "only_in_a")
+
+
+def test_files_of_activation_scales(tilewright, write_checkpoint, tmp_path):
+    """0.1.0 wrote a file for each, and its diff passed such a cache."""
+    one, ones = np.ones(1, np.float32), np.ones((32, 32), ml_dtypes.float8_e4m3fn)
+    tensors = {"q.weight": ones, "q.input_scale": one}
+    tilewright("convert", write_checkpoint(tmp_path / "plain", tensors), "-o", tmp_path / "cache")
+    source = write_checkpoint(tmp_path / "m", tensors | {"q.weight_scale_inv": one})
+    done = tilewright("diff", tmp_path / "cache", source)
+    assert done.stdout == "1 of 1 tensor agrees\n"
+    assert "q.input_scale" in done.stderr
+
+
+def test_what_a_checkpoint_leaves_out_is_said(tilewright, write_checkpoint, llama, tmp_path):
+    tilewright("convert", llama, "-o", tmp_path / "cache", *RECIPE)
+    (llama / "adapter_model.safetensors").write_bytes(b"")
+    for other in (tmp_path / "cache", llama / "model.safetensors"):
+        assert tilewright("diff", llama, other).stderr.count("adapter is not applied") == 1

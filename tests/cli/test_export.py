@@ -356,3 +356,12 @@ def test_a_config_that_names_its_weights(tilewright, write_checkpoint, tmp_path,
     assert tilewright("export", source, "-o", out).stderr.count("adapter_model") == 1
     assert "transformers_weights" not in config_of(out)
     tilewright("diff", source, out)
+
+
+def test_a_dry_run_finds_what_is_in_the_way(tilewright, source, out, undisturbed):
+    out.mkdir()
+    (out / "model.safetensors").write_text("mine")
+    assert "in the way" in tilewright.refuses("export", source, "-o", out, "--dry-run")
+    before = files_of(undisturbed)
+    tilewright("export", source, "-o", undisturbed, "--dry-run")
+    assert files_of(undisturbed) == before

@@ -200,6 +200,7 @@ def test_other_mistakes(tilewright, write_checkpoint, llama, tmp_path):
     cache, out = tmp_path / "cache", ("-o", tmp_path / "out")
     tilewright("convert", llama, "-o", cache, *RECIPE)
     assert "--against" in tilewright.refuses("export", cache, *out)
+    assert "--against" in tilewright.refuses("export", tmp_path, *out)
     assert "--against" in tilewright.refuses("export", llama, *out, "--set", "preset=accuracy")
     assert "manifest" in tilewright.refuses("export", llama, "--against", llama, *out)
     wider = SMALL | {"intermediate_size": 2 * SMALL["intermediate_size"]}
