@@ -327,3 +327,12 @@ def test_a_float16_model_with_a_null_config(gives):
     checkpoint.config["quantization_config"] = None
     values = checkpoint.tensors["w"] = checkpoint.random.floats((37, 75), F16)
     gives(checkpoint, {"w": digest(values.astype(BF16))})
+
+
+def test_a_model_that_was_cast_to_fp8_whole(tilewright, write_checkpoint, tmp_path):
+    shapes = {"p.weight": (32, 32), "p.bias": 32, "n.weight": 32, "n.running_var": 32, "q.scale": 8}
+    tensors = {name: np.full(shape, 1.5, E4M3) for name, shape in shapes.items()}
+    source = write_checkpoint(tmp_path / "m", tensors)
+    converted = read_cache(tmp_path, tilewright.json("convert", source, "-o", tmp_path))
+    assert converted.keys() == tensors.keys()
+    assert all((values == 1.5).all() for values in converted.values())

@@ -150,6 +150,9 @@ UNKNOWN_COMPANIONS = {
     },
     "HQQ": {".W_q": ones(U8, 128, 64), ".zero": ones(F16, 256, 1), ".scale": ones(F16, 256, 1)},
     "torchao": {"._weight_qdata": ones(E4M3, 64, 256), "._weight_scale": ones(F32, 64, 1)},
+    "in words": {"._weight_qdata": ones(I32, 64, 32), ".scale_and_zero": ones(BF16, 2, 64, 2)},
+    "named like a query's": {".q_weight": ones(np.uint32, 64, 32), ".q_scale": ones(F16, 64, 8)},
+    "a scale in FP8": {".weight": ones(E4M3, 64, 256), ".block_scale": ones(E4M3, 64, 16)},
     "stacked experts": {"": ones(E4M3, 2, 64, 256), "_rescale": ones(F32, 2)},
 }
 

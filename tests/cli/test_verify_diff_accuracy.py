@@ -153,6 +153,10 @@ def test_diff_ignores_layout_dtype_and_mesh(tilewright, source, cache, tmp_path)
     (cache / file_name("w0")).rename(cache / file_name("w9"))
     shutil.copy(cache / file_name("w2"), cache / file_name("w1"))
     os.truncate(cache / file_name("w2"), 999)
+    # The meshes differ, so the manifests pair the files, and know nothing of w9.
+    found = [t["state"] for t in tilewright.json("diff", cache, other, status=1)["tensors"]]
+    assert found == ["only_in_b", "unreadable", "unreadable"]
+    (cache / MANIFEST).unlink()
     found = [t["state"] for t in tilewright.json("diff", cache, other, status=1)["tensors"]]
     assert found == ["only_in_b", "other_shape", "unreadable", "only_in_a"]
 

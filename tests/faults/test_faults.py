@@ -56,9 +56,11 @@ RUNS = {
     "explain-type": f"explain '{MLIR}' --json",
     "export": "export ../quantised -o exported --shard-size 3000",
     "export-again": "export ../quantised -o exported --shard-size 3000 + exported",
+    "export-cache": "export ../cache --against ../model -o exported --dtype bfloat8_b",
     "inspect": "inspect ../packed.tensorbin --json",
     "inspect-cache": "inspect ../cache",
     "inspect-checkpoint": "inspect ../model",
+    "inspect-quantised": "inspect ../quantised",
     "inspect-file": "inspect ../names.safetensors",
     "mlir": "mlir ../dump.mlir --html -o layouts.html",
     "pack": "pack ../small.npy --spec ../spec.json -o packed.tensorbin",
@@ -201,7 +203,9 @@ def check_each_call(trial, kinds):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_each_call_fails_in_turn(tilewright, inputs, name):
-    check_each_call(Trial(tilewright, inputs, name, {}), ["allocate", *OF_FILES])
+    # A config that shrinks is cut off, and inspect gives that as a reason for refusing the model.
+    kinds = [kind for kind in OF_FILES if (name, kind) != ("inspect-quantised", "shrink")]
+    check_each_call(Trial(tilewright, inputs, name, {}), ["allocate", *kinds])
 
 
 @pytest.mark.parametrize("name", ["convert", "export", "mlir", "pack", "pack-over", "unpack"])

@@ -63,7 +63,7 @@ bool twi_may_hold_codes(const twi_stored_tensor *tensor) {
     }
     const bool is_narrow = tensor->unsupported_dtype || tw_dtype_bytes(tensor->source.dtype) == 1;
     const twi_slice leaf = leaf_of(tensor->name);
-    return is_named_weight(tensor) ||
+    return is_named_weight(tensor) || (tensor->shape.rank >= 2 && strstr(leaf.start, "weight")) ||
            (is_narrow && tensor->shape.rank >= 2 && !twi_slice_is(leaf, "bias") &&
             !twi_ends_with(tensor->name, "mask"));
 }
@@ -164,9 +164,16 @@ static const twi_stored_tensor *find_codes_beside(const audit *a, const twi_stor
     return found && found->tensor != tensor ? found->tensor : NULL;
 }
 
+/* Diffusion models are often published with every tensor cast to FP8, biases and all. */
+static bool was_only_cast(const audit *a, const twi_stored_tensor *tensor,
+                          const twi_stored_tensor *codes) {
+    return twi_is_fp8(tensor) && twi_is_fp8(codes) && !sounds_like_scale(tensor->name) &&
+           (!is_claimed(a, codes) || twi_ends_with(tensor->name, "bias"));
+}
+
 static tw_status check_neighbours(const audit *a, const twi_stored_tensor *tensor) {
     const twi_stored_tensor *codes = find_codes_beside(a, tensor);
-    if (!codes) {
+    if (!codes || was_only_cast(a, tensor, codes)) {
         return TW_OK;
     }
     if (twi_has_dtype(codes, TW_UINT8) && !is_claimed(a, codes) &&
@@ -228,6 +235,17 @@ static tw_status check_unscaled(const audit *a, const twi_stored_tensor *tensor)
                     twi_stored_dtype_name(tensor));
 }
 
+/* Integers that have no other scale may be scaled by one that is named like an activation's, as
+ * q_weight is by q_scale. With a config, check_unscaled refuses them. */
+static bool needs_no_account(const audit *a, const twi_stored_tensor *tensor) {
+    if (!twi_scales_activations(tensor->name)) {
+        return twi_ends_with(tensor->name, "bias") && twi_is_wide_float(tensor);
+    }
+    const twi_stored_tensor *codes =
+        a->quantisation->method == TWI_METHOD_NONE ? find_codes_beside(a, tensor) : NULL;
+    return !codes || is_claimed(a, codes) || twi_is_fp8(codes);
+}
+
 static tw_status run_checks(const audit *a) {
     /* The one that can say the most comes first, and each goes over all the tensors in turn. */
     static tw_status (*const checks[])(const audit *, const twi_stored_tensor *) = {
@@ -235,8 +253,7 @@ static tw_status run_checks(const audit *a) {
     for (size_t check = 0; check < TWI_COUNT(checks); check++) {
         for (size_t i = 0; i < a->checkpoint->tensor_count; i++) {
             const twi_stored_tensor *tensor = &a->checkpoint->tensors[i];
-            const bool is_bias = twi_ends_with(tensor->name, "bias") && twi_is_wide_float(tensor);
-            if (!a->is_claimed[i] && !is_bias && !twi_scales_activations(tensor->name)) {
+            if (!a->is_claimed[i] && !needs_no_account(a, tensor)) {
                 TWI_TRY(checks[check](a, tensor));
             }
         }
