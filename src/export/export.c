@@ -162,11 +162,14 @@ static void free_export(twi_export_run *run) {
 static tw_status open_source(tw_context *context, const char *source, tw_checkpoint **checkpoint,
                              tw_error *error) {
     tw_status status = tw_checkpoint_open(context, source, checkpoint, error);
-    if (status != TW_ERROR_NOT_FOUND || !twi_is_folder(source)) {
+    /* A model with files missing may well have a cache below it. */
+    if (status != TW_ERROR_NOT_FOUND || !twi_is_folder(source) ||
+        !twi_is_absent_from(source, "config.json")) {
         return status;
     }
-    twi_tree tree;
-    if (twi_find_cache_files(twi_allocator(context), source, &tree, NULL) == TW_ERROR_MEMORY) {
+    twi_tree tree = {0};
+    if (twi_tree_walk(twi_allocator(context), source, ".tensorbin", NULL, &tree, NULL) ==
+        TW_ERROR_MEMORY) {
         status = twi_out_of_memory(error);
     } else if (tree.files.count > 0) {
         status =
