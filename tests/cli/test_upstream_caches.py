@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from cache_listings import Listing, digests_in, model_shapes, synthetic_listings
+from cache_listings import Listing, checkpoint_tensors, digests_in, model_shapes, synthetic_listings
 
 
 @pytest.fixture
@@ -65,6 +65,17 @@ def test_with_no_preset_the_files_of_both_are_written(tilewright, checkpoint_of,
     cache = convert(listing)
     assert digests_in(cache) == accuracy | listing.digests
     tilewright("verify", cache, "--against", checkpoint_of(listing))
+
+
+def test_gemmas_vision_model_is_skipped_and_said_to_be(tilewright, write_checkpoint, root):
+    config = Listing("gemma3-27b-N150").head["config"]
+    tensors = checkpoint_tensors(config)
+    vision = ["multi_modal_projector.mm_soft_emb_norm.weight", "vision_tower.vision_model.bias"]
+    tensors |= dict.fromkeys(vision, tensors["language_model.model.norm.weight"])
+    source = write_checkpoint(root / "gemma", tensors, config)
+    report = tilewright.json("convert", source, "--cache-root", root, "--dry-run")
+    assert (report["skipped"], report["unmatched"]) == (vision, [])
+    assert any("text model" in note for note in report["notes"])
 
 
 def test_a_recipe_with_a_chip_and_a_mesh_gives_the_accuracy_preset(tilewright, checkpoint_of, root):
