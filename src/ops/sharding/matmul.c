@@ -67,11 +67,16 @@ static twi_memory along_one_side(const twi_product *product, uint64_t rows, bool
     return in_a_run(product, per_core, grid, TW_ORIENTATION_ROW_MAJOR);
 }
 
-/* With a batch on the right, each core multiplies whole rows of its own. */
+/* With a batch on the right, each core multiplies whole rows of its own. A sharded left decides the
+ * size of the grid. */
 static twi_memory batched(const twi_product *product, tw_size2d grid) {
     const twi_memory *left = &product->left.memory;
     const twi_memory *leader = twi_is_sharded(left) ? left : &product->right.memory;
-    const uint64_t rows = twi_is_sharded(left) ? left_shard_tiles(product).height : product->m;
+    uint64_t rows = product->m;
+    if (twi_is_sharded(left)) {
+        rows = left_shard_tiles(product).height;
+        grid = twi_range_size(twi_bounding_box(&left->cores));
+    }
     twi_memory memory =
         in_a_run(product, (tw_size2d){rows, product->n}, grid,
                  twi_is_sharded(leader) ? leader->orientation : TW_ORIENTATION_COL_MAJOR);

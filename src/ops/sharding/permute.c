@@ -123,7 +123,11 @@ static twi_sketch swapped_or_gathered(twi_sketch tensor, uint32_t first, const t
         tensor.memory = asked ? *asked : tensor.memory;
         return tensor;
     }
-    return swapped(tensor, first, asked);
+    /* The kernels swap the padded shape, so the padding that shards give to rows counts. */
+    twi_sketch result = reordered(tensor, order);
+    tensor.shape = tensor.layout == TW_LAYOUT_ROW_MAJOR ? padded : tensor.shape;
+    result.memory = swapped(tensor, first, asked).memory;
+    return result;
 }
 
 static bool moves_nothing(const twi_sketch *tensor, const uint32_t *order) {

@@ -9,6 +9,10 @@ static bool has_steps(const tw_shape *shape, const twi_range *ranges) {
     return any;
 }
 
+static bool takes_all(const twi_sketch *tensor, const twi_range *ranges, const tw_shape *shape) {
+    return twi_shape_equal(&tensor->shape, shape) && !has_steps(shape, ranges);
+}
+
 bool twi_is_sliced_in_rows(const tw_shape *shape, const twi_range *ranges) {
     const uint32_t rank = shape->rank;
     return rank == 1 || has_steps(shape, ranges) ||
@@ -46,7 +50,7 @@ static twi_memory filled_in(const twi_sketch *tensor, const twi_range *ranges,
     scaled.buffer = bare.buffer;
     const tw_size2d matrix = twi_padded_matrix_of(result);
     if (scaled.kind == bare.kind && twi_has_shards(&scaled) &&
-        (twi_shape_equal(&tensor->shape, &result->shape) ||
+        (takes_all(tensor, ranges, &result->shape) ||
          (is_direct(tensor, ranges) && twi_scale_shard(&scaled, twi_matrix_of(&tensor->shape),
                                                        matrix, twi_unit_of(result->layout))))) {
         return scaled;
@@ -61,7 +65,7 @@ twi_sketch twi_sliced(twi_sketch tensor, const twi_range *ranges, const tw_shape
     twi_sketch result = tensor;
     result.shape = *shape;
     result.memory = twi_interleaved(memory.buffer);
-    const bool is_whole = twi_shape_equal(&tensor.shape, shape) && !has_steps(shape, ranges);
+    const bool is_whole = takes_all(&tensor, ranges, shape);
     if (twi_is_bare(&memory)) {
         result.memory = filled_in(&tensor, ranges, &result, memory);
         return result;
