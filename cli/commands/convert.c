@@ -3,6 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+static int refuse_flags_that_like_decides(const cli_call *call) {
+    static const cli_option decided[] = {
+        CLI_RECIPE_OPTIONS, {.name = "dtype"}, {.name = "cache-root"}, {0}};
+    for (const cli_option *option = decided; option->name; option++) {
+        if (cli_flag(call, option->name)) {
+            return cli_usage(call, "--%s does not go with --like, whose cache decides the files",
+                             option->name);
+        }
+    }
+    return CLI_OK;
+}
+
 static int run(const cli_call *call) {
     cli_recipe recipe;
     tw_convert_options *options = &recipe.options;
@@ -19,13 +31,20 @@ static int run(const cli_call *call) {
                          options->folder_is_root ? ", but not both" : "");
     }
     const char *folder = cli_value(call, options->folder_is_root ? "cache-root" : "output");
+    const char *like = cli_value(call, "like");
+    if (like) {
+        CLI_TRY(refuse_flags_that_like_decides(call));
+    }
 
     cli_progress progress;
     tw_cache_report *report;
     tw_error error;
     cli_progress_begin(call, "Converting", &progress);
-    const tw_status status = tw_cache_convert(call->context, call->operands[0], folder, options,
-                                              &progress.callback, &report, &error);
+    const tw_status status =
+        like ? tw_cache_convert_like(call->context, call->operands[0], folder, like, options,
+                                     &progress.callback, &report, &error)
+             : tw_cache_convert(call->context, call->operands[0], folder, options,
+                                &progress.callback, &report, &error);
     const double seconds = cli_progress_end(&progress);
     if (status != TW_OK) {
         return cli_fail(&error);
@@ -56,6 +75,7 @@ const cli_command cli_convert_command = {
     .examples = "tilewright convert model --mesh-device N300 --cache-root caches\n"
                 "tilewright convert model -o cache --recipe tt_transformers --mesh 1x8 --dry-run\n"
                 "tilewright convert model -o cache --dtype bfloat8_b\n"
+                "tilewright convert fine_tune -o other --like cache\n"
                 "mpirun -n 4 tilewright convert model -o cache --part auto\n",
     .options =
         (const cli_option[]){
@@ -64,6 +84,9 @@ const cli_command cli_convert_command = {
              .value = "DIR",
              .help = "In place of -o: the model's TT_CACHE_PATH. The cache goes where the model "
                      "looks below it"},
+            {.name = "like",
+             .value = "CACHE",
+             .help = "Make the files of this cache, for a checkpoint of the same architecture"},
             {.name = "dtype",
              .value = "D",
              .help = "For floating matrices (default: the recipe's choice, or bfloat16)"},

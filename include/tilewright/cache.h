@@ -19,6 +19,7 @@ TW_API const char *tw_cache_report_json(const tw_cache_report *report);
 /* What the user should hear even of a quiet run that passed: one line for each warning, or "". The
  * text leaves them out, and the JSON has them under "warnings". It lives as long as the report. */
 TW_API const char *tw_cache_report_warnings(const tw_cache_report *report);
+/* Accepts NULL. */
 TW_API void tw_cache_report_free(tw_cache_report *report);
 
 typedef struct tw_convert_options {
@@ -58,18 +59,45 @@ typedef struct tw_convert_options {
 
 /* Brings the cache in `folder` up to date with a checkpoint, as tw_checkpoint_open takes it.
  * Mistakes in the recipe are found before anything is written. After a failure every file under a
- * final name is whole, and another call finishes the job. */
+ * final name is whole, and another call finishes the job, also after a power cut. On success the
+ * files and the manifest are on the disk, unless the context has `no_sync`. Replacing another
+ * conversion's files gives a warning. Fails as tw_checkpoint_open does, and:
+ *   TW_ERROR_INVALID: an option or the recipe has a mistake, a value does not fit its dtype, or
+ *     another's file is in the way. In that last case the rest is done.
+ *   TW_ERROR_NOT_FOUND: there is no such recipe, or no tensor that it names.
+ *   TW_ERROR_FORMAT: the recipe is malformed.
+ *   TW_ERROR_UNSUPPORTED: the work is past a limit, or the manifest is of a newer release.
+ *   TW_ERROR_IO: the folder cannot be written or has too little room, which is checked first; or a
+ *     write fails.
+ *   TW_ERROR_CANCELLED: `progress` asked to stop. */
 TW_API tw_status tw_cache_convert(tw_context *context, const char *checkpoint, const char *folder,
                                   const tw_convert_options *options, const tw_progress *progress,
                                   tw_cache_report **report, tw_error *error);
 
-/* This process's rank and the number of ranks, from the variables that mpirun or srun set. */
+/* The same, but the manifests in and below `like` say which files to make, and how. So of the
+ * options, only the part, `threads`, `dry_run` and `force` may be set. The report lists the files
+ * that only the model's own loader can make. Fails as tw_cache_convert does, and before it writes:
+ *   TW_ERROR_INVALID: the checkpoint's tensors, shapes, dtypes or architecture are not those that
+ *     `like` was made from; or that is `folder`, a mixture, or traces no file to a checkpoint.
+ *   TW_ERROR_FORMAT: its manifest is damaged.
+ *   TW_ERROR_UNSUPPORTED: its manifest is of 0.1.0, which did not describe the model. */
+TW_API tw_status tw_cache_convert_like(tw_context *context, const char *checkpoint,
+                                       const char *folder, const char *like,
+                                       const tw_convert_options *options,
+                                       const tw_progress *progress, tw_cache_report **report,
+                                       tw_error *error);
+
+/* This process's rank and the number of ranks, from the variables that mpirun or srun set. The one
+ * process of an sbatch script is rank 0 of 1.
+ *   TW_ERROR_NOT_FOUND: no such variables are set.
+ *   TW_ERROR_INVALID: they are not a rank and a number of ranks. */
 TW_API tw_status tw_cache_part_from_launcher(uint32_t *part, uint32_t *part_count, tw_error *error);
 
 /* The names of the built-in recipes; NULL past the last. */
 TW_API const char *tw_recipe_name(size_t index);
 /* A built-in recipe's JSON text, which is static. It also gives the parts that those include, and
- * as "schema/recipe" a JSON Schema for editors. */
+ * as "schema/recipe" a JSON Schema for editors.
+ *   TW_ERROR_NOT_FOUND: there is none of that name. */
 TW_API tw_status tw_recipe_text(const char *name, const char **text, tw_error *error);
 
 typedef struct tw_verify_options {
@@ -101,13 +129,18 @@ typedef struct tw_diff_options {
 } tw_diff_options;
 
 /* Compares values by logical index, whatever their layouts and dtypes. Each path is a .tensorbin
- * file, a cache or a checkpoint. */
+ * file, a cache or a checkpoint. Differences are findings of the report, not failures of the call.
+ * Fails as tw_checkpoint_open and tw_tensorbin_open do for the two paths, and:
+ *   TW_ERROR_INVALID: a tolerance is negative or NaN.
+ *   TW_ERROR_CANCELLED: `progress` asked to stop. */
 TW_API tw_status tw_cache_diff(tw_context *context, const char *path_a, const char *path_b,
                                const tw_diff_options *options, const tw_progress *progress,
                                tw_cache_report **report, tw_error *error);
 
 /* Measures what each of `dtypes` would lose of each tiled floating matrix that tw_cache_convert
- * would write with these options. No dtypes means bfloat8_b and bfloat4_b. Writes nothing. */
+ * would write with these options. No dtypes means bfloat8_b and bfloat4_b. Writes nothing.
+ * Fails as tw_cache_convert does when it plans and reads.
+ *   TW_ERROR_INVALID: also if a dtype is no float of TT-NN's. */
 TW_API tw_status tw_cache_accuracy(tw_context *context, const char *checkpoint,
                                    const tw_dtype *dtypes, size_t dtype_count,
                                    const tw_convert_options *options, const tw_progress *progress,

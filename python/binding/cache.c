@@ -52,15 +52,19 @@ static PyObject *convert(PyObject *Py_UNUSED(module), PyObject *args) {
     convert_options all;
     PyObject *callback;
     tw_context *context;
-    if (!PyArg_ParseTuple(args, "yyO&O&O", &checkpoint, &folder, to_convert_options, &all,
-                          twpy_to_sync_context, &context, &callback)) {
+    const char *like = NULL;
+    if (!PyArg_ParseTuple(args, "yyO&O&O&O", &checkpoint, &folder, to_path_or_none, &like,
+                          to_convert_options, &all, twpy_to_sync_context, &context, &callback)) {
         return NULL;
     }
     tw_cache_report *report = NULL;
     twpy_job job;
     twpy_start_job(&job, callback);
-    const tw_status status = tw_cache_convert(context, checkpoint, folder, &all.options,
-                                              &job.progress, &report, &job.error);
+    const tw_status status =
+        like ? tw_cache_convert_like(context, checkpoint, folder, like, &all.options, &job.progress,
+                                     &report, &job.error)
+             : tw_cache_convert(context, checkpoint, folder, &all.options, &job.progress, &report,
+                                &job.error);
     return finish(&job, status, report);
 }
 

@@ -73,6 +73,7 @@ def convert(
     dtype: DataType | str | None = None,
     *,
     cache_root: StrPath | None = None,
+    like: StrPath | None = None,
     recipe: StrPath | None = None,
     settings: Mapping[str, object] | None = None,
     mesh_device: str | None = None,
@@ -100,6 +101,9 @@ def convert(
     in place of `chip` and `mesh`, and of `folder`. With either, config.json chooses the recipe, and
     both presets are written unless `settings` names one. The report's "environment" has the
     variables to start the model with.
+
+    `like` is a cache of another checkpoint of this architecture, whose manifest then decides the
+    files. The report's "left_to_model" lists those that only the model's own loader can make.
     """
     destination = cache_root if folder is None else folder
     if destination is None or (folder is not None and cache_root is not None):
@@ -121,7 +125,14 @@ def convert(
         mesh_device,
     )
     return _report(
-        _core.convert(fetched(checkpoint), os.fsencode(destination), options, sync, progress)
+        _core.convert(
+            fetched(checkpoint),
+            os.fsencode(destination),
+            _optional_path(like),
+            options,
+            sync,
+            progress,
+        )
     )
 
 

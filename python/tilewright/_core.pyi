@@ -128,7 +128,13 @@ ConvertFields: TypeAlias = tuple[
 ]
 
 def convert(
-    checkpoint: bytes, folder: bytes, options: ConvertFields, sync: bool, progress: Progress, /
+    checkpoint: bytes,
+    folder: bytes,
+    like: bytes | None,
+    options: ConvertFields,
+    sync: bool,
+    progress: Progress,
+    /,
 ) -> ReportFields: ...
 def accuracy(
     checkpoint: bytes, dtypes: bytes, options: ConvertFields, progress: Progress, /

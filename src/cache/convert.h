@@ -35,7 +35,12 @@ typedef struct twi_convert_run {
     tw_convert_options options;
     const char *folder;
     const char *root; /* What the caller gave, if the recipe chose the folder below it; or NULL. */
+    const char
+        *prefix; /* For the report: the folder's path from the one that the user gave, or "". */
     twi_cache_plan *plan;
+    /* Set by twi_convert_all: the runs of the same call, this one among them. */
+    const struct twi_convert_run *all;
+    size_t all_count;
     /* Set by twi_convert_prepare: */
     uint32_t share;        /* The part, counted from 0. */
     twi_batch_item *items; /* The files of that part. */
@@ -51,9 +56,17 @@ typedef struct twi_convert_run {
     char announcement[TWI_PATH_BYTES]; /* The part that it published first, or "". */
 } twi_convert_run;
 
+/* convert.c */
+tw_status twi_read_convert_options(tw_convert_options *own, const tw_convert_options *given,
+                                   tw_error *error);
+/* Does one or more runs that have no file in common. */
+tw_status twi_convert_all(twi_convert_run *runs, size_t count, const tw_progress *progress,
+                          tw_error *error);
+
 /* convert_run.c. Preparing reads the folder, and writes nothing. Free the run, and with it the
  * plan, even after a failure. `spare_bytes` is the room that will be left on the disk. */
 tw_status twi_convert_prepare(twi_convert_run *run, tw_error *error);
+tw_status twi_convert_begin(twi_convert_run *run, tw_error *error);
 tw_status twi_convert_execute(twi_convert_run *run, uint64_t spare_bytes,
                               const tw_progress *progress, tw_error *error);
 void twi_convert_free(twi_convert_run *run);
@@ -76,10 +89,27 @@ tw_status twi_update_file(void *user, twi_running_item *running, tw_error *error
 /* convert_warning.c: says whose files the run has replaced, or in a dry run may replace. */
 void twi_warn_of_replacing(const twi_convert_run *run, tw_text *warnings);
 
+typedef struct twi_like_summary {
+    const char *folder, *like;
+    const twi_convert_run *runs;
+    size_t run_count;
+    twi_string_list left_to_model;
+} twi_like_summary;
+
 /* convert_report.c */
+tw_status twi_like_report(const twi_like_summary *summary, tw_cache_report **out, tw_error *error);
 tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, tw_error *error);
 /* environment_report.c */
 void twi_report_environment(tw_cache_report *report, const twi_convert_run *run);
+
+/* Whether this run, or another of the same call, has a file of this name in the run's folder. */
+static inline bool twi_call_has_file(const twi_convert_run *run, const char *name) {
+    bool found = false;
+    for (size_t i = 0; i < run->all_count && !found; i++) {
+        found = run->all[i].prefix == run->prefix && twi_cache_plan_find(run->all[i].plan, name);
+    }
+    return found;
+}
 
 /* The file of one of the run's items. */
 static inline const twi_planned_file *twi_item_file(const twi_convert_run *run, size_t item) {

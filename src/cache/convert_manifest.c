@@ -36,7 +36,7 @@ static tw_status publish_announcement(twi_convert_run *run, tw_text *lines, tw_e
         twi_closed_part_path(&run->journal, twi_hash(lines->data, lines->length, 0), path, error));
     const tw_status status = access(path, F_OK) == 0 && !lines->failed
                                  ? TW_ERROR_INVALID
-                                 : twi_publish_part(&run->journal, path, lines, error);
+                                 : twi_publish_part(&run->journal, path, lines, NULL, error);
     if (status != TW_ERROR_INVALID) {
         return status;
     }
@@ -46,7 +46,7 @@ static tw_status publish_announcement(twi_convert_run *run, tw_text *lines, tw_e
         return TW_OK;
     }
     TWI_TRY(twi_unique_part_path(&run->journal, path, error));
-    return twi_publish_part(&run->journal, path, lines, error);
+    return twi_publish_part(&run->journal, path, lines, NULL, error);
 }
 
 /* Every rank lists the files of all ranks, so that verify knows of a rank that never started. */
@@ -118,7 +118,7 @@ static tw_status append_outdated_lines(twi_convert_run *run, tw_error *error) {
 static void prune_history(const twi_convert_run *run, twi_history history) {
     const char *name = history.records[0].name;
     const bool is_planned = twi_cache_plan_find(run->plan, name) != NULL;
-    const bool is_gone = !is_planned && twi_is_absent_from(run->folder, name);
+    const bool is_gone = !twi_call_has_file(run, name) && twi_is_absent_from(run->folder, name);
     for (size_t i = 0; i < history.count; i++) {
         twi_record *record = &history.records[i];
         const bool is_taken_over = is_planned && record->kind == TWI_RECORD_EXPECTED &&

@@ -25,10 +25,13 @@ typedef struct totals {
     uint64_t files_by_dtype[TWI_DTYPE_COUNT], bytes_by_dtype[TWI_DTYPE_COUNT];
 } totals;
 
-static void put_file(tw_cache_report *report, const twi_planned_file *file, twi_outcome outcome) {
+static void put_file(tw_cache_report *report, const char *prefix, const twi_planned_file *file,
+                     twi_outcome outcome) {
+    char name[TWI_PATH_BYTES];
+    snprintf(name, sizeof name, "%s%s", prefix, file->name);
     twi_json *json = &report->json;
     twi_json_begin_object(json, NULL);
-    twi_json_string(json, "name", file->name);
+    twi_json_string(json, "name", name);
     twi_json_uints(json, "shape", file->shape.dims, file->shape.rank);
     twi_json_string(json, "dtype", tw_dtype_name(file->dtype));
     twi_json_uint(json, "bytes", file->bytes);
@@ -37,26 +40,30 @@ static void put_file(tw_cache_report *report, const twi_planned_file *file, twi_
     if (outcome == TWI_OUTCOME_PLANNED) {
         twi_text_printf(&report->text, "%10s  %-22s  ", twi_bytes_label(file->bytes).text,
                         twi_shape_label(&file->shape).text);
-        twi_report_put(report, file->name);
+        twi_report_put(report, name);
         twi_text_put(&report->text, "\n");
     }
 }
 
-static totals put_files(tw_cache_report *report, const twi_convert_run *run) {
+static void put_files_of_run(tw_cache_report *report, const twi_convert_run *run, totals *sum) {
+    for (size_t i = 0; i < run->item_count; i++) {
+        const twi_planned_file *file = twi_item_file(run, i);
+        const twi_outcome outcome = run->results[run->items[i].index].outcome;
+        put_file(report, run->prefix, file, outcome);
+        sum->files++;
+        sum->bytes += file->bytes;
+        sum->written += outcome >= TWI_OUTCOME_NEW;
+        sum->by_outcome[outcome]++;
+        sum->files_by_dtype[file->dtype]++;
+        sum->bytes_by_dtype[file->dtype] += file->bytes;
+    }
+}
+
+static totals put_files(tw_cache_report *report, const twi_convert_run *runs, size_t count) {
     totals sum = {0};
     twi_json_begin_array(&report->json, "files");
-    for (size_t i = 0; i < run->plan->file_count; i++) {
-        const twi_planned_file *file = &run->plan->files[i];
-        const twi_outcome outcome = run->results[i].outcome;
-        if (outcome != TWI_OUTCOME_OTHER_PART) {
-            put_file(report, file, outcome);
-            sum.files++;
-            sum.bytes += file->bytes;
-            sum.written += outcome >= TWI_OUTCOME_NEW;
-            sum.by_outcome[outcome]++;
-            sum.files_by_dtype[file->dtype]++;
-            sum.bytes_by_dtype[file->dtype] += file->bytes;
-        }
+    for (size_t i = 0; i < count; i++) {
+        put_files_of_run(report, &runs[i], &sum);
     }
     twi_json_end_array(&report->json);
     twi_json_uint(&report->json, "written", sum.written);
@@ -64,9 +71,10 @@ static totals put_files(tw_cache_report *report, const twi_convert_run *run) {
     return sum;
 }
 
-static void put_totals(tw_cache_report *report, const twi_convert_run *run, const totals *sum) {
+static void put_totals(tw_cache_report *report, const char *folder, const twi_convert_run *run,
+                       const totals *sum) {
     tw_text *text = &report->text;
-    twi_report_put(report, run->folder);
+    twi_report_put(report, folder);
     if (run->options.part_count > 1) {
         twi_text_printf(text, ", part %" PRIu32 "/%" PRIu32, run->options.part,
                         run->options.part_count);
@@ -230,8 +238,8 @@ tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, 
         twi_json_uint(&report->json, "part", options->part);
         twi_json_uint(&report->json, "part_count", options->part_count);
         put_values(report, plan->variants.values, options->dry_run && plan->recipe_name);
-        const totals sum = put_files(report, run);
-        put_totals(report, run, &sum);
+        const totals sum = put_files(report, run, 1);
+        put_totals(report, run->folder, run, &sum);
         put_tensors(report, plan, TWI_TENSOR_SKIPPED, "skipped",
                     options->dry_run ? "Tensors that a rule skips:\n" : NULL);
         put_tensors(report, plan, TWI_TENSOR_UNMATCHED, "unmatched",
@@ -241,6 +249,46 @@ tw_status twi_convert_report(const twi_convert_run *run, tw_cache_report **out, 
         twi_report_environment(report, run);
         twi_cache_plan_warn(plan, &report->warnings);
         twi_warn_of_replacing(run, &report->warnings);
+    }
+    return twi_report_finish(report, out, error);
+}
+
+static void put_left_to_model(tw_cache_report *report, const twi_string_list *names, bool in_text) {
+    if (in_text && names->count > 0) {
+        twi_text_printf(&report->text,
+                        "Left to the model, which makes what it misses when it starts: %s\n",
+                        twi_files_label(names->count).text);
+    }
+    twi_json_begin_array(&report->json, "left_to_model");
+    for (size_t i = 0; i < names->count; i++) {
+        twi_json_string(&report->json, NULL, names->items[i]);
+        if (in_text) {
+            twi_text_put(&report->text, "  ");
+            twi_report_put(report, names->items[i]);
+            twi_text_put(&report->text, "\n");
+        }
+    }
+    twi_json_end_array(&report->json);
+}
+
+tw_status twi_like_report(const twi_like_summary *summary, tw_cache_report **out, tw_error *error) {
+    const twi_convert_run *first = summary->runs;
+    tw_cache_report *report = twi_report_begin(first->plan->context);
+    if (report) {
+        twi_json_string(&report->json, "folder", summary->folder);
+        twi_json_string(&report->json, "like", summary->like);
+        twi_json_bool(&report->json, "dry_run", first->options.dry_run);
+        twi_json_uint(&report->json, "part", first->options.part);
+        twi_json_uint(&report->json, "part_count", first->options.part_count);
+        const totals sum = put_files(report, summary->runs, summary->run_count);
+        put_totals(report, summary->folder, first, &sum);
+        put_left_to_model(report, &summary->left_to_model, first->share == 0);
+        for (size_t i = 0; i < summary->run_count && report->warnings.length == 0; i++) {
+            twi_cache_plan_warn(summary->runs[i].plan, &report->warnings);
+        }
+        for (size_t i = 0; i < summary->run_count; i++) {
+            twi_warn_of_replacing(&summary->runs[i], &report->warnings);
+        }
     }
     return twi_report_finish(report, out, error);
 }

@@ -157,16 +157,21 @@ static tw_status make_subfolders(const twi_convert_run *run, tw_error *error) {
     return TW_OK;
 }
 
-tw_status twi_convert_execute(twi_convert_run *run, uint64_t spare_bytes,
-                              const tw_progress *progress, tw_error *error) {
+tw_status twi_convert_begin(twi_convert_run *run, tw_error *error) {
     TWI_TRY(twi_make_folders(run->manifest.allocator, run->folder, error));
     TWI_TRY(make_subfolders(run, error));
     TWI_TRY(
         twi_journal_create(run->plan->context, run->folder, &run->manifest, &run->journal, error));
-    tw_status status = twi_convert_announce(run, error);
-    if (status == TW_OK) {
-        status = update_share(run, spare_bytes, progress, error);
+    const tw_status status = twi_convert_announce(run, error);
+    if (status != TW_OK) {
+        (void)twi_convert_conclude(run, true, NULL);
     }
+    return status;
+}
+
+tw_status twi_convert_execute(twi_convert_run *run, uint64_t spare_bytes,
+                              const tw_progress *progress, tw_error *error) {
+    tw_status status = update_share(run, spare_bytes, progress, error);
     if (status == TW_OK) {
         status = refuse_foreign(run, error);
     }

@@ -38,7 +38,7 @@ static size_t count_left_behind(const twi_convert_run *run, const twi_origin *vi
         const twi_record *record = &manifest->records[i];
         const twi_origin *origin = twi_origin_of(&run->earlier, record->conversion);
         count += record->kind == TWI_RECORD_FILE && origin && twi_is_same_model(origin, victim) &&
-                 !twi_cache_plan_find(run->plan, record->name) &&
+                 !twi_call_has_file(run, record->name) &&
                  !twi_is_absent_from(run->folder, record->name);
     }
     return count;

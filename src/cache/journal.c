@@ -179,7 +179,7 @@ static tw_status write_part(twi_file *file, const tw_text *lines, tw_error *erro
 }
 
 tw_status twi_publish_part(const twi_journal *journal, const char *path, const tw_text *lines,
-                           tw_error *error) {
+                           const char *source, tw_error *error) {
     if (lines->failed) {
         return twi_out_of_memory(error);
     }
@@ -189,10 +189,20 @@ tw_status twi_publish_part(const twi_journal *journal, const char *path, const t
     if (journal->permissions.st_mode) {
         twi_copy_permissions(&file.file, &journal->permissions);
     }
-    const tw_status status = write_part(&file.file, lines, error);
-    if (status != TW_OK) {
-        twi_new_file_discard(&file);
+    tw_status status = write_part(&file.file, lines, error);
+    if (status == TW_OK && !journal->no_sync) {
+        status = twi_flush_file(NULL, &file.file, error);
+    }
+    if (status == TW_OK && source && access(source, F_OK) != 0) {
+        status = twi_invalid(error, "another run has taken %s", source);
+    }
+    if (status == TW_OK) {
+        status = twi_new_file_name(&file, false, error);
+    }
+    twi_new_file_discard(&file);
+    if (status != TW_OK || journal->no_sync) {
         return status;
     }
-    return twi_new_file_commit(&file, false, error);
+    TWI_TRY(twi_flush_path(NULL, path, error));
+    return twi_flush_path(NULL, journal->folder, error);
 }

@@ -37,9 +37,10 @@ tw_status twi_journal_close(twi_journal *journal, bool *others_are_open, tw_erro
 tw_status twi_closed_part_path(const twi_journal *journal, uint64_t id, char path[TWI_PATH_BYTES],
                                tw_error *error);
 tw_status twi_unique_part_path(twi_journal *journal, char path[TWI_PATH_BYTES], tw_error *error);
-/* Writes lines as a whole part, with their sum. TW_ERROR_INVALID: the path is taken. */
+/* Writes lines as a whole part, with their sum. TW_ERROR_INVALID: the path is taken, or the file
+ * `source`, which may be NULL, is gone by the time that they are written. */
 tw_status twi_publish_part(const twi_journal *journal, const char *path, const tw_text *lines,
-                           tw_error *error);
+                           const char *source, tw_error *error);
 
 /* merge.c */
 /* Marks the lines about files that a merge should drop, and any details. */

@@ -1,7 +1,6 @@
 /* Loading the parts of a manifest into one sorted set, and looking things up in it. */
 #include "cache/manifest.h"
 
-#include "cache/file_name.h"
 #include "io/checksum.h"
 
 #include <stdlib.h>
@@ -268,30 +267,39 @@ tw_status twi_manifest_list(const tw_allocator *allocator, const char *folder,
     return TW_OK;
 }
 
-/* Adds the parts that are in `names` but not in `read`. */
-static tw_status add_new_parts(twi_manifest *manifest, const char *folder,
-                               const twi_string_list *names, const twi_string_list *read,
-                               bool *has_changed, tw_error *error) {
-    bool one_has_gone = false;
-    for (size_t i = 0; i < read->count; i++) {
-        one_has_gone |= !twi_string_list_has(names, read->items[i]);
+static bool is_link(const char *path) {
+    struct stat found;
+    return lstat(path, &found) == 0 && S_ISLNK(found.st_mode);
+}
+
+typedef struct listing {
+    twi_string_list names;
+    bool has_changed; /* Since the listing before. */
+    bool lost_one;    /* A part was gone by the time that we read it. */
+} listing;
+
+/* Only the merged file's name is ever used twice. It may be new if any part has gone. */
+static tw_status add_new_parts(twi_manifest *manifest, const char *folder, const listing *before,
+                               listing *now, tw_error *error) {
+    bool one_has_gone = before->lost_one;
+    for (size_t i = 0; i < before->names.count; i++) {
+        one_has_gone |= !twi_string_list_has(&now->names, before->names.items[i]);
     }
-    *has_changed = one_has_gone;
-    for (size_t i = 0; i < names->count; i++) {
-        const char *name = names->items[i];
-        if (twi_string_list_has(read, name) &&
+    now->has_changed = one_has_gone;
+    for (size_t i = 0; i < now->names.count; i++) {
+        const char *name = now->names.items[i];
+        if (twi_string_list_has(&before->names, name) &&
             !(one_has_gone && strcmp(name, TWI_MANIFEST_NAME) == 0)) {
             continue;
         }
-        *has_changed = true;
+        now->has_changed = true;
         char *path = twi_path_join(manifest->allocator, folder, name);
         const tw_status status =
             path ? twi_manifest_add_part(manifest, path, false, error) : twi_out_of_memory(error);
+        const bool is_lost = status == TW_ERROR_NOT_FOUND && !is_link(path);
         twi_free(manifest->allocator, path);
-        /* A dangling link is there to stay. */
-        if (status != TW_ERROR_NOT_FOUND || !twi_is_absent_from(folder, name)) {
-            TWI_TRY(status);
-        }
+        now->lost_one |= is_lost;
+        TWI_TRY(is_lost ? TW_OK : status);
     }
     return TW_OK;
 }
@@ -300,19 +308,19 @@ static tw_status add_new_parts(twi_manifest *manifest, const char *folder,
 tw_status twi_manifest_load(const tw_allocator *allocator, const char *folder,
                             twi_manifest *manifest, tw_error *error) {
     *manifest = (twi_manifest){.allocator = allocator};
-    twi_string_list read = {0};
+    listing last = {.has_changed = true};
     tw_status status = TW_OK;
-    bool has_changed = true;
-    for (int attempt = 0; status == TW_OK && has_changed && attempt < LOAD_ATTEMPTS; attempt++) {
-        twi_string_list names;
-        status = twi_manifest_list(manifest->allocator, folder, &names, error);
+    for (int attempt = 0; status == TW_OK && last.has_changed && attempt < LOAD_ATTEMPTS;
+         attempt++) {
+        listing now = {0};
+        status = twi_manifest_list(allocator, folder, &now.names, error);
         if (status == TW_OK) {
-            status = add_new_parts(manifest, folder, &names, &read, &has_changed, error);
+            status = add_new_parts(manifest, folder, &last, &now, error);
         }
-        twi_string_list_free(manifest->allocator, &read);
-        read = names;
+        twi_string_list_free(allocator, &last.names);
+        last = now;
     }
-    twi_string_list_free(manifest->allocator, &read);
+    twi_string_list_free(allocator, &last.names);
     twi_manifest_sort(manifest);
     return status;
 }

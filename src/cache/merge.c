@@ -10,24 +10,29 @@
 
 enum { MERGE_ATTEMPTS = 100, LONGEST_WAIT_DOUBLINGS = 9 };
 
+typedef struct taken_part {
+    char *path;
+    bool outdates; /* It says that some line is outdated. */
+} taken_part;
+
 typedef struct merge {
     twi_journal *journal;
     twi_manifest lines;
-    twi_string_list taken; /* Paths. */
+    taken_part *taken;
+    size_t taken_count, fixed_count;
     bool merged_file_is_fixed;
     bool has_rival; /* Another run is merging too, so we must begin again. */
 } merge;
 
-static tw_status remember_taken(merge *m, const char *path, tw_error *error) {
-    const tw_allocator *allocator = m->journal->allocator;
-    char *copy = twi_duplicate_string(allocator, path, strlen(path));
-    if (!copy || !twi_reserve(allocator, &m->taken.items, &m->taken.capacity, m->taken.count + 1,
-                              sizeof copy)) {
-        twi_free(allocator, copy);
-        return twi_out_of_memory(error);
+static tw_status read_taken(merge *m, const char *path, tw_error *error) {
+    const size_t first = m->lines.count;
+    TWI_TRY(twi_manifest_add_part(&m->lines, path, false, error));
+    taken_part *part = &m->taken[m->taken_count++];
+    for (size_t i = first; i < m->lines.count; i++) {
+        part->outdates |= m->lines.records[i].kind == TWI_RECORD_OUTDATED;
     }
-    m->taken.items[m->taken.count++] = copy;
-    return TW_OK;
+    part->path = twi_duplicate_string(m->journal->allocator, path, strlen(path));
+    return part->path ? TW_OK : twi_out_of_memory(error);
 }
 
 static tw_status take_part(merge *m, const char *path, tw_error *error) {
@@ -35,6 +40,7 @@ static tw_status take_part(merge *m, const char *path, tw_error *error) {
     TWI_TRY(twi_unique_part_path(m->journal, taken, error));
     const int number = rename(path, taken) == 0 ? 0 : errno;
     if (number == EPERM || number == EACCES || number == EROFS) {
+        m->fixed_count++;
         m->merged_file_is_fixed |= strcmp(twi_base_name(path), TWI_MANIFEST_NAME) == 0;
         return twi_manifest_add_part(&m->lines, path, true, error);
     }
@@ -43,12 +49,15 @@ static tw_status take_part(merge *m, const char *path, tw_error *error) {
     }
     /* NFS sends a rename again if the reply is lost, and then reports that the source is gone. So
      * only reading tells whether the part is ours. */
-    TWI_TRY(twi_manifest_add_part(&m->lines, taken, false, error));
-    return remember_taken(m, taken, error);
+    return read_taken(m, taken, error);
 }
 
 static tw_status take_parts(merge *m, const twi_string_list *names, tw_error *error) {
     const twi_journal *journal = m->journal;
+    m->taken = twi_alloc(journal->allocator, names->count, sizeof *m->taken);
+    if (!m->taken) {
+        return twi_out_of_memory(error);
+    }
     /* The merged file sorts last, so it keeps its name while rivals contend for the others. */
     for (size_t i = 0; i < names->count && !m->has_rival; i++) {
         char *path = twi_path_join(journal->allocator, journal->folder, names->items[i]);
@@ -100,18 +109,34 @@ static tw_status publish(merge *m, tw_error *error) {
     put_records(&text, lines->records, 0, lines->conversion_count);
     put_records(&text, lines->details, 0, lines->detail_count);
     put_records(&text, lines->records, lines->conversion_count, lines->count);
+    /* A rival that has taken our parts from us may have dropped lines, which we must not bring
+     * back. */
     const bool is_needless = m->merged_file_is_fixed && text.length == 0 && !text.failed;
-    const tw_status status = is_needless ? TW_OK : twi_publish_part(journal, path, &text, error);
+    const tw_status status =
+        is_needless ? TW_OK : twi_publish_part(journal, path, &text, m->taken[0].path, error);
     twi_text_discard(&text);
     m->has_rival = status == TW_ERROR_INVALID;
     return m->has_rival ? TW_OK : status;
+}
+
+/* An unlink that NFS sent twice also finds its file gone. Then no part is left but ours. */
+static tw_status look_for_rival(merge *m, tw_error *error) {
+    twi_string_list names;
+    TWI_TRY(twi_manifest_list(m->journal->allocator, m->journal->folder, &names, error));
+    size_t own = twi_string_list_has(&names, TWI_MANIFEST_NAME);
+    for (size_t i = 0; i < m->taken_count; i++) {
+        own += twi_string_list_has(&names, twi_base_name(m->taken[i].path));
+    }
+    m->has_rival = own + m->fixed_count < names.count;
+    twi_string_list_free(m->journal->allocator, &names);
+    return TW_OK;
 }
 
 static tw_status merge_once(merge *m, const twi_string_list *names, twi_prune prune, void *user,
                             tw_error *error) {
     const twi_journal *journal = m->journal;
     TWI_TRY(take_parts(m, names, error));
-    if (m->has_rival || m->taken.count == 0) {
+    if (m->has_rival || m->taken_count == 0) {
         return TW_OK;
     }
     twi_manifest_sort(&m->lines);
@@ -121,8 +146,17 @@ static tw_status merge_once(merge *m, const twi_string_list *names, twi_prune pr
     if (m->has_rival) {
         return TW_OK;
     }
-    for (size_t i = 0; i < m->taken.count; i++) {
-        unlink(m->taken.items[i]);
+    /* A rival may hold a part with lines that we have dropped, and must then learn why. */
+    for (size_t i = 0; i < m->taken_count; i++) {
+        m->has_rival |= !m->taken[i].outdates && unlink(m->taken[i].path) != 0 && errno == ENOENT;
+    }
+    if (m->has_rival) {
+        TWI_TRY(look_for_rival(m, error));
+    }
+    for (size_t i = 0; i < m->taken_count && !m->has_rival; i++) {
+        if (m->taken[i].outdates) {
+            unlink(m->taken[i].path);
+        }
     }
     return journal->no_sync ? TW_OK : twi_flush_path(NULL, journal->folder, error);
 }
@@ -147,7 +181,10 @@ tw_status twi_merge_parts(twi_journal *journal, twi_prune prune, void *user, tw_
         const tw_status status =
             rival_has_merged ? TW_OK : merge_once(&m, &names, prune, user, error);
         twi_manifest_free(&m.lines);
-        twi_string_list_free(journal->allocator, &m.taken);
+        for (size_t i = 0; i < m.taken_count; i++) {
+            twi_free(journal->allocator, m.taken[i].path);
+        }
+        twi_free(journal->allocator, m.taken);
         twi_string_list_free(journal->allocator, &names);
         if (status != TW_OK || !m.has_rival) {
             return status;

@@ -2,6 +2,7 @@
 
 #include "base/warnings.h"
 #include "cache/likeness.h"
+#include "cache/mixture.h"
 #include "cache/origin.h"
 #include "cache/report.h"
 
@@ -99,6 +100,22 @@ static tw_status add_files(twi_recording *recording, size_t index, const char *f
     return TW_OK;
 }
 
+static tw_status refuse_mixture(const twi_manifest *manifest, const char *folder, tw_error *error) {
+    twi_mixture mixture = {0};
+    tw_status status = twi_mixture_find(manifest, &mixture, error);
+    for (size_t i = manifest->conversion_count; i < manifest->count && status == TW_OK; i++) {
+        const twi_record *line = &manifest->records[i];
+        tw_error reason;
+        if (line->kind == TWI_RECORD_FILE &&
+            twi_is_left_behind(&mixture, line->conversion, &reason) &&
+            !twi_is_absent_from(folder, line->name)) {
+            status = twi_invalid(error, "%s in %s: %s", line->name, folder, reason.message);
+        }
+    }
+    twi_mixture_free(&mixture);
+    return status;
+}
+
 static tw_status load_cache(twi_recording *recording, size_t index, const char *folder,
                             const tw_checkpoint *checkpoint, twi_choice choice, tw_error *error) {
     twi_recorded_cache *cache = &recording->caches[index];
@@ -107,6 +124,7 @@ static tw_status load_cache(twi_recording *recording, size_t index, const char *
         return twi_fail(error, TW_ERROR_FORMAT,
                         "the manifest in %s is damaged; convert again to mend it", folder);
     }
+    TWI_TRY(refuse_mixture(&cache->manifest, folder, error));
     TWI_TRY(twi_replay_all(recording->context, &cache->manifest, folder, checkpoint,
                            (twi_choice){0}, &cache->replays, error));
     twi_replay *chosen = NULL;

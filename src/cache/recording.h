@@ -32,9 +32,9 @@ typedef struct twi_recording {
     bool has_recipe;
 } twi_recording;
 
-/* Takes a checkpoint as twi_replay_all does. Refuses a folder with no manifest, a conversion that
- * cannot be replayed, and one that was cut off while it replaced files. Free the recording even
- * after a failure. */
+/* Takes a checkpoint as twi_replay_all does. Refuses a folder with no manifest, a mixture, a
+ * conversion that cannot be replayed, and one that was cut off while it replaced files. Free the
+ * recording even after a failure. */
 tw_status twi_recording_load(tw_context *context, const char *root, const tw_checkpoint *checkpoint,
                              twi_choice choice, twi_recording *recording, tw_error *error);
 /* Refuses, with TW_ERROR_INVALID, a checkpoint of another architecture than the files came from.

@@ -3,10 +3,10 @@
 #include "base/arith.h"
 #include "formats/tensorbin/tensorbin.h"
 
-enum { SECTOR_BYTES = 512, PAGE_BYTES = 4096 };
+enum { SECTOR_BYTES = 512, PAGE_BYTES = 4096, SHORTEST_HOLE = 16 };
 
-/* A disk loses whole sectors, a file's last sector, or the end of a page that went to the disk half
- * filled. Shorter runs of zeros are values, as in a pruned model. */
+/* A disk loses whole sectors, a file's last sector, or the end of a sector that went to the disk
+ * half filled. Shorter runs of zeros are values, as in a pruned model. */
 static tw_status lies_in_hole(const twi_file *file, uint64_t offset, bool *in_hole,
                               tw_error *error) {
     uint8_t around[2 * SECTOR_BYTES];
@@ -20,7 +20,8 @@ static tw_status lies_in_hole(const twi_file *file, uint64_t offset, bool *in_ho
     while (end < first + count && around[end - first] == 0) {
         end++;
     }
-    *in_hole = end - begin >= SECTOR_BYTES || end / PAGE_BYTES > offset / PAGE_BYTES ||
+    *in_hole = end - begin >= SECTOR_BYTES ||
+               (end - begin >= SHORTEST_HOLE && end / SECTOR_BYTES > offset / SECTOR_BYTES) ||
                (end == file->bytes && begin <= (end - 1) / SECTOR_BYTES * SECTOR_BYTES);
     return TW_OK;
 }

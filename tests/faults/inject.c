@@ -164,6 +164,7 @@ ssize_t write(int file, const void *data, size_t bytes) {
 /* clang-format off */
 FALLIBLE("write", ENOSPC, -1, int, ftruncate64, (int file, off64_t bytes), (file, bytes))
 FALLIBLE("write", EIO, -1, int, fsync, (int file), (file))
+FALLIBLE("write", EIO, -1, int, syncfs, (int file), (file))
 FALLIBLE("write", EIO, -1, int, fdatasync, (int file), (file))
 FALLIBLE("write", ENOSPC, -1, int, mkdir, (const char *path, mode_t mode), (path, mode))
 FALLIBLE("rename", EIO, -1, int, rename, (const char *from, const char *to), (from, to))

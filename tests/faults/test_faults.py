@@ -49,6 +49,7 @@ RUNS = {
     "accuracy": "accuracy ../model",
     "convert": "convert ../model -o cache --dtype bfloat8_b",
     "convert-again": "convert ../model -o cache --dtype bfloat8_b + cache",
+    "convert-like": "convert ../model -o other --like ../cache",
     "convert-recipe": "convert ../model --cache-root . --recipe ../recipe.json --mesh 1x2",
     "convert-threads": "convert ../large.npy -o cache --dtype bfloat4_b --threads 3",
     "diff": "diff ../cache ../cache",
