@@ -89,7 +89,7 @@ bool twi_is_left_behind(const twi_mixture *mixture, uint64_t conversion, tw_erro
     twi_error_prepend(
         message, "the cache is a mixture: another conversion replaced %s, but left this file (",
         state->file);
-    twi_error_append(message, "); delete it, or convert into an empty folder");
+    twi_error_append(message, "); delete it and convert again, or use an empty folder");
     return true;
 }
 

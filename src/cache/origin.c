@@ -187,10 +187,9 @@ void twi_describe_differences(const twi_origin *was, const twi_origin *is, tw_er
         ADD_CLAUSE(words, "the %s files follow a model's own loader",
                    twi_is_recording(was) ? "old" : "new");
     } else if (!was->has_fingerprint && !twi_is_recording(was)) {
-        ADD_CLAUSE(
-            words,
-            "the old files are from Tilewright 0.1.0, which did not record the checkpoint, and "
-            "rounded some differently");
+        ADD_CLAUSE(words,
+                   "the old files are from Tilewright 0.1.0, which had another checkpoint or "
+                   "converted this one differently");
     } else if (differs_in(was, is, "via_bfloat16")) {
         ADD_CLAUSE(words, "the choice of --via-bfloat16 or --round-once differs");
     } else if (differs_in(was, is, "recipe") && !differs_in(was, is, "recipe_name")) {

@@ -62,6 +62,27 @@ static tw_status judge_recorded(task *t, const tw_tensorbin *file, twi_outcome *
                                                          : compare_with_old_plan(t, old, file);
 }
 
+/* Whether a cut may have taken records that 0.1.0 wrote here, since it flushed nothing. */
+static bool may_have_lost_old_records(const twi_convert_run *run) {
+    const twi_manifest *manifest = &run->manifest;
+    bool found = manifest->is_damaged || (manifest->exists && manifest->conversion_count == 0);
+    for (size_t i = 0; i < manifest->conversion_count; i++) {
+        found |= run->old_plans[i] != NULL;
+    }
+    return found;
+}
+
+/* 0.1.0 rounded once where we round through bfloat16, so what it left has other bytes than ours. */
+static tw_status is_old_remnant(task *t, const tw_tensorbin *file, bool *is_remnant) {
+    twi_weight old = t->weight;
+    old.options.via_bfloat16 = false;
+    twi_likeness likeness;
+    TWI_TRY(twi_weight_likeness(t->context, &old, file, t->running, &likeness, t->error));
+    *is_remnant = likeness == TWI_SAME_BUT_HOLES ||
+                  (likeness == TWI_SAME && may_have_lost_old_records(t->run));
+    return TW_OK;
+}
+
 /* `file` is NULL if it does not open. */
 static tw_status judge_unrecorded(task *t, const tw_tensorbin *file, bool is_regular,
                                   twi_outcome *outcome) {
@@ -77,6 +98,8 @@ static tw_status judge_unrecorded(task *t, const tw_tensorbin *file, bool is_reg
     if (is_regular && likeness == TWI_OTHER_SPEC) {
         TWI_TRY(twi_is_remnant(twi_allocator(t->context), t->pending->path, t->weight.spec,
                                &is_remnant, t->error));
+    } else if (likeness == TWI_OTHER_DATA && t->weight.options.via_bfloat16) {
+        TWI_TRY(is_old_remnant(t, file, &is_remnant));
     }
     *outcome = is_regular && is_remnant ? TWI_OUTCOME_DAMAGED
                : t->run->options.force  ? TWI_OUTCOME_OVERWRITTEN

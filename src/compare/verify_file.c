@@ -21,7 +21,6 @@ typedef struct check {
 static tw_status find_record(check *c, const twi_record **found) {
     const twi_file *file = &c->tensorbin->file;
     const twi_history history = c->file->history;
-    const twi_record *expected = twi_history_first(history, TWI_RECORD_EXPECTED);
     uint64_t checksum;
     TWI_TRY(twi_checksum_file(twi_allocator(c->run->context), file, &c->running->progress,
                               &checksum, &c->error));
@@ -30,7 +29,7 @@ static tw_status find_record(check *c, const twi_record **found) {
         const twi_record *record = &history.records[i];
         if (record->kind == TWI_RECORD_FILE && record->bytes == file->bytes &&
             record->checksum == checksum &&
-            (!*found || (expected && expected->conversion == record->conversion))) {
+            (!*found || twi_history_has(history, TWI_RECORD_EXPECTED, record->conversion))) {
             *found = record;
         }
     }
@@ -48,11 +47,23 @@ static tw_status find_record(check *c, const twi_record **found) {
                  record->checksum);
 }
 
+/* Conversions that run at once, as for two dtypes, may each record the same bytes. */
+static bool has_recorded(twi_history history, uint64_t conversion, const twi_record *found) {
+    for (size_t i = 0; i < history.count; i++) {
+        const twi_record *record = &history.records[i];
+        if (record->kind == TWI_RECORD_FILE && record->conversion == conversion &&
+            record->bytes == found->bytes && record->checksum == found->checksum) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static tw_status check_confirmed(check *c, const twi_record *record) {
     const twi_history history = c->file->history;
     for (size_t i = 0; i < history.count; i++) {
         if (history.records[i].kind == TWI_RECORD_EXPECTED &&
-            history.records[i].conversion != record->conversion) {
+            !has_recorded(history, history.records[i].conversion, record)) {
             return FOUND(c, TWI_PROBLEM_STALE,
                          "it is from an earlier conversion, and a later one stopped before "
                          "reaching it");

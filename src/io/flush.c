@@ -60,7 +60,8 @@ static int flush_one(int descriptor) {
     do {
         result = fsync(descriptor);
     } while (result != 0 && errno == EINTR);
-    return result != 0 && (errno == EINVAL || errno == ENOTSUP || errno == EROFS) ? 0 : result;
+    /* EROFS is a failure: ext4 gives it once an error has stopped all writing. */
+    return result != 0 && (errno == EINVAL || errno == ENOTSUP) ? 0 : result;
 }
 
 static int flush(twi_flush_round *round, int descriptor) {
