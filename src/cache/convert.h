@@ -35,8 +35,7 @@ typedef struct twi_convert_run {
     tw_convert_options options;
     const char *folder;
     const char *root; /* What the caller gave, if the recipe chose the folder below it; or NULL. */
-    const char
-        *prefix; /* For the report: the folder's path from the one that the user gave, or "". */
+    const char *prefix; /* For the report: the folder's path from the user's folder, or "". */
     twi_cache_plan *plan;
     /* Set by twi_convert_all: the runs of the same call, this one among them. */
     const struct twi_convert_run *all;
@@ -48,6 +47,7 @@ typedef struct twi_convert_run {
     twi_file_result *results; /* One for each of the plan's files. */
     twi_origin origin;
     twi_manifest manifest; /* As it was when the run began. */
+    int write_errno; /* Why its folder cannot be written, so that the run only compares; or 0. */
     twi_origins earlier;
     twi_cache_plan **old_plans; /* For each of those that is of 0.1.0: its plan now, or NULL. */
     /* While it runs: */

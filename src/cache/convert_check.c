@@ -79,7 +79,7 @@ static tw_status check_file(const twi_convert_run *run, const twi_planned_file *
     const bool exists = lstat(path, &found) == 0;
     const uint64_t old_bytes = exists ? (uint64_t)found.st_size : 0;
     const twi_history history = twi_manifest_history(&run->manifest, file->name);
-    if (!twi_history_is_only_from(history, run->origin.conversion)) {
+    if (!run->write_errno && !twi_history_is_only_from(history, run->origin.conversion)) {
         sum->bytes += MANIFEST_BYTES_PER_FILE;
     }
     const bool is_linked = exists && S_ISLNK(found.st_mode);
@@ -100,7 +100,7 @@ static tw_status check_file(const twi_convert_run *run, const twi_planned_file *
 }
 
 static tw_status check_run(const twi_convert_run *run, need *sum, tw_error *error) {
-    if (!twi_manifest_conversion(&run->manifest, run->origin.conversion)) {
+    if (!run->write_errno && !twi_manifest_conversion(&run->manifest, run->origin.conversion)) {
         TWI_TRY(check_writable(run->folder, TWI_MANIFEST_NAME, error));
     }
     sum->checked_name = NULL;

@@ -195,7 +195,11 @@ tw_status twi_convert_conclude(twi_convert_run *run, bool has_failed, tw_error *
         unlink(run->announcement);
         return TW_OK;
     }
-    tw_status status = run->journal.no_sync ? TW_OK : flush_share(run, error);
+    tw_status status =
+        run->journal.no_sync || run->write_errno == EROFS ? TW_OK : flush_share(run, error);
+    if (run->write_errno) {
+        return status;
+    }
     if (status == TW_OK) {
         status = append_outdated_lines(run, error);
     }

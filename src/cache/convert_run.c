@@ -4,7 +4,9 @@
 #include "cache/report.h"
 #include "cache/subfolders.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Making a file costs about as much as moving this many bytes. */
 enum { COST_PER_FILE = 64 << 10, ATTEMPTS = 3, MOST_OLD_PLANS = 16 };
@@ -76,6 +78,10 @@ tw_status twi_convert_prepare(twi_convert_run *run, tw_error *error) {
             twi_manifest_load(run->manifest.allocator, run->folder, &run->manifest, error);
         /* A dry run lists the files whatever the folder holds. */
         TWI_TRY(run->options.dry_run && status != TW_ERROR_MEMORY ? TW_OK : status);
+    }
+    if (run->manifest.exists && !run->manifest.is_damaged &&
+        faccessat(AT_FDCWD, run->folder, W_OK, AT_EACCESS) != 0) {
+        run->write_errno = errno;
     }
     TWI_TRY(twi_origins_read(&run->manifest, &run->earlier, error));
     return run->options.dry_run ? TW_OK : plan_old_conversions(run, error);
@@ -162,7 +168,7 @@ tw_status twi_convert_begin(twi_convert_run *run, tw_error *error) {
     TWI_TRY(make_subfolders(run, error));
     TWI_TRY(
         twi_journal_create(run->plan->context, run->folder, &run->manifest, &run->journal, error));
-    const tw_status status = twi_convert_announce(run, error);
+    const tw_status status = run->write_errno ? TW_OK : twi_convert_announce(run, error);
     if (status != TW_OK) {
         (void)twi_convert_conclude(run, true, NULL);
     }

@@ -154,7 +154,14 @@ static void note_replacement(task *t) {
 static tw_status prepare_file(task *t) {
     twi_pending_file *pending = t->pending;
     twi_outcome *outcome = &t->result->outcome;
+    pending->state = &t->result->state;
     TWI_TRY(judge(t, outcome));
+    /* A file that is right needs no new line, though its line be 0.1.0's or another preset's. */
+    if (t->run->write_errno) {
+        return *outcome == TWI_OUTCOME_CURRENT
+                   ? TW_OK
+                   : twi_system_error(t->error, t->run->write_errno, "write into", t->run->folder);
+    }
     if (*outcome == TWI_OUTCOME_FOREIGN) {
         return TW_OK;
     }
@@ -178,7 +185,6 @@ static tw_status prepare_file(task *t) {
     if (known && !known->is_doubtful) {
         pending->lines.length = start;
     }
-    pending->state = &t->result->state;
     return pending->lines.failed ? twi_out_of_memory(t->error) : TW_OK;
 }
 

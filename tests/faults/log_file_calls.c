@@ -2,7 +2,8 @@
  *
  * Each call that succeeds adds a line to the file CALLS_LOG, with tabs between its fields. Other
  * variables imitate file systems: CALLS_NO_TMPFILE one with no unnamed files, CALLS_SENT_TWICE an
- * NFS client that never gets the first reply, and CALLS_FREE_BYTES a disk with that much room. */
+ * NFS client that never gets the first reply, CALLS_FREE_BYTES a disk with that much room, and
+ * CALLS_STOPPED one that an error has made read-only. */
 #undef _FILE_OFFSET_BITS /* So that each name below is the symbol that it says. */
 #undef _FORTIFY_SOURCE
 #define _GNU_SOURCE
@@ -72,6 +73,10 @@ ssize_t pwrite64(int file, const void *data, size_t bytes, off64_t offset) {
 
 /* The tests model the disk, so the real one need not be flushed. */
 int fsync(int file) {
+    if (getenv("CALLS_STOPPED")) {
+        errno = EROFS;
+        return -1;
+    }
     fprintf(log_file, "flush\t%llu\n", inode_of(file));
     return 0;
 }

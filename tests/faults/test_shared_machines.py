@@ -1,5 +1,6 @@
 """convert among other users, ranks and limits."""
 
+import json
 import os
 import resource
 import shutil
@@ -108,6 +109,30 @@ def test_a_folder_that_cannot_be_written(tilewright, second_user):
     assert "4 already current" in as_other("convert", "m0", "-o", "c").stdout
     assert "cannot write into c: Perm" in as_other("convert", "m1", "-o", "c", status=1).stderr
     assert "cannot write into c: Perm" in as_other("convert", "m1", "-o", "c/d/e", status=1).stderr
+
+
+def test_a_read_only_cache_of_the_first_release(second_user):
+    folder, as_other = second_user
+    shutil.copytree(Path(__file__).parents[1] / "releases/0.1.0", folder / "old")
+    for path in [folder / "old", *(folder / "old").rglob("*")]:
+        path.chmod(0o755)
+    before = tree_of(folder / "old")
+    lines = map(json.loads, before[f"cache/{MANIFEST}"].splitlines())
+    request = next(line["request"] for line in lines if "request" in line)
+    command = ["convert", "old/model", "-o", "old/cache", "--recipe", "old/recipe.json"]
+    command += ["--mesh", f"{request['mesh_rows']}x{request['mesh_columns']}"]
+    command += ["--dtype", request["dtype"]] if request["dtype"] else []
+    assert "already current" in as_other(*command).stdout
+    assert tree_of(folder / "old") == before
+    path = next((folder / "old/cache").glob("*.tensorbin"))
+    path.write_bytes(bytes(path.stat().st_size))
+    assert "cannot write into old/cache: Perm" in as_other(*command, status=1).stderr
+
+
+def test_a_flush_that_finds_the_disk_stopped(tilewright, write_checkpoint, tmp_path, work):
+    command = ["convert", write_checkpoint(tmp_path / "m", matrices()), "-o", "c"]
+    result, _ = logged(tilewright, work, *command, env={"CALLS_STOPPED": "1"}, status=1)
+    assert "Read-only file system" in result.stderr
 
 
 @pytest.mark.parametrize(
