@@ -158,7 +158,9 @@ TW_API tw_spec *tw_spec_retain(const tw_spec *spec);
 TW_API void tw_spec_free(tw_spec *spec);
 
 /* The layout with its defaults spelled out: `memory` is never NULL, `alignment` is the one in
- * force, and a mesh lists its distribution and devices. Lives as long as the spec. */
+ * force, and a mesh lists its distribution and devices. Lives as long as the spec.
+ * `memory->size` leaves out the two ways to allocate unless one is set, so that older programs can
+ * copy the struct. To set one in a copy, set `size` too. */
 TW_API const tw_tensor_layout *tw_spec_layout(const tw_spec *spec);
 /* Lives as long as the spec. */
 TW_API const tw_geometry *tw_spec_geometry(const tw_spec *spec);

@@ -115,6 +115,14 @@ static tw_status derive_or_offer(tw_spec *spec, const tw_shape *shape, shape_rol
     return status;
 }
 
+/* A program built against 0.1.0 may copy a spec's memory config, `size` and all, into its own
+ * shorter struct and pass that back. So `size` covers the later fields only when they are used. */
+static size_t size_in_use(const tw_memory_config *memory) {
+    return memory->per_core_allocation || memory->range_lockstep_allocation
+               ? sizeof *memory
+               : offsetof(tw_memory_config, per_core_allocation);
+}
+
 /* One allocation holds the spec, then its grid, then its devices. */
 static tw_status create(tw_context *context, const tw_shape *shape, shape_role role,
                         const tw_tensor_layout *layout, tw_spec **out, tw_error *error) {
@@ -131,6 +139,7 @@ static tw_status create(tw_context *context, const tw_shape *shape, shape_role r
     }
     memcpy(spec, &derived, sizeof derived);
     spec->layout.memory = &spec->memory;
+    spec->memory.size = size_in_use(&spec->memory);
     tw_core_range *grid = (tw_core_range *)(spec + 1);
     if (grid_bytes) {
         spec->memory.grid = memcpy(grid, derived.memory.grid, grid_bytes);

@@ -3,6 +3,8 @@
 
 #include "spec/spec.h"
 
+#include <string.h>
+
 static const tw_core_range two_cores = {0, 0, 1, 0};
 
 static tw_memory_config sharded(tw_memory_layout layout, const tw_core_range *grid,
@@ -149,6 +151,27 @@ static void failed_allocations_leak_nothing(void **state) {
                          &(tw_tensor_layout){.size = sizeof(tw_tensor_layout), .memory = &memory});
 }
 
+/* What follows a shorter struct on its owner's stack must not be read as the later fields. */
+static void a_program_of_the_first_release_can_copy_a_memory_config(void **state) {
+    (void)state;
+    tw_memory_config memory = sharded(TW_HEIGHT_SHARDED, &two_cores, SHAPE(32, 64));
+    tw_spec *spec = make_spec(SHAPE(64, 64), (tw_tensor_layout){.memory = &memory});
+    memset(&memory, 1, sizeof memory);
+    memcpy(&memory, tw_spec_layout(spec)->memory, offsetof(tw_memory_config, per_core_allocation));
+    tw_spec *same = make_spec(SHAPE(64, 64), (tw_tensor_layout){.memory = &memory});
+    assert_true(tw_spec_equal(spec, same));
+
+    memory.size = sizeof memory;
+    memory.range_lockstep_allocation = false;
+    tw_spec *per_core = make_spec(SHAPE(64, 64), (tw_tensor_layout){.memory = &memory});
+    tw_spec *again = make_spec(SHAPE(64, 64), *tw_spec_layout(per_core));
+    assert_true(tw_spec_layout(again)->memory->per_core_allocation);
+    tw_spec_free(again);
+    tw_spec_free(per_core);
+    tw_spec_free(same);
+    tw_spec_free(spec);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pitfall_8_a_scalar_is_one_tile),
@@ -160,6 +183,7 @@ int main(void) {
         cmocka_unit_test(a_mesh_needs_equal_pieces),
         cmocka_unit_test(only_fields_that_apply_tell_specs_apart),
         cmocka_unit_test(failed_allocations_leak_nothing),
+        cmocka_unit_test(a_program_of_the_first_release_can_copy_a_memory_config),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
