@@ -24,17 +24,18 @@ set_target_properties(tilewright_python PROPERTIES OUTPUT_NAME _core SUFFIX .${a
 if(SKBUILD)
   install(TARGETS tilewright_python DESTINATION tilewright)
   install(TARGETS tilewright_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(FILES tilewright.pth DESTINATION .)
   return()
 endif()
 
 # Without pip, the build folder gets a package to put on PYTHONPATH. Its sources are links.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tilewright)
 set_target_properties(tilewright_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-set(sources ${CMAKE_CURRENT_SOURCE_DIR}/tilewright)
-file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${sources}
-  tilewright/*.py tilewright/*.pyi tilewright/py.typed)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  *.py *.pyi *.pth py.typed)
 foreach(module ${modules})
   cmake_path(GET module PARENT_PATH folder)
-  file(MAKE_DIRECTORY ${package}/${folder})
-  file(CREATE_LINK ${sources}/${module} ${package}/${module} SYMBOLIC)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module}
+    SYMBOLIC)
 endforeach()

@@ -127,6 +127,7 @@ extern PyMethodDef twpy_mlir_functions[];
 extern PyMethodDef twpy_operation_functions[];
 extern PyMethodDef twpy_pack_functions[];
 extern PyMethodDef twpy_placement_functions[];
+extern PyMethodDef twpy_recorder_functions[];
 extern PyMethodDef twpy_spec_json_functions[];
 extern PyMethodDef twpy_weight_functions[];
 

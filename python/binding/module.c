@@ -70,11 +70,17 @@ static bool add_type(PyObject *module, PyType_Spec *class, PyTypeObject **type) 
 
 static bool add_functions(PyObject *module) {
     PyMethodDef *const tables[] = {
-        twpy_cache_functions,     twpy_explain_functions,
-        twpy_file_functions,      twpy_mlir_functions,
-        twpy_operation_functions, twpy_pack_functions,
-        twpy_placement_functions, twpy_spec_json_functions,
-        twpy_weight_functions,    NULL,
+        twpy_cache_functions,
+        twpy_explain_functions,
+        twpy_file_functions,
+        twpy_mlir_functions,
+        twpy_operation_functions,
+        twpy_pack_functions,
+        twpy_placement_functions,
+        twpy_spec_json_functions,
+        twpy_weight_functions,
+        twpy_recorder_functions,
+        NULL,
     };
     for (PyMethodDef *const *table = tables; *table; table++) {
         if (PyModule_AddFunctions(module, *table) != 0) {

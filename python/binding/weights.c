@@ -53,15 +53,16 @@ static PyObject *model_write(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *account;
     const tw_spec *spec;
     const char *path;
-    if (!PyArg_ParseTuple(args, "O&sO&y", twpy_to_model, &model, &account, twpy_to_spec, &spec,
-                          &path)) {
+    tw_context *context;
+    if (!PyArg_ParseTuple(args, "O&sO&yO&", twpy_to_model, &model, &account, twpy_to_spec, &spec,
+                          &path, twpy_to_sync_context, &context)) {
         return NULL;
     }
     uint64_t checksum = 0;
     twpy_job job;
     twpy_start_job(&job, Py_None);
-    const tw_status status = tw_model_write(twpy_context, model, account, spec, path, &job.progress,
-                                            &checksum, &job.error);
+    const tw_status status =
+        tw_model_write(context, model, account, spec, path, &job.progress, &checksum, &job.error);
     return twpy_finish_job(&job, status) ? PyLong_FromUnsignedLongLong(checksum) : NULL;
 }
 

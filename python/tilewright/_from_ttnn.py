@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import os
 import tempfile
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +18,21 @@ from ._live import accept_optional
 from ._memory import MemoryConfig, NdShardSpec
 from ._mesh import TensorToMesh
 from ._spec import TensorSpec
-from ._tensor import from_torch
+from ._tensor import Tensor, from_torch
 from ._types import DataType, Layout
 
 
 class NotReproducibleError(Exception):
     """The call must go to TT-NN. The message is the reason, and is the same for like calls."""
+
+
+@contextlib.contextmanager
+def leaving_errors_to_ttnn() -> Iterator[None]:
+    """What we refuse, TT-NN may accept, or refuse in the words that its callers expect."""
+    try:
+        yield
+    except (KeyError, RuntimeError, TypeError) as error:
+        raise NotReproducibleError(str(error).partition("\n")[0]) from error
 
 
 def dtype_of(dtype: Any) -> DataType | None:
@@ -52,7 +63,7 @@ def mesh_mapper_of(mapper: Any) -> TensorToMesh | None:
         raise NotReproducibleError("the mesh mapper could not be read") from error
 
 
-def _sample(dtype: Any) -> Any:
+def sample_of(dtype: Any) -> Any:
     """Ordinary values, to show the rounding, and then arbitrary bits, to show the edge cases."""
     import torch
 
@@ -73,6 +84,22 @@ def _one_shard() -> Any:
     return ttnn.create_sharded_memory_config((128, 64), grid, strategy)
 
 
+def converted_by_ttnn(sample: Any, dtype: DataType, layout: Layout, sharded: bool) -> Tensor | None:
+    """What the installed release makes of a sample, unless it refuses."""
+    import ttnn
+
+    try:
+        memory = _one_shard() if sharded else None
+        options = {"layout": getattr(ttnn.Layout, layout.name), "memory_config": memory}
+        converted = ttnn.from_torch(sample, getattr(ttnn.DataType, dtype.name), **options)
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "sample.tensorbin")
+            ttnn.dump_tensor(path, converted)
+            return load_tensor(path)
+    except (OSError, RuntimeError, TypeError):
+        return None
+
+
 class Route(NamedTuple):
     """How to get TT-NN's bytes from a tensor."""
 
@@ -88,6 +115,20 @@ def find_route(source: Any, spec: TensorSpec) -> Route:
     return route
 
 
+def prepare(tensor: Any, route: Route, spec: TensorSpec) -> Any:
+    """What the engine should read.
+
+    TT-NN leaves float16 and float64 to PyTorch, whose bits for a NaN depend on where it lies. No
+    sample can show that, so a tensor with one goes through PyTorch here too.
+    """
+    import torch
+
+    is_left_to_torch = tensor.dtype == route.torch_dtype in (torch.float16, torch.float64)
+    if is_left_to_torch and "FLOAT" in spec.dtype.name and tensor.detach().max().isnan():
+        return tensor.to(torch.float32 if spec.dtype is DataType.FLOAT32 else torch.bfloat16)
+    return tensor.to(route.torch_dtype)
+
+
 @functools.cache
 def _try_routes(source: Any, dtype: DataType, layout: Layout, sharded: bool) -> Route | None:
     """The cheapest route that gives the installed release's bytes.
@@ -96,17 +137,13 @@ def _try_routes(source: Any, dtype: DataType, layout: Layout, sharded: bool) -> 
     conversion to PyTorch. Rather than list them, we have this one convert a small sample.
     """
     import torch
-    import ttnn
 
     try:
-        sample, memory = _sample(source), _one_shard() if sharded else None
-        options = {"layout": getattr(ttnn.Layout, layout.name), "memory_config": memory}
-        converted = ttnn.from_torch(sample, getattr(ttnn.DataType, dtype.name), **options)
-        with tempfile.TemporaryDirectory() as folder:
-            path = os.path.join(folder, "sample.tensorbin")
-            ttnn.dump_tensor(path, converted)
-            theirs = load_tensor(path)
-    except (OSError, RuntimeError, TypeError):
+        sample = sample_of(source)
+    except (RuntimeError, TypeError):
+        return None
+    theirs = converted_by_ttnn(sample, dtype, layout, sharded)
+    if theirs is None:
         return None
     for step, via_bfloat16 in itertools.product([source, torch.bfloat16], [False, True]):
         ours = from_torch(sample.to(step), spec=theirs.spec, via_bfloat16=via_bfloat16)

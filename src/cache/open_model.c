@@ -1,6 +1,7 @@
 /* The calls of weights.h. */
 #include "cache/open_model.h"
 
+#include "base/context.h"
 #include "base/sized.h"
 #include "cache/account.h"
 #include "cache/sample_tiles.h"
@@ -80,6 +81,7 @@ static tw_status write_file(void *user, twi_running_item *running, tw_error *err
     twi_new_file file;
     TWI_TRY(twi_weight_write(job->context, &job->weight, job->path, running, &file, &job->checksum,
                              error));
+    file.no_sync = twi_no_sync(job->context);
     return twi_new_file_commit(&file, true, error);
 }
 

@@ -1,10 +1,13 @@
 """The drop-in writes the files that TT-NN itself would, and checks the ones that it finds."""
 
+import ctypes
 import itertools
 import shutil
 import subprocess
 import sys
+import types
 
+import numpy as np
 import pytest
 import torch
 import ttnn
@@ -51,7 +54,7 @@ for name, weight in load_file(sys.argv[1]).items():
 
 def assert_same_folders(ours, theirs):
     names = sorted(path.name for path in theirs.iterdir())
-    assert sorted(path.name for path in ours.iterdir()) == names
+    assert {path.name for path in ours.iterdir()} == {*names, "tilewright-manifest.jsonl"}
     for name in names:
         (our_header, our_data), (header, data) = (
             split_tensorbin(folder / name) for folder in (ours, theirs)
@@ -232,11 +235,85 @@ def test_the_summary_says_what_went_to_ttnn_and_why(tmp_path, capsys):
         ttnn.as_tensor(weight(torch.float32), ttnn.int32, cache_file_name=tmp_path / "cast")
         ttnn.as_tensor(tensor=weight(), cache_file_name=tmp_path / "plain")
     assert ttnn.as_tensor is STOCK_AS_TENSOR
-    assert capsys.readouterr().err.splitlines()[-3:] == [
+    assert capsys.readouterr().err.splitlines()[-4:] == [
         "tilewright: 1 written, 0 loaded from the cache, 2 left to TT-NN, 0 mismatched",
-        "  1 left to TT-NN: there is no cache_file_name",
-        "  1 left to TT-NN: TT-NN has its own way from torch.float32 to DataType.INT32",
+        "  took 12.5 KiB in 1 call, and left 37.5 KiB",
+        "  1 left to TT-NN: TT-NN has its own way from torch.float32 to DataType.INT32 (25.0 KiB)",
+        "  1 left to TT-NN: the tensor is too small to gain (12.5 KiB)",
     ]
+
+
+def test_the_summary_appears_even_if_nothing_happened(capsys):
+    install().uninstall()
+    assert "took 0 B in 0 calls, and left 0 B" in capsys.readouterr().err
+
+
+def is_accepted(tensor, options):
+    try:
+        return ttnn.from_torch(tensor, **options) is not None
+    except RuntimeError:
+        return False
+
+
+@pytest.mark.parametrize("source", [torch.bfloat16, torch.float16, torch.float32])
+def test_from_torch_gives_ttnns_tensor(tmp_path, source):
+    tensor = weight(source, (2, 136, 160)).transpose(1, 2)
+    tensor[0, :3] = -torch.nan
+    banks = sharded("WIDTH", [320, 32], (0, 0, 11, 0), buffer=ttnn.BufferType.DRAM)
+    targets = [(ttnn.bfloat8_b, TILE), (ttnn.bfloat16, ROW_MAJOR), (ttnn.float32, TILE)]
+    calls = [
+        {"dtype": dtype, "layout": layout, "memory_config": memory, "mesh_mapper": mesh}
+        for (dtype, layout), memory, mesh in itertools.product(
+            targets, [None, banks], MAPPERS[:8:2]
+        )
+    ]
+    calls += [{"dtype": ttnn.bfloat4_b, "mesh_mapper": mesh} for mesh in MAPPERS[1::4]]
+    calls += [{"layout": TILE, "pad_value": value} for value in (0, -0.0, 3)]
+    calls += [{"layout": TILE, "tile": ttnn.Tile([height, 32])} for height in (16, 32)]
+    calls = [options for options in calls if is_accepted(tensor, options)]
+    assert len(calls) > 20
+    theirs = [ttnn.from_torch(tensor, **options) for options in calls]
+    with install(quiet=True) as drop_in:
+        ours = [ttnn.from_torch(tensor, **options) for options in calls]
+    for options, *pair in zip(calls, ours, theirs, strict=True):
+        for number, result in enumerate(pair):
+            ttnn.dump_tensor(tmp_path / f"{number}.tensorbin", result)
+        is_same = (tmp_path / "0.tensorbin").read_bytes() == (tmp_path / "1.tensorbin").read_bytes()
+        assert is_same, options
+        assert pair[0].spec == pair[1].spec
+    assert drop_in.summary.calls_taken >= len(calls) - 5
+    assert drop_in.summary.calls_left["the pad value is not 0"] == 2
+    assert drop_in.summary.calls_left["the tile is not the usual one"] == 1
+
+
+def test_from_torchs_result_may_be_written_to():
+    with install(quiet=True) as drop_in:
+        result = ttnn.from_torch(torch.zeros(256, 256), ttnn.bfloat16)
+    memory = np.from_dlpack(result.host_buffer().get_shard(ttnn.MeshCoordinate(0, 0)))
+    ctypes.memset(memory.ctypes.data, 0x40, 2)
+    assert drop_in.summary.calls_taken == 1
+    assert ttnn.to_torch(result)[0, 0] == 3
+
+
+def test_names_that_were_imported_earlier_are_replaced_too(monkeypatch):
+    model = types.ModuleType("model")
+    model.as_tensor = STOCK_AS_TENSOR
+    monkeypatch.setitem(sys.modules, "model", model)
+    with install(quiet=True) as drop_in:
+        model.as_tensor(weight())
+    assert drop_in.summary.passed_on != []
+    assert model.as_tensor is STOCK_AS_TENSOR
+
+
+def test_a_file_that_is_dumped_again_gets_a_new_checksum(tmp_path):
+    path = tmp_path / "w.tensorbin"
+    with install(quiet=True):
+        for tensor in weight(), -weight():
+            ttnn.dump_tensor(path, ttnn.from_torch(tensor))
+            assert torch.equal(ttnn.to_torch(ttnn.load_tensor(path)), tensor)
+    path.write_bytes(path.read_bytes()[:-2] + b"\1\1")
+    with install(quiet=True), pytest.raises(CacheMismatchError, match=r"w\.tensorbin.*checksum"):
+        ttnn.load_tensor(path)
 
 
 def test_installations_nest(tmp_path):

@@ -94,6 +94,10 @@ def test_from_git_on_the_oldest_python_at_hand(checkout, tmp_path):
 
 def test_the_wheel_works_and_has_types(wheel, tmp_path):
     install_and_use(tmp_path, wheel)
+    (tmp_path / "ttnn.py").touch()
+    for mode in "", "1", "lazy":
+        output = run("venv/bin/python", "-c", "import ttnn", cwd=tmp_path, TILEWRIGHT_DROP_IN=mode)
+        assert ("tilewright: 0 written" in output) == bool(mode)
     mypy = sys.executable, "-m", "mypy", "--strict", "--python-executable", "venv/bin/python"
     run(*mypy, "use.py", cwd=tmp_path)
 
