@@ -68,8 +68,8 @@ tw_status twi_request_create(tw_context *context, const tw_checkpoint *checkpoin
 /* Sets all of the plan that its request decides. */
 tw_status twi_request_read(twi_cache_plan *plan, tw_error *error);
 /* Tells conversions apart, the same on every machine: by their files, their requests and their
- * checkpoints' fingerprints. */
-tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t fingerprint, uint64_t *id,
+ * models' ids. */
+tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t model_id, uint64_t *id,
                                   tw_error *error);
 
 /* cache_plan.c. The checkpoint must outlive the plan, which retains the request. */

@@ -69,8 +69,8 @@ tw_status twi_convert_prepare(twi_convert_run *run, tw_error *error) {
     run->manifest.allocator = twi_allocator(plan->context);
     TWI_TRY(take_share(run, error));
     run->origin.request = plan->request;
-    TWI_TRY(twi_origin_from_checkpoint(plan->checkpoint, &run->origin, error));
-    TWI_TRY(twi_cache_plan_identify(plan, run->origin.fingerprint, &run->origin.conversion, error));
+    TWI_TRY(twi_origin_of_model(&plan->model, &run->origin, error));
+    TWI_TRY(twi_cache_plan_identify(plan, run->origin.conversion, &run->origin.conversion, error));
     struct stat found;
     if (stat(run->folder, &found) == 0 ? S_ISDIR(found.st_mode)
                                        : errno != ENOENT && errno != ENOTDIR) {

@@ -21,7 +21,7 @@ tw_status tw_model_open(tw_context *context, const char *path, tw_model **model,
         status = twi_model_create(opened->checkpoint, options, &opened->model, error);
     }
     if (status == TW_OK) {
-        status = twi_origin_of_recording(&opened->model, &opened->origin, error);
+        status = twi_origin_of_model(&opened->model, &opened->origin, error);
     }
     if (status != TW_OK) {
         tw_model_free(opened);

@@ -167,9 +167,9 @@ static int hash_text(const char *text, size_t length, void *user) {
     return 0;
 }
 
-tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t fingerprint, uint64_t *id,
+tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t model_id, uint64_t *id,
                                   tw_error *error) {
-    *id = twi_hash(&fingerprint, sizeof fingerprint, plan->digest);
+    *id = twi_hash(&model_id, sizeof model_id, plan->digest);
     const char *key;
     const json_t *value;
     json_object_foreach(plan->request, key, value) {

@@ -101,7 +101,7 @@ tw_status twi_origin_from_checkpoint(const tw_checkpoint *checkpoint, twi_origin
     return hash_samples(checkpoint, &origin->fingerprint, error);
 }
 
-tw_status twi_origin_of_recording(const twi_model *model, twi_origin *origin, tw_error *error) {
+tw_status twi_origin_of_model(const twi_model *model, twi_origin *origin, tw_error *error) {
     TWI_TRY(twi_origin_from_checkpoint(model->checkpoint, origin, error));
     tw_text config = twi_text_begin(&model->checkpoint->allocator);
     twi_put_json_value(&config, model->config ? model->config : json_null());

@@ -32,8 +32,9 @@ const twi_origin *twi_origin_of(const twi_origins *origins, uint64_t conversion)
  * into files. Whether a file is current never rests on it. */
 tw_status twi_origin_from_checkpoint(const tw_checkpoint *checkpoint, twi_origin *origin,
                                      tw_error *error);
-/* The same, and an id for whatever a model's own loader makes of this checkpoint and config. */
-tw_status twi_origin_of_recording(const twi_model *model, twi_origin *origin, tw_error *error);
+/* The same, and an id for this checkpoint with this config. It serves for whatever a model's own
+ * loader makes, and a recipe's conversion adds its plan to it. */
+tw_status twi_origin_of_model(const twi_model *model, twi_origin *origin, tw_error *error);
 /* Appends the lines of the conversion and of its checkpoint's name. */
 void twi_put_origin_lines(tw_text *text, const twi_origin *origin);
 

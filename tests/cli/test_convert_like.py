@@ -1,4 +1,4 @@
-"""convert --like, for the cache of a recipe. tests/unit/test_recorder.c has a recorded one."""
+"""convert --like, for the cache of a recipe. test_recorded_cache.py has a recorded one."""
 
 import numpy as np
 import pytest
