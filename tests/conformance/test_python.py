@@ -244,7 +244,9 @@ def test_the_manual_says_what_ports():
     manual = (tests.parents[1] / "docs/python.md").read_text()
     section = manual.partition("## Porting from ttnn")[2].partition("\n## ")[0]
     programs = Path(__file__).read_text() + Path(ported.__file__).read_text()
-    shared = {name for name in tw.__all__ if hasattr(ttnn, name)} - set(tw._operations.__all__)
+    checked_apart = tw._compute, tw._elementwise, tw._norms, tw._operations, tw._transformer
+    operations = {name for module in checked_apart for name in module.__all__}
+    shared = {name for name in tw.__all__ if hasattr(ttnn, name)} - operations
     only_returned = {"DataType", "Layout", "MeshToTensor", "TensorToMesh"}
     assert shared - set(re.findall(r"\b(?:tt)?nn\.(\w+)", programs)) <= only_returned
 
