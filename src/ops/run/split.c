@@ -83,10 +83,11 @@ static tw_status specify(twi_call *call, tw_error *error) {
     return TW_OK;
 }
 
-/* The input's padded shape divided among the parts, if they are equal and divide it. */
+/* The input's padded shape divided among the parts, if they are equal and divide it. TT-NN counts
+ * the dim from the front, so for a tiled vector it divides the height that padding added. */
 static bool divide_evenly(const twi_sketch *input, const cut *parts, tw_size2d *matrix) {
     tw_shape padded = twi_padded_shape_of(input);
-    uint64_t *size = &padded.dims[padded.rank - input->shape.rank + parts->dim];
+    uint64_t *size = &padded.dims[parts->dim];
     bool is_even = *size % parts->count == 0 && parts->size % parts->count == 0;
     for (size_t i = 0; i < parts->sizes.count; i++) {
         is_even &=
