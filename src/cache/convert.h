@@ -48,7 +48,6 @@ typedef struct twi_convert_run {
     twi_origin origin;
     twi_manifest manifest; /* As it was when the run began. */
     int write_errno; /* Why its folder cannot be written, so that the run only compares; or 0. */
-    int write_error; /* Why a folder with a manifest cannot be written, so that we only compare. */
     twi_origins earlier;
     twi_cache_plan **old_plans; /* For each of those that is of 0.1.0: its plan now, or NULL. */
     /* While it runs: */

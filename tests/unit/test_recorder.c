@@ -149,7 +149,7 @@ static void like_layers_share_a_rule_that_verify_replays(void **state) {
 
 static void a_check_sees_its_own_records_and_those_of_others(void **state) {
     (void)state;
-    tw_recorder *writer, *reader;
+    tw_recorder *writer = NULL, *reader = NULL;
     assert_ok(record(NULL, &writer, &error));
     assert_int_equal(check(writer, names[1], "\"layers.1.experts.0.w\""), TW_RECORD_SAME);
     tw_recorder_free(writer);
