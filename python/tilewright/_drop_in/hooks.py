@@ -63,6 +63,11 @@ class Hooks:
         if is_lazy:
             self._watch(modules.SAFETENSORS, self._patch_safetensors)
             self._watch(modules.MXFP4, self._patch_mxfp4)
+            self._watch("safetensors.torch", self._test_early)
+
+    def _test_early(self, _module: Any) -> None:
+        """PyTorch is there by now, so the user can hear of a failure before the model begins."""
+        why_not_lazy()
 
     def undo(self) -> None:
         for callback in self._watched:
