@@ -95,7 +95,7 @@ def measure(sink: str, mode: str, checkpoint: Path, cache: Path) -> tuple[float,
         variables["PYTHONPATH"] = os.pathsep.join([*map(str, FOLDERS), variables["PYTHONPATH"]])
         variables |= {"HF_MODEL": str(checkpoint), "TT_CACHE_PATH": str(cache)}
         variables |= {"TILEWRIGHT_DROP_IN": mode, "OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
-        command = [sys.executable, Path(__file__).resolve(), "--measure", sink]
+        command = [sys.executable, os.path.abspath(__file__), "--measure", sink]
         done = subprocess.run(
             command, env=variables, cwd=cache.parent, capture_output=True, text=True
         )

@@ -52,7 +52,8 @@ class Manifests:
     def add(self, path: str, origin: Origin) -> None:
         with self._lock:
             try:
-                _core.recorder_add(*self._find(path), *origin)
+                recorder, name = self._find(path)
+                _core.recorder_add(recorder, name, *origin)
             except (Error, OSError) as error:
                 self._summary.notes.append(f"the manifest lacks a file: {error}")
 
