@@ -78,7 +78,8 @@ TW_API tw_status tw_cache_convert(tw_context *context, const char *checkpoint, c
  * options, only the part, `threads`, `dry_run` and `force` may be set. The report lists the files
  * that only the model's own loader can make. Fails as tw_cache_convert does, and before it writes:
  *   TW_ERROR_INVALID: the checkpoint's tensors, shapes, dtypes or architecture are not those that
- *     `like` was made from; or that is `folder`, a mixture, or traces no file to a checkpoint.
+ *     `like` was made from; or that is `folder`, a mixture, or traces no file to a checkpoint;
+ *     or `folder` holds another model's cache, with files that only the loader can make again.
  *   TW_ERROR_FORMAT: its manifest is damaged.
  *   TW_ERROR_UNSUPPORTED: its manifest is of 0.1.0, which did not describe the model. */
 TW_API tw_status tw_cache_convert_like(tw_context *context, const char *checkpoint,

@@ -68,6 +68,9 @@ tw_status twi_convert_all(twi_convert_run *runs, size_t count, const tw_progress
         if (runs[i].root && !runs[i].options.force) {
             TWI_TRY(twi_refuse_other_model(&runs[i], error));
         }
+        if (runs[i].like) {
+            TWI_TRY(twi_refuse_leftovers(&runs[i], error));
+        }
     }
     if (runs->options.dry_run) {
         return TW_OK;

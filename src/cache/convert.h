@@ -36,6 +36,7 @@ typedef struct twi_convert_run {
     const char *folder;
     const char *root; /* What the caller gave, if the recipe chose the folder below it; or NULL. */
     const char *prefix; /* For the report: the folder's path from the user's folder, or "". */
+    const struct twi_like_summary *like; /* If it follows another cache; or NULL. */
     twi_cache_plan *plan;
     /* Set by twi_convert_all: the runs of the same call, this one among them. */
     const struct twi_convert_run *all;
@@ -78,6 +79,9 @@ tw_status twi_convert_check(const twi_convert_run *runs, size_t count, uint64_t 
 
 /* other_model.c: refuses a prepared run whose folder holds the files of another checkpoint. */
 tw_status twi_refuse_other_model(const twi_convert_run *run, tw_error *error);
+/* For a run that follows another cache: refuses to replace another model's files if some that are
+ * left to the model would stay behind, since the model would load those. */
+tw_status twi_refuse_leftovers(const twi_convert_run *run, tw_error *error);
 
 /* convert_manifest.c: step 1, and steps 5 and 6, of the protocol in manifest.h. */
 tw_status twi_convert_announce(twi_convert_run *run, tw_error *error);

@@ -159,8 +159,11 @@ static tw_status add_run(like_job *job, const char *prefix, twi_replay *replay) 
         twi_free(allocator, folder);
         return twi_out_of_memory(job->error);
     }
-    job->runs[job->summary.run_count++] = (twi_convert_run){
-        .options = job->options, .folder = folder, .prefix = prefix, .plan = replay->plan};
+    job->runs[job->summary.run_count++] = (twi_convert_run){.options = job->options,
+                                                            .folder = folder,
+                                                            .prefix = prefix,
+                                                            .like = &job->summary,
+                                                            .plan = replay->plan};
     replay->plan = NULL;
     return TW_OK;
 }

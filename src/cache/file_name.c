@@ -1,5 +1,6 @@
 #include "cache/file_name.h"
 
+#include "base/arith.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -8,6 +9,7 @@
 #include "io/new_file.h"
 #include "spec/spec.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -131,4 +133,25 @@ tw_status twi_open_in_folder(tw_context *context, const char *folder, const char
     const tw_status status = tw_tensorbin_open(context, path, file, error);
     twi_free(twi_allocator(context), path);
     return status;
+}
+
+static bool has_word(const char *text, const char *word) {
+    for (const char *at = text; (at = strstr(at, word)); at++) {
+        if (at == text || !islower((unsigned char)at[-1])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool twi_is_run_time_name(const char *name) {
+    static const char *const words[] = {"kv_cache", "k_cache",   "v_cache",    "kcache",
+                                        "vcache",   "key_cache", "value_cache"};
+    const char *own = twi_base_name(name);
+    for (size_t i = 0; i < TWI_COUNT(words); i++) {
+        if (has_word(own, words[i])) {
+            return true;
+        }
+    }
+    return strstr(own, "kvcache") != NULL;
 }

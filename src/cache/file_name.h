@@ -23,6 +23,9 @@ tw_status twi_cache_file_name(const char *text, twi_name_form form, const tw_spe
 size_t twi_stem_length(const char *file_name);
 /* False if the name states a dtype or a layout that is not the spec's. */
 bool twi_name_fits_spec(const char *file_name, const tw_spec *spec);
+/* Whether the name is one that models give to the key and value caches that they fill as they run.
+ */
+bool twi_is_run_time_name(const char *name);
 
 /* 0 if there is no such file. With no folder, `name` is a path. */
 uint64_t twi_size_in_folder(const char *folder, const char *name);

@@ -3,11 +3,14 @@
  * folder lacks would spoil the cache that is there. */
 #include "cache/convert.h"
 
+#include "cache/file_name.h"
+#include "cache/report.h"
 #include "cache/write_compare.h"
 
 #define ADVICE "Give each model a cache root of its own, or replace that cache with --force"
 
-static tw_status check_records(const twi_convert_run *run, tw_error *error) {
+/* The conversion of some file in the folder that is of another checkpoint, or NULL. */
+static const twi_origin *find_other_checkpoint(const twi_convert_run *run) {
     const twi_manifest *manifest = &run->manifest;
     for (size_t i = manifest->conversion_count; i < manifest->count; i++) {
         const twi_record *record = &manifest->records[i];
@@ -15,13 +18,20 @@ static tw_status check_records(const twi_convert_run *run, tw_error *error) {
         if (record->kind == TWI_RECORD_FILE && origin &&
             twi_is_other_checkpoint(origin, &run->origin) &&
             !twi_is_absent_from(run->folder, record->name)) {
-            tw_error how;
-            twi_describe_differences(origin, &run->origin, &how);
-            return twi_invalid(error, "%s holds another model: %.400s. " ADVICE, run->folder,
-                               how.message);
+            return origin;
         }
     }
-    return TW_OK;
+    return NULL;
+}
+
+static tw_status check_records(const twi_convert_run *run, tw_error *error) {
+    const twi_origin *other = find_other_checkpoint(run);
+    if (!other) {
+        return TW_OK;
+    }
+    tw_error how;
+    twi_describe_differences(other, &run->origin, &how);
+    return twi_invalid(error, "%s holds another model: %.400s. " ADVICE, run->folder, how.message);
 }
 
 typedef struct sampling {
@@ -117,4 +127,34 @@ static tw_status check_samples(const twi_convert_run *run, tw_error *error) {
 tw_status twi_refuse_other_model(const twi_convert_run *run, tw_error *error) {
     TWI_TRY(check_records(run, error));
     return run->options.dry_run ? TW_OK : check_samples(run, error);
+}
+
+static bool knows_own_checkpoint(const twi_convert_run *run) {
+    bool found = false;
+    for (size_t i = 0; i < run->manifest.conversion_count; i++) {
+        const twi_origin *origin = &run->earlier.items[i];
+        found |= origin->has_fingerprint && origin->fingerprint == run->origin.fingerprint;
+    }
+    return found;
+}
+
+tw_status twi_refuse_leftovers(const twi_convert_run *run, tw_error *error) {
+    if (!find_other_checkpoint(run) && (!run->options.force || knows_own_checkpoint(run))) {
+        return TW_OK;
+    }
+    const twi_string_list *left = &run->like->left_to_model;
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < left->count; i++) {
+        if (!twi_is_run_time_name(left->items[i]) &&
+            !twi_is_absent_from(run->like->folder, left->items[i])) {
+            first = count++ == 0 ? left->items[i] : first;
+        }
+    }
+    return first ? twi_invalid(error,
+                               "%s holds another model's cache, with %s that only the model can "
+                               "make again, such as %s. It would load the old ones, so delete "
+                               "them, or convert into an empty folder",
+                               run->like->folder, twi_files_label(count).text, first)
+                 : TW_OK;
 }

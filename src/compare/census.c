@@ -6,10 +6,10 @@
 #include "base/dtype.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cache/file_name.h"
 #include "io/folder.h"
 #include "tensor/chunks.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -25,27 +25,6 @@ typedef struct census {
 typedef struct holes {
     uint64_t count, bytes;
 } holes;
-
-static bool has_word(const char *text, const char *word) {
-    for (const char *at = text; (at = strstr(at, word)); at++) {
-        if (at == text || !islower((unsigned char)at[-1])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool twi_is_run_time_name(const char *name) {
-    static const char *const words[] = {"kv_cache", "k_cache",   "v_cache",    "kcache",
-                                        "vcache",   "key_cache", "value_cache"};
-    const char *own = twi_base_name(name);
-    for (size_t i = 0; i < TWI_COUNT(words); i++) {
-        if (has_word(own, words[i])) {
-            return true;
-        }
-    }
-    return strstr(own, "kvcache") != NULL;
-}
 
 static void count_values(census *sum, const double *values, uint64_t count) {
     /* Masks hold infinity or the largest float on purpose. Weights come nowhere near 1e15. */

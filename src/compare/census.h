@@ -11,9 +11,6 @@ typedef enum twi_look {
     TWI_LOOKS_UNWRITTEN
 } twi_look;
 
-/* Whether the name is one that models give to the key and value caches that they fill as they run.
- */
-bool twi_is_run_time_name(const char *name);
 /* Unless the file looks written, `error` says why not, though the call succeeds. */
 tw_status twi_judge_values(tw_context *context, const tw_tensorbin *file, twi_running_item *running,
                            twi_look *look, tw_error *error);

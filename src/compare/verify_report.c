@@ -92,6 +92,16 @@ static tally put_problems(tw_cache_report *report, const twi_verify_run *run) {
             twi_warn(&report->warnings, "%s: %s", file->name, file->message);
         }
     }
+    if (run->against && sum.manifests > 0 && sum.compared == 0 && sum.bad == 0) {
+        const twi_checked_cache *cache = run->caches;
+        while (!cache->manifest.exists) {
+            cache++;
+        }
+        put_manifest_problem(report, &sum, cache, TWI_PROBLEM_UNCHECKED,
+                             "it traces no file to the checkpoint, so none was compared; give the "
+                             "recipe and the mesh that the cache is for, or record it with "
+                             "TILEWRIGHT_DROP_IN=lazy");
+    }
     twi_json_end_array(&report->json);
     return sum;
 }
@@ -169,6 +179,10 @@ static void put_summary(tw_cache_report *report, const twi_verify_run *run, tall
     } else if (sum.has_loose_files) {
         twi_text_printf(text, "all well formed%s\n",
                         sum.manifests ? ", and true to the manifests where there are any" : "");
+    } else if (run->against && sum.compared < run->file_count) {
+        twi_text_printf(text,
+                        "complete, true to the manifest%s, and true to the checkpoint in %s\n",
+                        sum.manifests > 1 ? "s" : "", twi_files_label(sum.compared).text);
     } else {
         twi_text_printf(text, "complete, and true to the manifest%s%s\n",
                         sum.manifests > 1 ? "s" : "", run->against ? " and the checkpoint" : "");

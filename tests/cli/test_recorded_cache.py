@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import shutil
 
 import ml_dtypes
 import numpy as np
@@ -24,7 +25,7 @@ def fused(tensors, layer):
     return np.concatenate([tensors[f"layers.{layer}.experts.{e}.w"] for e in range(EXPERTS)]).T
 
 
-def record(library, source, folder):
+def record(library, source, folder, traces=True):
     c = ctypes.CDLL(library)
     opened, recorder = ctypes.c_void_p(), ctypes.c_void_p()
     assert c.tw_model_open(None, source.encode(), ctypes.byref(opened), None) == 0
@@ -32,9 +33,11 @@ def record(library, source, folder):
     for layer in range(LAYERS):
         first, *rest = [{"tensor": f"layers.{layer}.experts.{e}.w"} for e in range(EXPERTS)]
         steps = [{"concat": {"dim": 0, "with": rest}}, {"transpose": [0, 1]}]
-        account = json.dumps(first | {"steps": steps}).encode()
+        account = json.dumps(first | {"steps": steps}).encode() if traces else None
         name = f"{layer}/fused.tensorbin".encode()
-        assert c.tw_recorder_add(recorder, name, opened, account, None, None) == 0
+        assert (
+            c.tw_recorder_add(recorder, name, opened if traces else None, account, None, None) == 0
+        )
     assert c.tw_recorder_add(recorder, b"own.tensorbin", None, None, None, None) == 0
     assert c.tw_recorder_close(recorder, None) == 0
 
@@ -77,6 +80,34 @@ def test_like(tilewright, write_checkpoint, cache, tuned, tmp_path):
     ).read_bytes()
     other = write_checkpoint(tmp_path / "other", weights(1), config={"num_attention_heads": 4})
     assert "num_attention_heads" in tilewright.refuses("convert", other, "-o", out, "--like", cache)
+
+
+@pytest.mark.parametrize("has_manifest", [True, False])
+def test_like_leaves_no_file_of_another_model_behind(
+    tilewright, cache, tuned, tmp_path, has_manifest
+):
+    out = shutil.copytree(cache, tmp_path / "out")
+    command = ["convert", tuned, "-o", out, "--like", cache]
+    if not has_manifest:
+        (out / MANIFEST).unlink()
+        command.append("--force")
+    assert "own.tensorbin" in tilewright.refuses(*command)
+    assert (out / "0/fused.tensorbin").read_bytes() == (cache / "0/fused.tensorbin").read_bytes()
+
+    (out / "own.tensorbin").unlink()
+    assert tilewright.json(*command)["written"] == LAYERS
+    shutil.copy(out / "0/fused.tensorbin", out / "own.tensorbin")  # As the model does.
+    assert tilewright.json(*command)["written"] == 0
+
+
+def test_verify_against_fails_if_it_compares_nothing(tilewright, cache, tuned, tmp_path):
+    done = tilewright("verify", cache, "--against", tmp_path / "base")
+    assert f"true to the checkpoint in {LAYERS} files" in done.stdout
+    (cache / MANIFEST).unlink()
+    record(str(tilewright.path.parent / "libtilewright.so"), str(tuned), str(cache), traces=False)
+    tilewright("verify", cache)
+    [problem] = tilewright.json("verify", cache, "--against", tuned, status=1)["problems"]
+    assert (problem["name"], problem["state"]) == (MANIFEST, "unchecked")
 
 
 def test_verify_diff_and_export(tilewright, cache, tuned, tmp_path):
