@@ -65,13 +65,15 @@ class DropIn:
             print(text, file=sys.stderr, flush=True)
 
     def _report_when_idle(self) -> None:
-        before = 0
+        """A pause may come before the last weight, so new files bring a new report. Other calls do
+        not, since a server makes some for every token."""
+        before, reported = 0, None
         while not self._ended.wait(_IDLE_SECONDS):
-            now = len(self.summary.written) + len(self.summary.loaded) + self.summary.calls_taken
-            now += sum(self.summary.bytes_left.values()) >> 26
-            if now == before:
+            files = len(self.summary.written) + len(self.summary.loaded)
+            now = files + self.summary.calls_taken + (sum(self.summary.bytes_left.values()) >> 26)
+            if now == before and files != reported:
                 self._report()
-                return
+                reported = files
             before = now
 
     def _use(self) -> Sinks:

@@ -5,6 +5,7 @@ import itertools
 import shutil
 import subprocess
 import sys
+import time
 import types
 
 import numpy as np
@@ -241,6 +242,18 @@ def test_the_summary_says_what_went_to_ttnn_and_why(tmp_path, capsys):
         "  1 left to TT-NN: TT-NN has its own way from torch.float32 to DataType.INT32 (25.0 KiB)",
         "  1 left to TT-NN: the tensor is too small to gain (12.5 KiB)",
     ]
+
+
+def test_a_process_that_goes_on_reports_after_each_pause(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("tilewright.ttnn._IDLE_SECONDS", 0.01)
+    with install():
+        for count in 1, 2:
+            ttnn.as_tensor(torch.ones(4, 4), cache_file_name=tmp_path / str(count))
+            printed, deadline = "", time.monotonic() + 30
+            while f"{count} written" not in printed:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+                printed += capsys.readouterr().err
 
 
 def test_the_summary_appears_even_if_nothing_happened(capsys):
