@@ -220,6 +220,57 @@ def test_a_small_weight_that_is_replayed_is_compared_too(checkpoint, tmp_path):
             cache(-load_file(path)["w"].exp(), tmp_path / "w")
 
 
+@pytest.mark.parametrize("dtype", [ttnn.bfloat16, ttnn.bfloat8_b, ttnn.bfloat4_b])
+def test_one_changed_row_of_a_replayed_weight_is_caught(checkpoint, tmp_path, dtype):
+    values = noise(64, 64)
+    paths = [checkpoint({"w": values})]
+    values[7] *= -1
+    paths.append(checkpoint({"w": values}, "tuned"))
+    with install(quiet=True, lazy=True):
+        cache(load_file(paths[0])["w"].flip(0), tmp_path / "w", dtype)
+        with pytest.raises(CacheMismatchError, match=r"w_dtype.*tuned"):
+            cache(load_file(paths[1])["w"].flip(0), tmp_path / "w", dtype)
+
+
+@pytest.mark.parametrize(
+    ("loader", "is_left"),
+    [
+        (lambda state: state["w"] * state["gains"][0].item(), True),
+        (lambda state: state["w"][state["gains"].argsort()], True),
+        (lambda state: state["w"][state["order"]], True),
+        (lambda state: torch.cat([state["w"], torch.from_numpy(state["bias"].numpy())]), True),
+        (lambda state: state["gains"][0].item() and state["w"].T, False),
+        (lambda state: state["w"][torch.arange(0, 32, 2)] * 3, False),
+    ],
+)
+def test_like_repeats_no_constant_that_came_from_the_checkpoint(
+    checkpoint, tmp_path, loader, is_left
+):
+    class State:
+        """Gets each tensor when it is asked for."""
+
+        def __init__(self, path):
+            self.file = safetensors.safe_open(path, "pt")
+
+        def __getitem__(self, name):
+            return self.file.get_tensor(name)
+
+    def tensors(seed):
+        gains = noise(32, dtype=torch.float32, seed=seed)
+        floats = {"w": noise(32, 32, dtype=torch.float32, seed=seed), "gains": gains}
+        return floats | {"order": gains.argsort(), "bias": torch.full((1, 32), float(seed))}
+
+    base, tuned = checkpoint(tensors(0)), checkpoint(tensors(1), "tuned")
+    theirs = cache(loader(State(tuned)), tmp_path / "theirs/w")
+    with install(quiet=True, lazy=True) as drop_in:
+        cache(State(base)["w"], tmp_path / "cache/plain")
+        cache(loader(State(base)), tmp_path / "cache/w")
+    assert drop_in.summary.replayed == []
+    report = tw.convert(tuned.parent, tmp_path / "out", like=tmp_path / "cache")
+    assert report["left_to_model"] == [theirs.name] * is_left
+    assert is_left or (tmp_path / "out" / theirs.name).read_bytes() == theirs.read_bytes()
+
+
 def test_a_bare_load_is_compared_by_the_manifests_account(checkpoint, tmp_path):
     paths = checkpoint({"w": noise(64, 64)}), checkpoint({"w": -noise(64, 64)}, "negated")
     file = tmp_path / "cache/w.tensorbin"

@@ -22,7 +22,7 @@ from .._spec import TensorSpec
 from .._types import DataType, Layout, bfloat4_b, bfloat8_b, bfloat16
 from . import stored
 from .compiler import compile_view
-from .graph import Stored, View
+from .graph import Constant, Stored, View, Zeros, ancestry
 from .regions import CASTS, Change, Changes
 from .steps import Source
 from .stored import Checkpoint, NotCompilableError
@@ -84,12 +84,23 @@ def _may_pass_nan(source: Source) -> bool:
     return not source.fp8_product and (only_widens or is_read_by_ttnn)
 
 
+def _is_general(view: View, sources: list[Source]) -> bool:
+    """Once the model has seen values of the checkpoint, any constant may have come from them: a
+    factor from `item`, an order of rows from `argsort`, or a plain tensor that happened to be 0."""
+    if not sources[0].stored[0].file.has_escaped:
+        return True
+    computes = any(change.step != "cast" for source in sources for change in source.changes)
+    return not (computes or any(isinstance(node, Constant | Zeros) for node in ancestry(view.node)))
+
+
 @dataclass(frozen=True)
 class Account:
     checkpoint: Checkpoint
     text: str
     first_tensor: str
     must_be_finite: frozenset[Stored]
+    is_general: bool
+    """Whether it would serve a fine-tune too."""
 
     def holds(self) -> bool:
         """False if the weight has a NaN whose bits the engine might not match. It reads those
@@ -124,4 +135,5 @@ def account_of(view: View, spec: TensorSpec) -> Account:
     account["via_bfloat16"] = min(routes)
     if products:
         account["fp8_product"] = products.pop()
-    return Account(checkpoint, json.dumps(account), sources[0].name, frozenset(must_be_finite))
+    text, is_general = json.dumps(account), _is_general(view, sources)
+    return Account(checkpoint, text, sources[0].name, frozenset(must_be_finite), is_general)

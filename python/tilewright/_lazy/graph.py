@@ -307,3 +307,12 @@ def evaluate(view: View) -> Any:
             storage = Geometry(torch.uint8, (count,), (1,), start).on(storage).clone()
             storage = storage.untyped_storage()
         return replace(geometry, offset=0).on(storage)
+
+
+def reveal(view: View) -> Any:
+    """As `evaluate`, for values that go to the model and not to TT-NN."""
+    values = evaluate(view)
+    for node in ancestry(view.node):
+        if isinstance(node, Stored):
+            node.file.note_escape()
+    return values

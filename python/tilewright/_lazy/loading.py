@@ -52,10 +52,10 @@ class Handle:
 
     def _maker(self, name: str) -> Callable[[], LazyTensor] | None:
         """None for a tensor that must be a plain one."""
-        if self._file.header[name]["dtype"] not in stored.DTYPES:
-            return None
-        node = Stored(self._file, name)
-        if not recording.may_be_lazy(node.geometry):
+        is_known = self._file.header[name]["dtype"] in stored.DTYPES
+        node = Stored(self._file, name) if is_known else None
+        if node is None or not recording.may_be_lazy(node.geometry):
+            self._file.note_escape()
             return None
         cell = None if self._cells is None else self._cells.setdefault(name, Cell(node))
         return lambda: wrap(cell or Cell(node), node.geometry)

@@ -84,6 +84,15 @@ class StoredFile:
         if done < len(out) or _identity(self._descriptor) != self.identity:
             raise OSError(f"{self.path} has changed since the model opened it, so {name} is lost")
 
+    def note_escape(self) -> None:
+        """The model has seen some of the values, and not only a record of them."""
+        _escaped_folders.add(os.path.dirname(self.path))
+
+    @property
+    def has_escaped(self) -> bool:
+        """True also if the values were in another file of the same checkpoint."""
+        return os.path.dirname(self.path) in _escaped_folders
+
     def is_finite(self, name: str) -> bool:
         """Reads the tensor once, a little at a time."""
         if name not in self._finite:
@@ -156,6 +165,7 @@ class Checkpoint:
         return Logical(*rest) if is_ours else None  # type: ignore[arg-type]
 
 
+_escaped_folders: set[str] = set()
 _lock = threading.Lock()
 _files: weakref.WeakValueDictionary[tuple[str, _Identity], StoredFile]
 _files = weakref.WeakValueDictionary()

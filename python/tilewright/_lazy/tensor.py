@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from . import recording
-from .graph import Geometry, Node, Storage, View, all_of, each, evaluate, snapshot
+from .graph import Geometry, Node, Storage, View, all_of, each, reveal, snapshot
 from .shapes import on_meta
 
 aten = torch.ops.aten
@@ -35,7 +35,7 @@ class Cell:
         with _pinning:
             if self.node is not None:
                 whole = View(self.node, self.node.geometry)
-                self.storage, self.node = evaluate(whole).untyped_storage(), None
+                self.storage, self.node = reveal(whole).untyped_storage(), None
         return self.storage
 
     @property
@@ -84,7 +84,7 @@ def values_of(tensor: Any) -> Any:
     if not isinstance(tensor, LazyTensor):
         return tensor
     view = view_of(tensor)
-    return evaluate(view) if view else pinned(tensor)
+    return reveal(view) if view else pinned(tensor)
 
 
 def _rebind(tensor: LazyTensor, cell: Cell, geometry: Geometry) -> None:

@@ -15,6 +15,7 @@ from .._drop_in.weights import Origin, Weight
 from .._files import load_tensor
 from .._spec import TensorSpec
 from .._tensor import from_torch, to_numpy
+from .._types import DataType, bfloat4_b
 from . import stored
 from .accounts import account_of
 from .graph import Stored, View, ancestry, evaluate, forbidding_reads
@@ -30,6 +31,16 @@ def _stale(path: str, tensor: str, checkpoint: str) -> Verdict:
         f"{path}: its values are not what the model makes of {tensor} in {checkpoint}; it was made "
         "from other weights or in another way, or it is damaged"
     )
+
+
+def _agree(expected: Any, found: Any, dtype: DataType) -> bool:
+    """Another CPU may compute the last bit differently, which moves a few values by one step of
+    their rounding."""
+    differing = np.count_nonzero(~np.isclose(expected, found, 1e-4, 0, equal_nan=True))
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    step = largest / (4 if dtype is bfloat4_b else 64)
+    are_few = differing <= np.count_nonzero(np.logical_or(expected, found)) // 16
+    return bool(are_few and np.allclose(expected, found, 0, step, equal_nan=True))
 
 
 class RecordedWeight(Weight):
@@ -54,7 +65,13 @@ class RecordedWeight(Weight):
             summary.replayed.append(str(reason))
             return origin
         summary.bytes_streamed += self.nbytes
-        return Origin(model, account.text, checksum)
+        if account.is_general:
+            return Origin(model, account.text, checksum)
+        summary.notes.append(
+            "the manifest does not trace weights with constants to the checkpoint, since the model "
+            "has read values that those may come from"
+        )
+        return Origin(checksum=checksum)
 
     def preprocessed(self, preprocess: Preprocess) -> Weight | None:
         try:
@@ -87,11 +104,8 @@ class RecordedWeight(Weight):
             ours, theirs = from_torch(self.values(), spec=spec), load_tensor(path)
         except (Error, TypeError):
             return Verdict(unchecked=f"its values could not be compared, since {why}")
-        expected, found = to_numpy(ours, np.float64), to_numpy(theirs, np.float64)
-        # Another CPU may compute the last bit differently, which changes a few rounded values.
-        differing = np.count_nonzero(~np.isclose(expected, found, 1e-4, 0, equal_nan=True))
         summary.sampled += 1
-        if differing <= np.count_nonzero(np.logical_or(expected, found)) // 16:
+        if _agree(to_numpy(ours, np.float64), to_numpy(theirs, np.float64), spec.dtype):
             return Verdict()
         return _stale(path, sources[0].name, sources[0].file.path)
 
