@@ -1,7 +1,7 @@
 """Constructs one of tt-metal's models on a mock device, which makes it load or write its cache.
 
 Tests call `construct`, which runs this file in a process of its own. TT_METAL_MODELS names a
-tt-metal source tree, of which only the Python and JSON files under models/ are needed.
+tt-metal source tree, of which only the Python, JSON and YAML files under models/ are needed.
 """
 
 import os
