@@ -132,6 +132,8 @@ class Verdict:
     loadable: bool = True
     unchecked: str = ""
     """What could not be compared, if anything."""
+    sampled: bool = False
+    """Whether values were compared with a checkpoint."""
 
 
 def examine(path: str, request: Request | None) -> Verdict:

@@ -208,8 +208,12 @@ def test_a_fine_tune_of_one_fused_tensor_is_caught(checkpoint, tmp_path):
 
     with install(quiet=True, lazy=True):
         load(paths[0])
-        with pytest.raises(CacheMismatchError, match=r"qv_dtype.*tuned"):
+        with pytest.raises(CacheMismatchError, match=r"qv_dtype.* q and 1 more in .*tuned"):
             load(paths[1])
+    with install(quiet=True, lazy=True, on_mismatch="rebuild") as drop_in:
+        with pytest.warns(match="rebuilding"):
+            load(paths[1])
+        assert (drop_in.summary.loaded, drop_in.summary.sampled) == ([], 0)
 
 
 def test_a_small_weight_that_is_replayed_is_compared_too(checkpoint, tmp_path):

@@ -6,6 +6,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,10 @@ class Sinks:
             problem = "its checksum is not the one in the manifest, so it was damaged or replaced"
             return Verdict(f"{path}: {problem}", loadable=False)
         if weight.is_lazy and not verdict.unchecked:
-            return weight.compare(path, self.summary)
+            return weight.compare(path)
         if record.account and (lazy := sys.modules.get("tilewright._lazy.weights")):
-            by_account: Verdict = lazy.compare_by_account(path, record.account, self.summary)
-            return by_account if by_account.problem else verdict
+            by_account: Verdict = lazy.compare_by_account(path, record.account)
+            return replace(by_account, unchecked=verdict.unchecked)
         return verdict
 
     def _may_load(self, path: str, header: Verdict, weight: Weight) -> bool:
@@ -71,7 +72,9 @@ class Sinks:
             self.summary.mismatches.append(verdict.problem)
         elif verdict.unchecked:
             self.summary.unchecked.append(verdict.unchecked)
-        return _cache_hits.may_load(verdict, weight.tensor, self._on_mismatch)
+        may_load = _cache_hits.may_load(verdict, weight.tensor, self._on_mismatch)
+        self.summary.sampled += may_load and verdict.sampled
+        return may_load
 
     def _is_hit(self, path: str, tensor: Any, options: dict[str, Any]) -> bool:
         weight, request = weight_of(tensor), None

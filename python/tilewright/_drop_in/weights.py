@@ -53,7 +53,7 @@ class Weight:
         """For a hit, where TT-NN would not call `preprocess`: its result, if that costs nothing."""
         return None
 
-    def compare(self, path: str, summary: Summary) -> Verdict:
+    def compare(self, path: str) -> Verdict:
         """Whether a file with the right header has these values. Nothing can tell a plain tensor
         from a placeholder, so its values are not looked at."""
         return Verdict()

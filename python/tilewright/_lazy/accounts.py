@@ -97,7 +97,7 @@ def _is_general(view: View, sources: list[Source]) -> bool:
 class Account:
     checkpoint: Checkpoint
     text: str
-    first_tensor: str
+    tensors: list[str]
     must_be_finite: frozenset[Stored]
     is_general: bool
     """Whether it would serve a fine-tune too."""
@@ -135,5 +135,5 @@ def account_of(view: View, spec: TensorSpec) -> Account:
     account["via_bfloat16"] = min(routes)
     if products:
         account["fp8_product"] = products.pop()
-    text, is_general = json.dumps(account), _is_general(view, sources)
-    return Account(checkpoint, text, sources[0].name, frozenset(must_be_finite), is_general)
+    names, is_general = [source.name for source in sources], _is_general(view, sources)
+    return Account(checkpoint, json.dumps(account), names, frozenset(must_be_finite), is_general)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,16 @@ from .tensor import twin, values_of, view_of
 
 # A weight that will not compile is replayed on a hit only if that costs what a sample does.
 _MOST_BYTES_REPLAYED = 1 << 18
+_SAME = Verdict(sampled=True)
 
 
-def _stale(path: str, tensor: str, checkpoint: str) -> Verdict:
+def _stale(path: str, tensors: Sequence[str], checkpoint: str) -> Verdict:
+    first, *others = dict.fromkeys(tensors)
+    names = f"{first} and {len(others)} more" if others else first
     return Verdict(
-        f"{path}: its values are not what the model makes of {tensor} in {checkpoint}; it was made "
-        "from other weights or in another way, or it is damaged"
+        f"{path}: its values are not what the model makes of {names} in {checkpoint}; it was made "
+        "from other weights or in another way, or it is damaged",
+        sampled=True,
     )
 
 
@@ -81,7 +86,7 @@ class RecordedWeight(Weight):
             return None
         return weight_of(result) if view_of(result) else None
 
-    def compare(self, path: str, summary: Summary) -> Verdict:
+    def compare(self, path: str) -> Verdict:
         spec = TensorSpec._wrap(_core.tensorbin_spec(os.fsencode(path)))
         try:
             account = account_of(self._view, spec)
@@ -89,11 +94,10 @@ class RecordedWeight(Weight):
             if not same and not account.holds():
                 return Verdict(unchecked="the weight has NaN or infinity, and is cast or computed")
         except (NotCompilableError, Error) as reason:
-            return self._compare_replay(path, spec, summary, str(reason))
-        summary.sampled += 1
-        return Verdict() if same else _stale(path, account.first_tensor, account.checkpoint.path)
+            return self._compare_replay(path, spec, str(reason))
+        return _SAME if same else _stale(path, account.tensors, account.checkpoint.path)
 
-    def _compare_replay(self, path: str, spec: TensorSpec, summary: Summary, why: str) -> Verdict:
+    def _compare_replay(self, path: str, spec: TensorSpec, why: str) -> Verdict:
         nodes = ancestry(self._view.node)
         sources = [node for node in nodes if isinstance(node, Stored)]
         if not sources:
@@ -104,10 +108,9 @@ class RecordedWeight(Weight):
             ours, theirs = from_torch(self.values(), spec=spec), load_tensor(path)
         except (Error, TypeError):
             return Verdict(unchecked=f"its values could not be compared, since {why}")
-        summary.sampled += 1
         if _agree(to_numpy(ours, np.float64), to_numpy(theirs, np.float64), spec.dtype):
-            return Verdict()
-        return _stale(path, sources[0].name, sources[0].file.path)
+            return _SAME
+        return _stale(path, [node.name for node in sources], sources[0].file.path)
 
 
 def weight_of(tensor: Any) -> Weight:
@@ -115,19 +118,15 @@ def weight_of(tensor: Any) -> Weight:
     return RecordedWeight(tensor, view) if view else Weight(values_of(tensor))
 
 
-def compare_by_account(path: str, account: str, summary: Summary) -> Verdict:
+def compare_by_account(path: str, account: str) -> Verdict:
     """For a file that is loaded with no word of what it should hold: the manifest says how it was
     made, and one of the checkpoints in use must still give it."""
     differing = None
     for checkpoint in stored.checkpoints_in_use():
         try:
             if _core.model_sample(checkpoint.handle, account, os.fsencode(path)):
-                summary.sampled += 1
-                return Verdict()
+                return _SAME
             differing = checkpoint
         except (Error, FileNotFoundError):
             continue  # It is another model's.
-    if differing is None:
-        return Verdict()
-    summary.sampled += 1
-    return _stale(path, "its tensors", differing.path)
+    return _stale(path, ["its tensors"], differing.path) if differing else Verdict()
