@@ -20,29 +20,34 @@ typedef struct job {
     void *user;
     uint64_t count;
     uint32_t threads;
-    uint32_t joined; /* Workers so far, the caller included. */
-    uint32_t running;
+    bool nests;
+    uint32_t joined;  /* Workers so far, the caller included. */
+    uint32_t busy;    /* Those that may be in one of its tasks. */
+    uint32_t helpers; /* Those that still refer to it, but for the caller. */
     atomic_uint_fast64_t next;
     uint64_t failed_index;
     tw_status status;
     tw_error *error;
+    struct job *next_inner;
 } job;
 
 struct twi_pool {
     /* The process of the thread that is using the pool, or 0. After a fork it may name the
      * parent, whose threads the child does not have. */
     _Atomic pid_t user;
+    _Atomic pid_t nesting; /* The same, while that thread's job takes inner ones. */
     pid_t started_in;
     pthread_mutex_t mutex;
-    pthread_cond_t job_posted, worker_left;
-    job *open_job;
+    pthread_cond_t job_posted, helper_left;
+    job *open_job, *inner_jobs;
     bool stopping;
     uint32_t thread_count;
     pthread_t threads[TW_MAX_THREADS];
 };
 
 static void run_tasks(twi_pool *pool, job *work, uint32_t worker) {
-    for (uint64_t index; (index = atomic_fetch_add(&work->next, 1)) < work->count;) {
+    for (uint64_t index = worker == 0 ? 0 : atomic_fetch_add(&work->next, 1); index < work->count;
+         index = atomic_fetch_add(&work->next, 1)) {
         tw_error error;
         error.message[0] = '\0';
         const tw_status status = work->task(work->user, index, worker, &error);
@@ -60,23 +65,54 @@ static void run_tasks(twi_pool *pool, job *work, uint32_t worker) {
     }
 }
 
+static bool wants_help(const job *work) {
+    return work->joined < work->threads && (work->next < work->count || work->nests);
+}
+
+static void help(twi_pool *pool, job *work);
+
+/* This and the next are called with the mutex held. They release it while tasks run. */
+static void take_part(twi_pool *pool, job *work) {
+    const uint32_t worker = work->joined++;
+    work->busy++;
+    pthread_mutex_unlock(&pool->mutex);
+    run_tasks(pool, work, worker);
+    pthread_mutex_lock(&pool->mutex);
+    if (--work->busy == 0 && work->nests) {
+        pthread_cond_broadcast(&pool->job_posted);
+    }
+    while (work->nests && work->busy > 0) {
+        job *inner = pool->inner_jobs;
+        while (inner && !wants_help(inner)) {
+            inner = inner->next_inner;
+        }
+        if (inner) {
+            help(pool, inner);
+        } else {
+            pthread_cond_wait(&pool->job_posted, &pool->mutex);
+        }
+    }
+}
+
+static void help(twi_pool *pool, job *work) {
+    work->helpers++;
+    take_part(pool, work);
+    if (pool->open_job == work) {
+        pool->open_job = NULL; /* Its tasks are all taken. */
+    }
+    work->helpers--;
+    pthread_cond_broadcast(&pool->helper_left);
+}
+
 static void *serve(void *argument) {
     twi_pool *pool = argument;
     pthread_mutex_lock(&pool->mutex);
     while (!pool->stopping) {
-        job *work = pool->open_job;
-        if (!work || work->joined == work->threads) {
+        if (pool->open_job && wants_help(pool->open_job)) {
+            help(pool, pool->open_job);
+        } else {
             pthread_cond_wait(&pool->job_posted, &pool->mutex);
-            continue;
         }
-        const uint32_t worker = work->joined++;
-        work->running++;
-        pthread_mutex_unlock(&pool->mutex);
-        run_tasks(pool, work, worker);
-        pthread_mutex_lock(&pool->mutex);
-        pool->open_job = NULL; /* Its tasks are all taken. */
-        work->running--;
-        pthread_cond_signal(&pool->worker_left);
     }
     pthread_mutex_unlock(&pool->mutex);
     return NULL;
@@ -86,9 +122,9 @@ static void *serve(void *argument) {
 static void start_afresh(twi_pool *pool) {
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->job_posted, NULL);
-    pthread_cond_init(&pool->worker_left, NULL);
+    pthread_cond_init(&pool->helper_left, NULL);
     pool->started_in = getpid();
-    pool->open_job = NULL;
+    pool->open_job = pool->inner_jobs = NULL;
     pool->thread_count = 0;
 }
 
@@ -151,46 +187,56 @@ static void grow(twi_pool *pool, uint32_t helpers) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-static tw_status run_shared(twi_pool *pool, job *work) {
-    grow(pool, work->threads - 1);
+/* Puts the job at the head of a list while the caller works on it. A helper that has not woken by
+ * the end is not waited for. */
+static void run_posted(twi_pool *pool, job **list, job *work) {
     pthread_mutex_lock(&pool->mutex);
-    pool->open_job = work;
-    pthread_mutex_unlock(&pool->mutex);
+    work->next_inner = *list;
+    *list = work;
     pthread_cond_broadcast(&pool->job_posted);
-
-    run_tasks(pool, work, 0);
-
-    /* A helper that has not woken yet is not waited for. */
-    pthread_mutex_lock(&pool->mutex);
-    pool->open_job = NULL;
-    while (work->running > 0) {
-        pthread_cond_wait(&pool->worker_left, &pool->mutex);
+    take_part(pool, work);
+    while (*list && *list != work) {
+        list = &(*list)->next_inner;
+    }
+    *list = *list ? work->next_inner : NULL;
+    while (work->helpers > 0) {
+        pthread_cond_wait(&pool->helper_left, &pool->mutex);
     }
     pthread_mutex_unlock(&pool->mutex);
-    atomic_store(&pool->user, 0);
-    return work->status;
+}
+
+static tw_status run_job(tw_context *context, job work) {
+    tw_error unread;
+    work.error = work.error ? work.error : &unread;
+    work.next = 1;
+    const uint32_t available = context ? context->threads : 1;
+    work.threads = (uint32_t)twi_min(work.threads ? twi_min(work.threads, available) : available,
+                                     work.nests && work.count > 0 ? UINT32_MAX : work.count);
+    twi_pool *pool = context && work.threads > 1 ? context->pool : NULL;
+    if (pool && try_acquire(pool)) {
+        grow(pool, work.threads - 1);
+        pool->nesting = work.nests ? getpid() : 0;
+        run_posted(pool, &pool->open_job, &work);
+        pool->nesting = 0;
+        pool->user = 0;
+    } else if (pool && !work.nests && pool->nesting == getpid()) {
+        run_posted(pool, &pool->inner_jobs, &work);
+    } else {
+        for (uint64_t index = 0; index < work.count && work.status == TW_OK; index++) {
+            work.status = work.task(work.user, index, 0, work.error);
+        }
+    }
+    return work.status;
 }
 
 tw_status twi_parallel_for(tw_context *context, uint64_t count, uint32_t threads, twi_task task,
                            void *user, tw_error *error) {
-    tw_error unread;
-    error = error ? error : &unread;
-    const uint32_t available = context ? context->threads : 1;
-    threads = (uint32_t)twi_min(threads ? twi_min(threads, available) : available, count);
-    if (context && threads > 1 && try_acquire(context->pool)) {
-        job work = {.task = task,
-                    .user = user,
-                    .count = count,
-                    .threads = threads,
-                    .joined = 1,
-                    .error = error};
-        return run_shared(context->pool, &work);
-    }
-    tw_status status = TW_OK;
-    for (uint64_t index = 0; index < count && status == TW_OK; index++) {
-        status = task(user, index, 0, error);
-    }
-    return status;
+    return run_job(context, (job){task, user, count, threads, .error = error});
+}
+
+tw_status twi_parallel_for_nested(tw_context *context, uint64_t count, uint32_t threads,
+                                  twi_task task, void *user, tw_error *error) {
+    return run_job(context, (job){task, user, count, threads, .nests = true, .error = error});
 }
 
 twi_pool *twi_pool_create(const tw_allocator *allocator) {
@@ -210,7 +256,7 @@ void twi_pool_free(const tw_allocator *allocator, twi_pool *pool) {
         for (uint32_t i = 0; i < pool->thread_count; i++) {
             pthread_join(pool->threads[i], NULL);
         }
-        pthread_cond_destroy(&pool->worker_left);
+        pthread_cond_destroy(&pool->helper_left);
         pthread_cond_destroy(&pool->job_posted);
         pthread_mutex_destroy(&pool->mutex);
     }

@@ -13,7 +13,7 @@ enum { DEFAULT_MOST_THREADS = 8 };
 
 typedef struct twi_batch_state {
     const twi_batch *batch;
-    const twi_batch_item *items; /* Those that run side by side. */
+    uint32_t threads;
     uint64_t bytes;
     atomic_uint_fast64_t bytes_done;
     atomic_bool cancelled, failed;
@@ -38,12 +38,13 @@ static bool report_item(void *running, uint64_t done, uint64_t total) {
     return twi_item_progress(running, done, NULL) == TW_OK;
 }
 
-static tw_status run_item(twi_batch_state *state, const twi_batch_item *item, uint32_t threads,
-                          bool is_caller, tw_error *error) {
+static tw_status run_item(void *user, uint64_t index, uint32_t worker, tw_error *error) {
+    twi_batch_state *state = user;
+    const twi_batch_item *item = &state->batch->items[index];
     twi_running_item running = {.index = item->index,
-                                .threads = threads,
+                                .threads = state->threads,
                                 .state = state,
-                                .is_caller = is_caller,
+                                .is_caller = worker == 0,
                                 .bytes = item->bytes,
                                 .progress = {report_item, &running}};
     tw_status status = twi_item_progress(&running, 0, error);
@@ -57,11 +58,6 @@ static tw_status run_item(twi_batch_state *state, const twi_batch_item *item, ui
     }
     /* Stopping because another item failed must not hide that failure. */
     return status == TW_ERROR_CANCELLED && !state->cancelled ? TW_OK : status;
-}
-
-static tw_status run_task(void *user, uint64_t index, uint32_t worker, tw_error *error) {
-    twi_batch_state *state = user;
-    return run_item(state, &state->items[index], 1, worker == 0, error);
 }
 
 static int costliest_first(const void *left, const void *right) {
@@ -82,22 +78,12 @@ static void sort_items(const twi_batch *batch) {
 tw_status twi_batch_run(tw_context *context, const twi_batch *batch, tw_error *error) {
     const uint32_t threads = (uint32_t)twi_min(
         tw_context_threads(context), batch->threads ? batch->threads : DEFAULT_MOST_THREADS);
-    twi_batch_state state = {.batch = batch, .items = batch->items};
-    uint64_t cost_left = 0;
+    twi_batch_state state = {.batch = batch, .threads = threads};
     sort_items(batch);
     for (size_t i = 0; i < batch->count; i++) {
         state.bytes = twi_add(state.bytes, batch->items[i].bytes);
-        cost_left = twi_add(cost_left, batch->items[i].cost);
     }
-    /* Writers of one file wait for each other, so threads share a file only if it would otherwise
-     * keep one of them busy long after the rest have finished. */
-    size_t left = batch->count;
-    for (; batch->divisible && left > 0 && state.items->cost > cost_left / threads / 4 * 5;
-         left--) {
-        cost_left -= state.items->cost;
-        TWI_TRY(run_item(&state, state.items++, threads, true, error));
-    }
-    TWI_TRY(twi_parallel_for(context, left, threads, run_task, &state, error));
+    TWI_TRY(twi_parallel_for_nested(context, batch->count, threads, run_item, &state, error));
     twi_running_item last = {.state = &state, .is_caller = true};
     return twi_item_progress(&last, 0, error);
 }

@@ -24,13 +24,14 @@ typedef struct twi_batch {
     twi_batch_item *items; /* They get reordered. */
     size_t count;
     uint32_t threads; /* At most this many of the context's. 0: as many as keep memory small. */
-    bool divisible;   /* Whether an item can use several threads. */
     tw_status (*run)(void *user, twi_running_item *running, tw_error *error);
     void *user;
     const tw_progress *progress;
 } twi_batch;
 
-/* Runs each item once, the costliest first. A failure stops the others at their next report. */
+/* Runs each item once, the costliest first. Writers of one file wait for each other, so threads
+ * share an item only once there are none left to start. A failure stops the others at their next
+ * report. */
 tw_status twi_batch_run(tw_context *context, const twi_batch *batch, tw_error *error);
 /* Says how many of its bytes are done. Fails if it should stop. */
 tw_status twi_item_progress(twi_running_item *running, uint64_t bytes_done, tw_error *error);

@@ -106,7 +106,6 @@ static tw_status update_share(twi_convert_run *run, uint64_t spare_bytes,
         .items = twi_duplicate(allocator, run->items, run->item_count, sizeof *run->items),
         .count = run->item_count,
         .threads = run->options.threads,
-        .divisible = true,
         .run = twi_update_file,
         .user = run,
         .progress = progress};

@@ -92,7 +92,6 @@ tw_status tw_model_write(tw_context *context, const tw_model *model, const char 
     const uint64_t bytes = spec->geometry.total_bytes;
     const twi_batch batch = {.items = &(twi_batch_item){.bytes = bytes, .cost = bytes},
                              .count = 1,
-                             .divisible = true,
                              .run = write_file,
                              .user = &job,
                              .progress = progress};

@@ -107,7 +107,6 @@ static tw_status check_samples(const twi_convert_run *run, tw_error *error) {
     bool *has_sample = twi_alloc(allocator, rules, sizeof *has_sample);
     twi_batch batch = {.items = twi_alloc(allocator, rules, sizeof *batch.items),
                        .threads = run->options.threads,
-                       .divisible = true,
                        .run = compare_sample,
                        .user = &s};
     tw_status status = s.likenesses && has_sample && batch.items ? TW_OK : twi_out_of_memory(error);

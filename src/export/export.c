@@ -134,7 +134,6 @@ static tw_status export_checkpoint(twi_export_run *run, const tw_checkpoint *che
     twi_batch batch = {.items = twi_alloc(run->allocator, run->file_count, sizeof *batch.items),
                        .count = run->file_count,
                        .threads = run->options.threads,
-                       .divisible = true,
                        .run = twi_export_file,
                        .user = run,
                        .progress = progress};

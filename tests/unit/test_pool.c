@@ -56,6 +56,34 @@ static void jobs_use_every_thread_and_may_nest(void **state) {
     assert_true(all_threads_take_part(*state));
 }
 
+/* Ends only if all the tasks are running at once. */
+static tw_status meet(void *user, uint64_t index, uint32_t worker, tw_error *error) {
+    tally *counts = user;
+    (void)index, (void)worker, (void)error;
+    for (counts->arrived++; counts->arrived < THREADS;) {
+        usleep(100);
+    }
+    return TW_OK;
+}
+
+/* The first task is long. The others end after a small job each. */
+static tw_status one_long_task(void *user, uint64_t index, uint32_t worker, tw_error *error) {
+    tally *counts = user;
+    if (index > 0) {
+        return each_task_runs_once(counts->context) ? TW_OK : twi_invalid(error, "a job failed");
+    }
+    return worker == 0 ? twi_parallel_for(counts->context, THREADS, 0, meet, counts, error)
+                       : twi_invalid(error, "the caller did not get the first task");
+}
+
+static void idle_threads_help_with_an_inner_job(void **state) {
+    for (uint64_t count = 1; count < 40; count++) {
+        tally counts = {.context = *state};
+        assert_ok(twi_parallel_for_nested(*state, count, 0, one_long_task, &counts, &error));
+        assert_int_equal(counts.arrived, THREADS);
+    }
+}
+
 static tw_status fail_from_seven(void *user, uint64_t index, uint32_t worker, tw_error *error) {
     (void)user;
     (void)worker;
@@ -204,6 +232,7 @@ static int stop(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_use_every_thread_and_may_nest),
+        cmocka_unit_test(idle_threads_help_with_an_inner_job),
         cmocka_unit_test(the_first_failure_is_reported),
         cmocka_unit_test(callers_may_share_a_context),
         cmocka_unit_test(a_forked_child_gets_threads_of_its_own),
