@@ -18,11 +18,6 @@ tw_status twi_count_missing(const twi_readback *readback, const twi_held_group *
     return status;
 }
 
-static bool keep_going(void *user, uint64_t done, uint64_t total) {
-    (void)user, (void)done, (void)total;
-    return true;
-}
-
 static tw_status check_file(const twi_readback *readback, twi_held_file *held,
                             const tw_tensorbin *file, tw_error *error) {
     const tw_geometry *found = &file->spec->geometry;
@@ -40,8 +35,7 @@ static tw_status check_file(const twi_readback *readback, twi_held_file *held,
         return TW_OK;
     }
     uint64_t checksum;
-    TWI_TRY(twi_checksum_file(twi_allocator(readback->context), &file->file,
-                              &(tw_progress){keep_going, NULL}, &checksum, error));
+    TWI_TRY(twi_checksum_file(readback->context, &file->file, NULL, &checksum, error));
     if (checksum != held->checksum) {
         return twi_fail(error, TW_ERROR_FORMAT,
                         "%s is damaged: its checksum is %016" PRIx64

@@ -29,7 +29,7 @@ static bool report(void *user, uint64_t bytes_done) {
 static tw_status write_block(void *user, uint64_t offset, const void *data, size_t bytes,
                              tw_error *error) {
     const sink *out = user;
-    twi_checksum_offer(out->checksum, offset, data, bytes);
+    TWI_TRY(twi_checksum_offer(out->checksum, offset, data, bytes, error));
     return twi_new_file_write(out->file, offset, data, bytes, error);
 }
 
@@ -55,7 +55,9 @@ tw_status twi_weight_write(tw_context *context, const twi_weight *weight, const 
     const tw_allocator *allocator = twi_allocator(context);
     twi_tensorbin_header header;
     TWI_TRY(twi_tensorbin_header_create(allocator, weight->spec, &header, error));
-    sink out = {.running = running, .file = file, .checksum = twi_checksum_create(allocator)};
+    sink out = {.running = running,
+                .file = file,
+                .checksum = twi_checksum_create(context, header.file_bytes)};
     tw_status status = out.checksum ? twi_new_file_create(path, header.file_bytes, file, error)
                                     : twi_out_of_memory(error);
     if (status == TW_OK) {
@@ -65,7 +67,7 @@ tw_status twi_weight_write(tw_context *context, const twi_weight *weight, const 
             twi_new_file_discard(file);
         }
     }
-    twi_checksum_free(allocator, out.checksum);
+    twi_checksum_free(out.checksum);
     twi_tensorbin_header_free(allocator, &header);
     return status;
 }

@@ -22,8 +22,7 @@ static tw_status find_record(check *c, const twi_record **found) {
     const twi_file *file = &c->tensorbin->file;
     const twi_history history = c->file->history;
     uint64_t checksum;
-    TWI_TRY(twi_checksum_file(twi_allocator(c->run->context), file, &c->running->progress,
-                              &checksum, &c->error));
+    TWI_TRY(twi_checksum_file(c->run->context, file, &c->running->progress, &checksum, &c->error));
     *found = NULL;
     for (size_t i = 0; i < history.count; i++) {
         const twi_record *record = &history.records[i];

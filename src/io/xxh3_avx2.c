@@ -1,4 +1,5 @@
-#include "io/xxh3_avx2.h"
+/* xxHash chooses its instruction set as it is compiled, so AVX2 takes a file of its own. */
+#include <stdint.h>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -11,12 +12,12 @@
 #pragma GCC target("avx2")
 #endif
 
-#define XXH_INLINE_ALL
 #define XXH_VECTOR 2 /* XXH_AVX2 */
-#include <xxhash.h>
+#include "io/xxh3_sums.h"
 
-void twi_xxh3_update_avx2(void *state, const void *data, size_t bytes) {
-    XXH3_64bits_update(state, data, bytes);
+void twi_xxh3_sum_stripes_avx2(uint64_t offset, const uint8_t *data, size_t bytes,
+                               twi_xxh3_sums *blocks) {
+    twi_xxh3_sum_stripes(offset, data, bytes, blocks);
 }
 
 #if defined(__clang__)
