@@ -31,8 +31,10 @@ static bool is_transposing(const tw_plan *plan) {
     for (size_t i = 0; i < plan->region_count; i++) {
         const twi_region *region = &plan->regions[i];
         const int64_t unit = plan->loaders[region->source].unit;
-        if (twi_region_stride(region, TWI_COLUMNS) != unit &&
-            twi_region_stride(region, TWI_ROWS) == unit) {
+        const int64_t down = twi_region_stride(region, TWI_ROWS);
+        const int64_t across = twi_region_stride(region, TWI_COLUMNS);
+        /* Undoing the RoPE permutation takes every other element of a source's row. */
+        if (across != unit && (down == unit || (down == 2 * unit && across > down))) {
             return true;
         }
     }
@@ -48,6 +50,16 @@ static bool has_costly_rows(const tw_plan *plan) {
         }
     }
     return plan->transposing || plan->target.geometry.padding[TWI_COLUMNS].logical_period < 256;
+}
+
+/* A transposing task has short runs on one side. Those of tiles or codes are longer, or cheaper to
+ * read past, than the rows of an array are to write in parts. */
+static bool writes_whole_rows(const tw_plan *plan) {
+    const twi_loader *loader = &plan->loaders[plan->region_count ? plan->regions[0].source : 0];
+    return plan->streamed && plan->transposing && !plan->target.spec &&
+           plan->target.physical.width * plan->target.tile_bytes <=
+               TRANSPOSING_OUTPUT_BYTES / TWI_STEP_ROWS &&
+           (loader->packed || loader->source.decoder.codes);
 }
 
 static bool is_plain_tilize(const tw_plan *plan) {
@@ -99,6 +111,7 @@ void twi_choose_blocking(tw_plan *plan) {
     }
     plan->widest_element = (uint32_t)twi_max(widest, source_bytes);
     plan->transposing = is_transposing(plan);
+    plan->writes_whole_rows = writes_whole_rows(plan);
     plan->reads_long_rows =
         is_plain_tilize(plan) && whole.width * source_bytes >= TWI_BLOCK_ROW_BYTES / 2;
 
@@ -157,10 +170,14 @@ static tw_size2d transposing_task_size(const tw_plan *plan) {
 /* Tasks are whole rows of blocks where those are small enough, and parts of a row where not. So a
  * wide tensor and a tall one divide equally well. */
 tw_size2d twi_task_size(const tw_plan *plan, uint32_t threads) {
+    const tw_size2d whole = plan->target.physical;
+    if (plan->writes_whole_rows) {
+        const uint64_t rows = TRANSPOSING_OUTPUT_BYTES / plan->target.tile_bytes / whole.width;
+        return (tw_size2d){whole_units(rows, TWI_STEP_ROWS, whole.height), whole.width};
+    }
     if (plan->streamed && plan->transposing) {
         return transposing_task_size(plan);
     }
-    const tw_size2d whole = plan->target.physical;
     const tw_size2d block = plan->block;
     /* What was read or decoded should still be in the cache when it is used. */
     uint64_t bytes = STREAMED_TASK_BYTES / twi_min(plan->siblings.count, 4);

@@ -70,7 +70,21 @@ static bool rounds_to_bfloat16(const twi_job *job, tw_dtype to) {
            (to == TW_BFLOAT16 || (job->via_bfloat16 && twi_is_block_float(to)));
 }
 
-static twi_loader make_loader(const twi_source *given, const twi_job *job, tw_dtype to) {
+/* Unpacking a task's part of a file at once makes the reads long, in whatever order the boxes take
+ * the values. A packed destination must see the tiles, to keep them, and a gather has no such part.
+ */
+static bool unpacks_first(const twi_job *job) {
+    bool unpacks = job->streamed && job->array;
+    for (const twi_box *box = job->boxes; unpacks && box < job->boxes + job->box_count; box++) {
+        for (uint32_t i = 0; i < box->axis_count; i++) {
+            unpacks &= !box->axes[i].indices;
+        }
+    }
+    return unpacks;
+}
+
+static twi_loader make_loader(const twi_source *given, const twi_job *job, tw_dtype to,
+                              bool unpacks) {
     twi_source source = *given;
     if (source.decoder.product == TWI_PRODUCT_FLOAT32 && source.arithmetic.count == 0 &&
         rounds_to_bfloat16(job, to)) {
@@ -85,7 +99,10 @@ static twi_loader make_loader(const twi_source *given, const twi_job *job, tw_dt
         source.spec = is_plain_array(source.spec) ? NULL : tw_spec_retain(source.spec);
     }
     const uint32_t element_bytes = tw_dtype_bytes(source.dtype);
+    const tw_spec *packed = unpacks ? source.spec : NULL;
+    source.spec = unpacks ? NULL : source.spec;
     return (twi_loader){.source = source,
+                        .packed = packed,
                         .decoded = decoded,
                         .element_bytes = element_bytes,
                         .unit = source.spec ? 1 : element_bytes};
@@ -96,9 +113,7 @@ static void add_box(tw_plan *plan, const twi_job *job, const twi_box *given) {
     *box = *given;
     /* Inside a plan, whatever is read as plain elements is addressed in bytes. */
     const twi_source *source = &job->sources[box->source];
-    const int64_t scale = is_plain_array(source->spec) || twi_is_computed(source)
-                              ? plan->loaders[box->source].unit
-                              : 1;
+    const int64_t scale = plan->loaders[box->source].unit / twi_source_unit(source);
     box->offset *= scale;
     for (uint32_t i = 0; i < box->axis_count; i++) {
         twi_axis *axis = &box->axes[i];
@@ -126,7 +141,7 @@ static void flatten_if_dense(tw_plan *plan) {
             return;
         }
     }
-    if (run == flat.dims[0] && !loader->source.spec) {
+    if (run == flat.dims[0] && !loader->source.spec && !loader->packed) {
         const int64_t offset = box->offset;
         *box = twi_strided_box(box->source, &flat, &unit);
         box->offset = offset;
@@ -144,8 +159,10 @@ static tw_status fill_plan(tw_plan *plan, const twi_job *job, tw_error *error) {
         TWI_TRY(target_from_array(job->array, target, &plan->output_bytes, error));
     }
     TWI_TRY(twi_check_job(job, &target->geometry.whole_shape, target->dtype, error));
+    const bool unpacks = unpacks_first(job);
     for (size_t i = 0; i < job->source_count; i++) {
-        plan->loaders[plan->loader_count++] = make_loader(&job->sources[i], job, target->dtype);
+        plan->loaders[plan->loader_count++] =
+            make_loader(&job->sources[i], job, target->dtype, unpacks);
         plan->stages |= twi_is_computed(&job->sources[i]);
     }
     for (size_t i = 0; i < job->box_count; i++) {
@@ -198,6 +215,7 @@ void tw_plan_free(tw_plan *plan) {
     }
     for (size_t i = 0; i < plan->loader_count; i++) {
         tw_spec_free((tw_spec *)plan->loaders[i].source.spec);
+        tw_spec_free((tw_spec *)plan->loaders[i].packed);
     }
     tw_spec_free(plan->target.spec);
     twi_free(&plan->allocator, plan);

@@ -52,7 +52,10 @@ typedef struct twi_target {
 /* A source, with the kernels that bring its values to the plan's carrier dtype. */
 typedef struct twi_loader {
     twi_source source; /* Its dtype is set for every kind of source: the one it is read in. */
-    tw_dtype decoded;  /* What arithmetic starts from. */
+    /* Not NULL if the source is a packed tensor that each task unpacks first. The rest of the
+     * engine then sees plain elements, and `source.spec` is NULL. */
+    const tw_spec *packed;
+    tw_dtype decoded; /* What arithmetic starts from. */
     uint32_t element_bytes;
     uint32_t unit; /* What an offset grows by from one element to the next. */
     bool verbatim; /* What is read needs no conversion. */
@@ -80,9 +83,10 @@ struct tw_plan {
 
     tw_size2d step, block;
     twi_siblings siblings;
-    uint32_t batch_groups; /* Encoded at a time. */
-    bool reads_long_rows;  /* Few enough at once for the hardware to prefetch. */
-    bool transposing;      /* The source runs down the destination's columns. */
+    uint32_t batch_groups;  /* Encoded at a time. */
+    bool reads_long_rows;   /* Few enough at once for the hardware to prefetch. */
+    bool transposing;       /* The source runs down the destination's columns. */
+    bool writes_whole_rows; /* Though it does, a task is a band of rows, not of columns. */
     uint32_t widest_element;
 
     tw_rounding rounding;

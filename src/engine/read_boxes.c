@@ -64,6 +64,9 @@ static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const t
     if (loader->source.decoder.codes) {
         return twi_decode_runs(worker, loader, runs, out);
     }
+    if (loader->packed) {
+        return twi_unpack_runs(worker, loader, runs, out);
+    }
     const twi_input *input = &worker->inputs[loader->source.input];
     const twi_source *source = &loader->source;
     for (uint64_t run = 0; run < runs->count; run++, out += runs->bytes) {
@@ -84,11 +87,15 @@ static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const t
     return TW_OK;
 }
 
-/* The end of the rows that the runs lie in, if those are adjacent and the siblings use most of
- * each. */
-static uint64_t end_of_shared_rows(const tw_plan *plan, const twi_runs *runs) {
-    if (plan->siblings.count == 1 || runs->axis_count == 0 ||
-        magnitude(runs->axes[0]->stride) > MOST_WASTE * plan->siblings.count * runs->bytes) {
+/* The end of the rows that the runs lie in, if those are adjacent and worth reading whole: because
+ * the siblings use most of each, or because their codes are small beside the values. */
+static uint64_t end_of_shared_rows(const tw_plan *plan, const twi_loader *loader,
+                                   const twi_runs *runs) {
+    const twi_code_format codes = loader->source.decoder.codes;
+    const uint64_t shares =
+        codes && plan->writes_whole_rows ? 16 / twi_code_bits(codes) : plan->siblings.count;
+    if (shares == 1 || runs->axis_count == 0 ||
+        magnitude(runs->axes[0]->stride) > MOST_WASTE * shares * runs->bytes) {
         return 0;
     }
     int64_t span = runs->axes[0]->stride;
@@ -125,7 +132,7 @@ static tw_status read_box(stager *stage, twi_box *box) {
     for (uint32_t i = inner; i < axis_count; i++) {
         runs.count *= axes[i]->size;
     }
-    runs.shared_end = end_of_shared_rows(plan, &runs);
+    runs.shared_end = end_of_shared_rows(plan, loader, &runs);
     twi_buffer *staging = &stage->worker->buffers->staging;
     if (!twi_buffer_reserve(plan, staging, stage->used + runs.count * run_bytes)) {
         return twi_out_of_memory(stage->error);
@@ -231,11 +238,10 @@ tw_status twi_read_boxes(twi_worker *worker) {
     worker->staged_count = 0;
     for (size_t i = 0; plan->stages && i < plan->region_count; i++) {
         stage.box = &plan->boxes[i];
-        const twi_source *source = &plan->loaders[stage.box->source].source;
         if (!twi_may_touch(worker, &plan->regions[i], worker->task)) {
             continue;
         }
-        if (twi_is_staged(worker, source)) {
+        if (twi_is_staged(worker, &plan->loaders[stage.box->source])) {
             TWI_TRY(stage_box(&stage));
         } else {
             TWI_TRY(add_staged(&stage, *stage.box, false));

@@ -16,8 +16,9 @@ const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, ui
     const uint64_t start = source->start + offset;
     /* Reading ahead pays only while the reads come in order. */
     const bool is_in_order = start >= ahead->start && start <= ahead->end;
-    return twi_read_input(worker, TWI_AHEAD_DATA, source->input, start, bytes,
-                          is_in_order ? twi_min(READ_AHEAD_BYTES, source->bytes - offset) : 0);
+    return twi_read_input(
+        worker, TWI_AHEAD_DATA, source->input, start, bytes,
+        is_in_order ? twi_min(twi_round_down(READ_AHEAD_BYTES, bytes), source->bytes - offset) : 0);
 }
 
 /* The run of tiles that holds some columns of a row. */
@@ -205,6 +206,9 @@ void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect re
     for (twi_rect part = rect; part.top < bottom; part.top += part.height) {
         part.height =
             run_length(part.top, bottom, tile.transposed ? tile.height : twi_face_height(tile));
+        if (!box->data) { /* One read serves all the parts of these rows. */
+            tiles_under(worker, box, part.top, rect.left, rect.width);
+        }
         for (part.left = rect.left; part.left < right; part.left += part.width) {
             uint8_t *corner = out + (part.top - rect.top) * pitch +
                               (part.left - rect.left) * box->loader->element_bytes;
@@ -265,4 +269,25 @@ void twi_read_lines(twi_worker *worker, const twi_box_input *box, twi_span start
     for (uint64_t i = 0; i < starts.count; i++) {
         read_line(worker, box, offset + i * (uint64_t)starts.stride, length, out + i * pitch);
     }
+}
+
+tw_status twi_unpack_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
+                          uint8_t *out) {
+    twi_loader reader = *loader;
+    reader.source.spec = loader->packed;
+    const twi_input *input = &worker->inputs[loader->source.input];
+    const twi_box_input box = {
+        .loader = &reader,
+        .data = input->read ? NULL : (const uint8_t *)input->data + loader->source.start};
+    const int64_t size = loader->element_bytes;
+    twi_span lines = {.count = 1};
+    if (runs->axis_count > 0) {
+        lines = (twi_span){.count = runs->axes[0]->size, .stride = runs->axes[0]->stride / size};
+    }
+    for (uint64_t run = 0; run < runs->count && worker->status == TW_OK; run += lines.count) {
+        lines.offset = (int64_t)twi_run_offset(runs, run) / size;
+        twi_read_lines(worker, &box, lines, runs->bytes / loader->element_bytes,
+                       out + run * runs->bytes, runs->bytes);
+    }
+    return worker->status;
 }

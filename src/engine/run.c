@@ -105,6 +105,8 @@ static tw_status run_task(void *user, uint64_t index, uint32_t thread, tw_error 
     worker.status = TW_OK;
     worker.error = error;
     worker.streaming = job->streaming;
+    worker.ahead = (twi_prefetch){0};
+    worker.table.spec = NULL;
     twi_buffer *gathered = job->output->write && worker.buffers ? &worker.buffers->output : NULL;
     if (gathered && !twi_buffer_reserve(plan, gathered, siblings.count * task_bytes)) {
         return twi_out_of_memory(error);

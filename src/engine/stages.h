@@ -44,6 +44,9 @@ const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, ui
 /* Reads a physical rectangle in the loader's dtype. */
 void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
                        size_t pitch);
+/* Lays the logical elements of some runs end to end, for a loader that unpacks first. */
+tw_status twi_unpack_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
+                          uint8_t *out);
 /* Streams a physical rectangle to the output's rows, if it is whole groups of plain tiles. */
 bool twi_stream_untiled(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect to);
 /* Reads `length` consecutive logical elements from each offset of a span. */

@@ -43,7 +43,7 @@ static twi_box_input box_input_at(const twi_worker *worker, size_t index) {
     box.loader = &plan->loaders[box.region->source];
     const twi_source *source = &box.loader->source;
     const twi_input *input = &worker->inputs[source->input];
-    if (twi_is_staged(worker, source)) {
+    if (twi_is_staged(worker, box.loader)) {
         box.data = worker->buffers->staging.data;
     } else if (!input->read) {
         box.data = (const uint8_t *)input->data + source->start;
@@ -295,7 +295,6 @@ void twi_run_task(twi_worker *worker) {
     const tw_plan *plan = worker->plan;
     worker->has_pad_row = false;
     worker->ahead = (twi_prefetch){0};
-    worker->table.spec = NULL;
     for (int i = 0; worker->streaming && i < TWI_WRITERS; i++) {
         worker->writers[i].next = NULL;
         worker->writers[i].held = 0;

@@ -134,8 +134,10 @@ static inline twi_walk twi_walk_rect(const twi_worker *worker, const twi_region 
 }
 
 /* Whether a task finds the source's values in the staging buffer. */
-static inline bool twi_is_staged(const twi_worker *worker, const twi_source *source) {
-    return twi_is_computed(source) || (!source->spec && worker->inputs[source->input].read);
+static inline bool twi_is_staged(const twi_worker *worker, const twi_loader *loader) {
+    const twi_source *source = &loader->source;
+    return twi_is_computed(source) || loader->packed ||
+           (!source->spec && worker->inputs[source->input].read);
 }
 
 /* Keeps the buffer's contents. False if memory ran out. */

@@ -35,7 +35,5 @@ def test_any_split(tilewright, write_checkpoint, tmp_path, quantised, steps, dim
     command = tilewright.line("convert", source, "-o", tmp_path / "cache", *flags)
     fixed_calls, fixed_bytes = reads_of([*command, "--dry-run"])
     calls, read = reads_of(command)
-    [output] = (tmp_path / "cache").glob("*.tensorbin")
-    # The output is read back for its checksum.
-    assert read - fixed_bytes < 1.2 * (tensors["m.weight"].nbytes + output.stat().st_size)
+    assert read - fixed_bytes < 1.2 * tensors["m.weight"].nbytes
     assert calls - fixed_calls < (read - fixed_bytes) / 16384
