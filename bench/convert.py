@@ -1,140 +1,210 @@
-"""Times `tilewright convert` against `cp` on a RAM disk, and reads its peak memory.
+"""Times `convert`, `export` and `verify` from a cold start, against `dd` with direct I/O.
 
-Needs about 9 GiB free in the folder, and nothing but Python.
+It needs about 10 GiB free in the folder. With --latency, the files lie on a RAM disk behind
+slow_disk, which needs FUSE.
 """
+
+from __future__ import annotations
 
 import argparse
 import json
-import math
 import os
-import random
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 
-Shapes = dict[str, tuple[int, ...]]
-MIB = 1 << 20
+from checkpoints import GRID_RECIPE, MIB, write_llama
+
+MOST_AGAINST_DD, MOST_AGAINST_ONE_CHIP, MOST_MIB, LEAST_READ_KIB = 1.0, 1.15, 64, 32
+DD = ["dd", "bs=4M", "status=none"]
 
 
 @dataclass
-class Case:
-    title: str
-    shapes: Shapes
-    config: dict[str, object]
-    flags: list[str]
-    target: float
+class Cost:
+    seconds: float
+    mib: float
+    reads: int
+    bytes_read: int
 
 
-def plain_case() -> Case:
-    shapes: Shapes = {"embedding": (131072, 4096)}
-    shapes |= {f"layers.{i}.weight": (4096, 8192) for i in range(16)}
-    return Case("2 GiB, one tensor of 1 GiB", shapes, {}, ["--dtype", "bfloat8_b"], 1.0)
+@dataclass
+class Row:
+    costs: list[Cost] = field(default_factory=list)
+    dd: list[float] = field(default_factory=list)
+    first_loads: list[float] = field(default_factory=list)
+    input_bytes: int = 0
+    one_chip: Row | None = None
 
 
-def llama_case(mesh: str) -> Case:
-    """Llama-3.1-8B with five of its layers."""
-    hidden, mlp, vocabulary, layers = 4096, 14336, 128256, 5
-    shapes: Shapes = {
-        "model.embed_tokens.weight": (vocabulary, hidden),
-        "lm_head.weight": (vocabulary, hidden),
-        "model.norm.weight": (hidden,),
-    }
-    layer = {
-        "input_layernorm": (hidden,),
-        "post_attention_layernorm": (hidden,),
-        "self_attn.q_proj": (hidden, hidden),
-        "self_attn.k_proj": (1024, hidden),
-        "self_attn.v_proj": (1024, hidden),
-        "self_attn.o_proj": (hidden, hidden),
-        "mlp.gate_proj": (mlp, hidden),
-        "mlp.up_proj": (mlp, hidden),
-        "mlp.down_proj": (hidden, mlp),
-    }
-    for i in range(layers):
-        shapes |= {f"model.layers.{i}.{name}.weight": shape for name, shape in layer.items()}
-    config: dict[str, object] = {
-        "hidden_size": hidden,
-        "intermediate_size": mlp,
-        "vocab_size": vocabulary,
-        "num_hidden_layers": layers,
-        "num_attention_heads": 32,
-        "num_key_value_heads": 8,
-    }
-    flags = ["--recipe", "tt_transformers", "--mesh", mesh, "--set", "model=Llama-3.1-8B"]
-    return Case(f"4 GiB, Llama recipe, {mesh}", shapes, config, flags, 1.25)
-
-
-def write_model(folder: Path, case: Case) -> None:
-    """Random bfloat16 values with the spread of real weights."""
-    block = bytearray(random.Random(0).randbytes(MIB))
-    block[1::2] = bytes(byte & 0x83 | 0x38 for byte in block[1::2])
-    header, end = {}, 0
-    for name, shape in case.shapes.items():
-        size = 2 * math.prod(shape)
-        header[name] = {"dtype": "BF16", "shape": shape, "data_offsets": [end, end + size]}
-        end += size
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
-    folder.mkdir()
-    (folder / "config.json").write_text(json.dumps(case.config))
-    with (folder / "model.safetensors").open("wb") as file:
-        file.write(len(text).to_bytes(8, "little") + text)
-        for start in range(0, end, MIB):
-            file.write(block[: end - start])
-
-
-def run(*command: str | Path) -> tuple[float, float]:
-    """The seconds that a command takes, and its peak resident memory in MiB."""
+def run(*command: str | Path) -> Cost:
     start = time.perf_counter()
     with subprocess.Popen(command) as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        seconds = time.perf_counter() - start
+        lines = Path(f"/proc/{process.pid}/io").read_text().splitlines()
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        raise SystemExit(f"{command[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+        raise SystemExit(f"{' '.join(map(str, command))} failed")
+    counts = dict(line.split(": ") for line in lines)
+    return Cost(seconds, usage.ru_maxrss / 1024, int(counts["syscr"]), int(counts["rchar"]))
 
 
-def measure(case: Case, tilewright: list[str], folder: Path, repeats: int) -> None:
-    model, out = folder / "model", folder / "out"
-    write_model(model, case)
-    copies, conversions, reruns = [], [], []
-    for _ in range(repeats):
-        copies.append(run("cp", "-r", model, out))
-        shutil.rmtree(out)
-        convert = [*tilewright, str(model), "-q", "-o", str(out), *case.flags]
-        conversions.append(run(*convert))
-        reruns.append(run(*convert))
-        shutil.rmtree(out)
-    shutil.rmtree(model)
-    cp, first, again = (
-        statistics.median(seconds for seconds, _ in runs) for runs in (copies, conversions, reruns)
+def large_files(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if path.stat().st_size > MIB]
+
+
+def bytes_in(folder: Path) -> int:
+    return sum(path.stat().st_size for path in large_files(folder))
+
+
+def make_cold(folder: Path) -> None:
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def remove(path: Path) -> None:
+    """Waits too, because freeing its blocks would keep the disk busy in the next run."""
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    os.sync()
+
+
+def dd_reading(folder: Path, *flags: str) -> float:
+    return sum(
+        run(*DD, f"if={path}", "of=/dev/null", *flags).seconds for path in large_files(folder)
     )
-    memory = max(mib for _, mib in conversions + reruns)
-    print(
-        f"{case.title:28} {cp:6.2f} s {first:6.2f} s {first / cp:6.2f}x {case.target:6.2f}x "
-        f"{again:6.2f} s {memory:5.0f} MiB",
-        flush=True,
-    )
+
+
+def dd_writing(path: Path, size: int) -> float:
+    flags = f"count={size}", "iflag=count_bytes", "oflag=direct", "conv=fsync"
+    seconds = run(*DD, "if=/dev/zero", f"of={path}", *flags).seconds
+    remove(path)
+    return seconds
+
+
+class Benchmark:
+    def __init__(self, tilewright: Path, folder: Path) -> None:
+        self.tilewright, self.rows = tilewright, dict[str, Row]()
+        self.model, self.cache, self.exported = folder / "model", folder / "cache", folder / "out"
+        self.scratch, grid = folder / "scratch", folder / "grid.json"
+        write_llama(self.model)
+        grid.write_text(json.dumps(GRID_RECIPE))
+        llama = ["--recipe", "tt_transformers", "--set", "model=Llama-3.1-8B"]
+        self.recipes = {"Llama": (llama, "1x8"), "grid": (["--recipe", str(grid)], "4x8")}
+
+    def time(self, title: str, source: Path, *arguments: str | Path) -> Row:
+        row = self.rows.setdefault(title, Row(input_bytes=bytes_in(source)))
+        make_cold(self.model)
+        make_cold(source)
+        row.costs.append(run(self.tilewright, *arguments, "--quiet", "--threads", "2"))
+        return row
+
+    def convert(self, recipe: str, mesh: str) -> Row:
+        flags = "-o", str(self.cache), "--mesh", mesh, *self.recipes[recipe][0]
+        row = self.time(
+            f"convert, {recipe} recipe, {mesh}", self.model, "convert", self.model, *flags
+        )
+        row.first_loads.append(dd_reading(self.cache))
+        return row
+
+    def read_back(self) -> None:
+        verify = self.time("verify", self.cache, "verify", self.cache)
+        verify.dd.append(dd_reading(self.cache, "iflag=direct"))
+        flags = "--against", self.model, "-o", self.exported
+        export = self.time("export", self.cache, "export", self.cache, *flags)
+        size = bytes_in(self.exported)
+        remove(self.exported)
+        export.dd.append(verify.dd[-1] + dd_writing(self.scratch, size))
+
+    def round(self) -> None:
+        for recipe, (_, mesh) in self.recipes.items():
+            one_chip = self.convert(recipe, "1x1")
+            size = bytes_in(self.cache)
+            remove(self.cache)
+            dd = dd_reading(self.model, "iflag=direct") + dd_writing(self.scratch, size)
+            split = self.convert(recipe, mesh)
+            split.one_chip = one_chip
+            one_chip.dd.append(dd)
+            split.dd.append(dd)
+            if recipe == "Llama":
+                self.read_back()
+            remove(self.cache)
+
+
+def judged(value: float, is_met: bool, digits: int = 2) -> str:
+    return f"{value:.{digits}f}" + ("" if is_met else " MISSED")
+
+
+def median_ratio(costs: list[Cost], others: list[float]) -> float:
+    return statistics.median(a.seconds / b for a, b in zip(costs, others, strict=True))
+
+
+def cells(row: Row, has_latency: bool) -> list[str]:
+    times, last = [cost.seconds for cost in row.costs], row.costs[-1]
+    against_dd, mib = median_ratio(row.costs, row.dd), max(cost.mib for cost in row.costs)
+    kib = last.bytes_read / last.reads / 1024
+    against_one_chip = ""
+    if row.one_chip:
+        ratio = median_ratio(row.costs, [cost.seconds for cost in row.one_chip.costs])
+        against_one_chip = judged(ratio, ratio <= MOST_AGAINST_ONE_CHIP)
+    return [
+        f"{statistics.median(times):.2f} ({min(times):.2f} to {max(times):.2f})",
+        f"{statistics.median(row.dd):.2f}",
+        judged(against_dd, against_dd <= MOST_AGAINST_DD or has_latency),
+        against_one_chip,
+        f"{statistics.median(row.first_loads):.2f}" if row.first_loads else "",
+        f"{last.bytes_read / row.input_bytes:.2f}",
+        judged(kib, kib >= LEAST_READ_KIB, 0),
+        judged(mib, mib <= MOST_MIB, 0),
+    ]
+
+
+@contextmanager
+def behind_latency(slow_disk: Path, mount_point: str) -> Iterator[None]:
+    with (
+        tempfile.TemporaryDirectory(dir="/dev/shm") as store,
+        subprocess.Popen([slow_disk, store, os.path.abspath(mount_point)]) as server,
+    ):
+        while not os.path.ismount(mount_point):
+            if server.poll() is not None:
+                raise SystemExit("slow_disk could not mount its file system")
+            time.sleep(0.01)
+        try:
+            yield
+        finally:
+            server.terminate()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tilewright", default=Path(__file__).parent.parent / "build/tilewright")
-    parser.add_argument("--folder", default="/dev/shm", help="on a RAM disk")
-    parser.add_argument("--repeats", type=int, default=5, help="the median is shown")
-    parser.add_argument("--threads")
-    parser.add_argument("--only", default="", help="the cases with this in their title")
+    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    parser.add_argument("--folder", help="on the disk to be measured (default: the build folder)")
+    parser.add_argument("--rounds", type=int, default=3, help="the median is shown")
+    parser.add_argument("--latency", action="store_true", help="add a millisecond to each call")
     options = parser.parse_args()
-    command = [str(options.tilewright), "convert"]
-    command += ["--threads", options.threads] if options.threads else []
-    print(f"{'':28} {'cp':>8} {'convert':>8} {'ratio':>7} {'target':>7} {'rerun':>8} {'memory':>9}")
-    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        for case in (plain_case(), llama_case("1x1"), llama_case("1x8")):
-            if options.only in case.title:
-                measure(case, command, Path(folder), options.repeats)
+    with (
+        tempfile.TemporaryDirectory(dir=options.folder or options.build) as folder,
+        behind_latency(options.build / "bench/slow_disk", folder)
+        if options.latency
+        else nullcontext(),
+    ):
+        benchmark = Benchmark(options.build / "tilewright", Path(folder))
+        for _ in range(options.rounds):
+            benchmark.round()
+    print(
+        f"Targets: {MOST_AGAINST_DD} against dd on a local disk, {MOST_AGAINST_ONE_CHIP} against "
+        f"one chip, reads of {LEAST_READ_KIB} KiB, and {MOST_MIB} MiB.\n\n"
+        "| Job | Seconds | dd | Against dd | Against one chip | First load | Times read "
+        "| KiB in a read | Peak MiB |\n" + "|---" * 9 + "|"
+    )
+    for title, row in benchmark.rows.items():
+        print(f"| {title} | {' | '.join(cells(row, options.latency))} |")
 
 
 if __name__ == "__main__":

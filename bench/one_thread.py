@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from cases import Case
-from library import Array, Library, Run, Workload, fresh_bytes, touched_bytes
+from cases import REAL_SHAPES, Case
+from library import Array, Library, Run, Workload, arena, fresh_bytes
 from peers import Peer, peers_for
 from timing import Timer, divided, figure, interleave, seconds
 
@@ -19,6 +19,8 @@ FRESH_ROUNDS = 3  # Some peers take seconds.
 
 
 def larger_side(work: Workload) -> int:
+    if work.case.quantised:
+        return 2 * work.values.size
     return max(work.input.nbytes, work.output_bytes)
 
 
@@ -35,14 +37,14 @@ def into_fresh(run: Run, size: int) -> Timer:
 
 
 def memcpy_of(size: int) -> Run:
-    source = touched_bytes(size)
+    source = arena("memcpy's input").first(size)
     return lambda out: ctypes.memmove(out.ctypes.data, source.ctypes.data, size)
 
 
 def reused_timers(work: Workload, runs: dict[str, Run]) -> dict[str, Timer]:
     size, repeats = larger_side(work), repeats_for(work)
-    out = touched_bytes(work.output_bytes, work.offset)
-    timers = {"memcpy": into_reused(memcpy_of(size), touched_bytes(size), repeats)}
+    out = work.buffer("output", work.output_bytes)
+    timers = {"memcpy": into_reused(memcpy_of(size), arena("memcpy's output").first(size), repeats)}
     return timers | {name: into_reused(run, out, repeats) for name, run in runs.items()}
 
 
@@ -64,7 +66,21 @@ def measure_fresh(work: Workload, runs: dict[str, Run]) -> dict[str, Any]:
     return against_memcpy(interleave(timers, FRESH_ROUNDS), list(runs))
 
 
+def measure_shapes(library: Library, case: Case, rounds: int) -> list[dict[str, Any]]:
+    """From the best to the worst."""
+    rows = []
+    for shape in REAL_SHAPES:
+        work = Workload(library, replace(case, shape=shape))
+        times = interleave(reused_timers(work, {"ours": work.runner()}), rounds)
+        speed = larger_side(work) / statistics.median(times["ours"])
+        rows.append(
+            {"shape": shape, "bytes_per_second": speed, **against_memcpy(times, ["ours"])["ours"]}
+        )
+    return sorted(rows, key=lambda row: row["median"])
+
+
 def measure(library: Library, case: Case, rounds: int, with_peers: bool) -> dict[str, Any]:
+    shapes = measure_shapes(library, case, rounds) if case.on_real_shapes else []
     work = Workload(library, case)
     peers = peers_for(work) if case.compared and with_peers else {}
     runs = {"Tilewright": work.runner()}
@@ -73,14 +89,15 @@ def measure(library: Library, case: Case, rounds: int, with_peers: bool) -> dict
     reused = runs | {name: peer.run for name, peer in peers.items() if not peer.own_output}
     timers = reused_timers(work, reused)
     if case.twin:
-        twin = Workload(library, replace(case, shape=case.twin, misaligned=False))
+        twin = Workload(library, replace(case, shape=case.twin, misaligned=0), "twin")
         twin_timers = reused_timers(twin, {"Tilewright": twin.runner()})
         timers |= {f"twin {name}": timer for name, timer in twin_timers.items()}
     row: dict[str, Any] = {
         "name": case.name,
         "shape": case.shape,
+        "real_shapes": shapes,
         "bytes": larger_side(work),
-        "target": case.target,
+        "target": (library.isa == "avx512" and case.avx512_target) or case.target,
         "differing_bytes": {name: differing_share(work, peer) for name, peer in peers.items()},
     }
     times = interleave(timers, rounds)
@@ -93,6 +110,6 @@ def measure(library: Library, case: Case, rounds: int, with_peers: bool) -> dict
         row["against_twin"] = figure(
             divided(divided(times["Tilewright"], times["twin Tilewright"]), scale)
         )
-    if case.compared:
+    if case.compared and with_peers:
         row["fresh"] = measure_fresh(work, runs | {name: peer.run for name, peer in peers.items()})
     return row

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from timing import Figure
 
@@ -47,7 +48,8 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
 def verdict(row: Row) -> str:
     if row["target"] is None:
         return ""
-    judged = row.get("against_twin", row["reused"]["Tilewright"])["median"]
+    figures = row["real_shapes"] or [row.get("against_twin", row["reused"]["Tilewright"])]
+    judged = figures[-1]["median"]
     return f"{row['target']}" + (" **missed**" if round(judged, 2) > row["target"] else "")
 
 
@@ -59,13 +61,37 @@ def peer_cell(row: Row, kind: str, name: str) -> str:
     return number(row[kind][name]["median"]) + note
 
 
+def shape_cells(shapes: list[Row]) -> list[str]:
+    if not shapes:
+        return [""] * 4
+    worst = shapes[-1]
+    speeds = sorted(shape["bytes_per_second"] / 1e9 for shape in shapes)
+    return [
+        with_spread(cast(Figure, worst)),
+        "x".join(map(str, worst["shape"])),
+        number(statistics.median(shape["median"] for shape in shapes)),
+        f"{speeds[0]:.1f}-{speeds[-1]:.1f}",
+    ]
+
+
 def reused_table(rows: list[Row]) -> str:
     others = ["AVX2 alone", "oneDNN", "PyTorch", "NumPy"]
     return table(
-        ["Path", "Tilewright", "Against its twin", "Target", *others],
+        [
+            "Path",
+            "Worst shape",
+            "Which",
+            "Median shape",
+            "GB/s",
+            "Tilewright",
+            "Against its twin",
+            "Target",
+            *others,
+        ],
         (
             [
                 row["name"],
+                *shape_cells(row["real_shapes"]),
                 with_spread(row["reused"]["Tilewright"]),
                 with_spread(row.get("against_twin")),
                 verdict(row),

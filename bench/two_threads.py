@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import multiprocessing
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,7 +23,7 @@ CASE = Case("", "bfloat16", "bfloat8_b")
 
 
 def action(library: Library, shape: tuple[int, int], isa: str, threads: int = 1) -> Action:
-    work = Workload(library, replace(CASE, shape=shape))
+    work = Workload(library, replace(CASE, shape=shape), f"{os.getpid()} {shape}")
     once = partial(work.runner(isa, threads), touched_bytes(work.output_bytes))
     return partial(seconds, once, 1 if isa == "scalar" else FAST_REPEATS)
 
