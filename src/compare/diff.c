@@ -71,7 +71,7 @@ static tw_status compare_values(const comparison *c, const twi_open_entry *open,
         TWI_TRY(twi_item_progress(running, (uint64_t)(share * (double)running->bytes), error));
         for (int side = 0; side < 2; side++) {
             double *out = values + (size_t)side * chunk.elements;
-            TWI_TRY(c->sides[side].is_as_packed
+            TWI_TRY(packed && c->sides[side].is_as_packed
                         ? twi_read_chunk_as_packed(c->context, &open[side].weight, &chunk,
                                                    packed->layout.dtype,
                                                    values + 2 * chunk.elements, out, error)

@@ -349,9 +349,8 @@ static void scan_all(scanner *s) {
         if (space) {
             s->begins_line |= *lexer->at == s->lines.line_end;
             lexer->at += space;
-        } else if (twi_slice_starts(twi_slice_between(lexer->at, lexer->end), "//")) {
-            lexer->at = twi_line_end(lexer->at, lexer->end);
-        } else if (s->begins_line && !s->outermost.is_open && is_quoted_line(lexer)) {
+        } else if (twi_slice_starts(twi_slice_between(lexer->at, lexer->end), "//") ||
+                   (s->begins_line && !s->outermost.is_open && is_quoted_line(lexer))) {
             lexer->at = twi_line_end(lexer->at, lexer->end);
         } else {
             scan_token(s);

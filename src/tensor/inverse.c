@@ -69,10 +69,11 @@ static bool place_holding(const twi_holding *holding, const tw_shape *shape, rec
                           uint64_t strides[TW_MAX_RANK]) {
     int64_t dense[TW_MAX_RANK];
     twi_dense_strides(shape, 1, dense);
+    *covered = (rectangle){0};
+    memset(strides, 0, TW_MAX_RANK * sizeof *strides);
     for (uint32_t dim = 0; dim < shape->rank; dim++) {
         covered->begin[dim] = holding->first / (uint64_t)dense[dim] % shape->dims[dim];
         covered->end[dim] = covered->begin[dim] + 1;
-        strides[dim] = 0;
     }
     for (uint32_t i = 0; i < holding->axis_count; i++) {
         uint64_t size = holding->axes[i].size;
@@ -191,7 +192,7 @@ tw_status twi_assembly_add(twi_assembly *assembly, const twi_holding *holding,
     twi_tensor *tensor = &assembly->tensor;
     const uint32_t rank = tensor->view.shape.rank;
     const uint32_t number = (uint32_t)tensor->source_count;
-    rectangle held, part;
+    rectangle held, part = {0};
     uint64_t strides[TW_MAX_RANK];
     if (!place_holding(holding, &tensor->view.shape, &held, strides)) {
         return TW_OK;

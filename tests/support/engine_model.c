@@ -137,8 +137,8 @@ model_buffer model_quantised_buffer(uint64_t *seed, tw_size2d matrix) {
     const uint64_t count = matrix.height * matrix.width;
     const uint64_t byte_count = decoder.zero_points.start + decoder.zero_points.bytes;
     model_buffer made = {.plain = decoder.product == TWI_PRODUCT_FLOAT32 ? TW_FLOAT32 : TW_BFLOAT16,
-                         .bytes = malloc(byte_count),
-                         .elements = malloc(count * sizeof(float)),
+                         .bytes = calloc(byte_count, 1),
+                         .elements = malloc(count * tw_dtype_bytes(TW_FLOAT32)),
                          .byte_count = byte_count,
                          .element_count = count,
                          .decoder = decoder};

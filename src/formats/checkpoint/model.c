@@ -16,9 +16,12 @@ tw_status twi_load_beside(const tw_checkpoint *checkpoint, const char *name, jso
         return twi_out_of_memory(error);
     }
     struct stat found;
-    const tw_status status = lstat(path, &found) != 0 && errno == ENOENT
-                                 ? TW_OK
-                                 : twi_json_load_config(allocator, path, json, error);
+    tw_status status = TW_OK;
+    if (lstat(path, &found) == 0) {
+        status = twi_json_load_config(allocator, path, json, error);
+    } else if (errno != ENOENT) {
+        status = twi_system_error(error, errno, "open", path);
+    }
     twi_free(allocator, path);
     return status;
 }
