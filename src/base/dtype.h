@@ -6,6 +6,9 @@
 
 enum { TWI_DTYPE_COUNT = TW_FLOAT8_E5M2 + 1 };
 
+/* Of the usual tile. Every other tile's height and width divide it. */
+enum { TWI_TILE_SIDE = 32 };
+
 typedef enum twi_dtype_kind {
     TWI_KIND_FLOAT,
     TWI_KIND_BLOCK_FLOAT,

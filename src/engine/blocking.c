@@ -19,7 +19,8 @@ enum {
     TRANSPOSING_OUTPUT_BYTES = 12 << 20,
     SLICE_BYTES = 512 << 10,
     TALLEST_TRANSPOSING_TASK = 32768,
-    SHORTEST_LONE_READ = 64 << 10
+    SHORTEST_LONE_READ = 64 << 10,
+    SHORTEST_DIRECT_RUN = 256 /* In elements, between one padding and the next. */
 };
 
 /* At least one `unit`, and no more units than cover `extent`. */
@@ -62,11 +63,49 @@ static bool writes_whole_rows(const tw_plan *plan) {
            (loader->packed || loader->source.decoder.codes);
 }
 
-static bool is_plain_tilize(const tw_plan *plan) {
-    const twi_target *target = &plan->target;
-    return plan->only_moves && !plan->transposing && target->tile.height == TWI_TILE_SIDE &&
-           !target->tile.transposed && !has_costly_rows(plan) && plan->loader_count == 1 &&
-           plan->loaders[0].verbatim && !plan->loaders[0].source.spec;
+/* Whether a direct kernel can take the sources' values where they lie. */
+static bool is_direct(const tw_plan *plan) {
+    const twi_side along = plan->transposing ? TWI_ROWS : TWI_COLUMNS;
+    bool direct = (plan->transposing ? plan->tilize_columns : plan->tilize_rows) &&
+                  !plan->in_place &&
+                  plan->target.geometry.padding[along].logical_period >= SHORTEST_DIRECT_RUN;
+    for (size_t i = 0; direct && i < plan->region_count; i++) {
+        const twi_loader *loader = &plan->loaders[plan->regions[i].source];
+        direct = loader->verbatim && !loader->source.spec &&
+                 twi_region_stride(&plan->regions[i], along) == loader->unit;
+    }
+    return direct;
+}
+
+/* As few parts as are at most `most` long, and of equal length, so that the last is no sliver. */
+static uint64_t equal_part(uint64_t extent, uint64_t most, uint64_t unit) {
+    return twi_round_up(twi_div_up(twi_max(extent, 1), twi_div_up(twi_max(extent, 1), most)), unit);
+}
+
+static tw_size2d block_size(const tw_plan *plan, uint64_t source_bytes) {
+    const tw_size2d whole = plan->target.physical;
+    const tw_size2d step = plan->step;
+    const uint64_t strip = TWI_MOST_STRIP_TILES * TWI_TILE_SIDE;
+    const uint64_t elements =
+        (plan->transposing ? TRANSPOSED_BLOCK_BYTES : BLOCK_BYTES) / source_bytes;
+    tw_size2d block;
+    if (plan->transposing) {
+        block.height = plan->is_direct ? equal_part(whole.height, strip, step.height)
+                                       : whole_units(TRANSPOSED_RUN_BYTES / source_bytes,
+                                                     step.height, whole.height);
+        block.width = whole_units(twi_min(elements / block.height, TWI_TRANSPOSED_BLOCK_COLUMNS),
+                                  step.width, whole.width);
+        if (plan->is_direct) {
+            return block;
+        }
+    } else if (plan->is_direct) {
+        block.width = equal_part(whole.width, strip, step.width);
+    } else {
+        block.width = whole_units(CONTIGUOUS_RUN_BYTES / source_bytes, step.width, whole.width);
+    }
+    block.height =
+        whole_units(elements / block.width, twi_max(step.height, TWI_TILE_SIDE), whole.height);
+    return block;
 }
 
 /* The dim of the destination along which a file's elements follow one another; past the rank if
@@ -112,38 +151,25 @@ void twi_choose_blocking(tw_plan *plan) {
     plan->widest_element = (uint32_t)twi_max(widest, source_bytes);
     plan->transposing = is_transposing(plan);
     plan->writes_whole_rows = writes_whole_rows(plan);
-    plan->reads_long_rows =
-        is_plain_tilize(plan) && whole.width * source_bytes >= TWI_BLOCK_ROW_BYTES / 2;
+    plan->is_direct = is_direct(plan);
 
     const uint64_t elements = twi_min(TWI_STEP_ELEMENTS, TWI_STEP_BYTES / plan->widest_element);
     const uint64_t least_rows = has_costly_rows(plan) ? TWI_TILE_SIDE : target->tile.height;
     const uint64_t longest_row =
-        twi_min(elements / least_rows, CONTIGUOUS_RUN_BYTES / source_bytes);
+        plan->is_direct && plan->transposing
+            ? TWI_TILE_SIDE
+            : twi_min(elements / least_rows, CONTIGUOUS_RUN_BYTES / source_bytes);
     tw_size2d step = {0, whole_units(longest_row, TWI_TILE_SIDE, whole.width)};
     const uint64_t tallest = twi_min(elements / step.width, TWI_STEP_ROWS);
     /* A power of two, so that steps stay in phase with the faces of a tiled source. */
     step.height = UINT64_C(1) << (63 - __builtin_clzll(tallest));
 
-    tw_size2d block;
-    const uint64_t block_elements =
-        (plan->transposing ? TRANSPOSED_BLOCK_BYTES : BLOCK_BYTES) / source_bytes;
-    if (plan->transposing) {
-        block.height = whole_units(TRANSPOSED_RUN_BYTES / source_bytes, step.height, whole.height);
-        block.width = twi_min(block_elements / block.height, TWI_TRANSPOSED_BLOCK_COLUMNS);
-    } else {
-        block.width =
-            (plan->reads_long_rows ? TWI_BLOCK_ROW_BYTES : CONTIGUOUS_RUN_BYTES) / source_bytes;
-    }
-    block.width = whole_units(twi_min(block.width, TWI_BLOCK_ROW_BYTES / plan->carrier_bytes),
-                              step.width, whole.width);
-    block.height = whole_units(block_elements / block.width, twi_max(step.height, TWI_TILE_SIDE),
-                               whole.height);
     plan->batch_groups =
         plan->quantise ? TWI_TILE_GROUPS
                        : (uint32_t)twi_min(TWI_BATCH_GROUPS, TWI_BATCH_BYTES / TWI_GROUP / widest);
     plan->siblings = find_siblings(plan);
     plan->step = step;
-    plan->block = block;
+    plan->block = block_size(plan, source_bytes);
 }
 
 /* It is as tall as a matrix if it can be, since its source is then whole rows, in one read. */
@@ -161,9 +187,7 @@ static tw_size2d transposing_task_size(const tw_plan *plan) {
         TWI_TILE_SIDE, whole.height);
     const uint64_t tiles = TRANSPOSING_OUTPUT_BYTES / siblings / target->tile_bytes;
     const uint64_t widest = tiles * target->tile.height * target->tile.width / task.height;
-    /* Tasks of equal width leave no sliver, whose writes would be short. */
-    const uint64_t across = twi_div_up(whole.width, twi_max(widest, plan->block.width));
-    task.width = twi_round_up(twi_div_up(whole.width, across), plan->block.width);
+    task.width = equal_part(whole.width, twi_max(widest, plan->block.width), plan->block.width);
     return task;
 }
 

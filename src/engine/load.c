@@ -26,7 +26,8 @@ static uint8_t *cell(const grid *to, uint64_t row, uint64_t column) {
 static void point_at_padding(twi_worker *worker, uintptr_t *rows, uint64_t count) {
     const tw_plan *plan = worker->plan;
     if (count > 0 && !worker->has_pad_row) {
-        twi_fill(plan->pad, plan->carrier_bytes, worker->pad_row, plan->block.width);
+        twi_fill(plan->pad, plan->carrier_bytes, worker->pad_row,
+                 twi_min(plan->block.width, sizeof worker->pad_row / plan->carrier_bytes));
         worker->has_pad_row = true;
     }
     for (uint64_t i = 0; i < count; i++) {
@@ -56,7 +57,9 @@ bool twi_point_at_rows(twi_worker *worker, const twi_box_input *box, twi_rect re
     point_at_padding(worker, row_table->rows + done, rect.height - done);
     const twi_padding *padding = &rows.geometry->padding[TWI_ROWS];
     return covered == rect.height ||
-           covered == twi_logical_before(padding, rows.end) - twi_logical_before(padding, rect.top);
+           (rect.width * worker->plan->carrier_bytes <= sizeof worker->pad_row &&
+            covered ==
+                twi_logical_before(padding, rows.end) - twi_logical_before(padding, rect.top));
 }
 
 bool twi_point_at_columns(const twi_worker *worker, const twi_box_input *box, twi_rect rect,

@@ -8,6 +8,8 @@
 
 /* A smaller output is likely to be read again from the cache, so it is left there. */
 #define SMALLEST_UNCACHED_OUTPUT (UINT64_C(8) << 20)
+/* The source of a smaller one is likely to be in the cache already. */
+#define SMALLEST_PREFETCHED_OUTPUT (UINT64_C(512) << 10)
 
 static twi_padding no_padding(uint64_t count) {
     return (twi_padding){TWI_MAX_VOLUME, TWI_MAX_VOLUME, count};
@@ -172,7 +174,9 @@ static tw_status fill_plan(tw_plan *plan, const twi_job *job, tw_error *error) {
     }
     flatten_if_dense(plan);
     twi_choose_conversions(plan, job);
+    twi_choose_direct_kernels(plan);
     twi_choose_blocking(plan);
+    plan->is_large = plan->output_bytes >= SMALLEST_PREFETCHED_OUTPUT;
     plan->bypasses_cache = (job->bypass_cache || plan->output_bytes >= SMALLEST_UNCACHED_OUTPUT) &&
                            !plan->keeps_groups && !plan->in_place;
     return TW_OK;

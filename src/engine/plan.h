@@ -11,7 +11,6 @@
 #include "kernels/cast.h"
 
 enum {
-    TWI_TILE_SIDE = 32, /* Every tile's height and width divide this. */
     TWI_TILE_ELEMENTS = TWI_TILE_SIDE * TWI_TILE_SIDE,
     TWI_WIDEST_ELEMENT = 8,
     TWI_TILE_GROUPS = TWI_TILE_ELEMENTS / TWI_GROUP,
@@ -20,7 +19,7 @@ enum {
     TWI_STEP_ELEMENTS = 4096,
     TWI_STEP_BYTES = 16384,
     TWI_STEP_ROWS = 128,
-    TWI_BLOCK_ROW_BYTES = 8192,
+    TWI_PAD_ROW_BYTES = 8192,
     TWI_TRANSPOSED_BLOCK_COLUMNS = 512
 };
 
@@ -78,13 +77,16 @@ struct tw_plan {
     uint8_t pad[TWI_WIDEST_ELEMENT], fill[TWI_WIDEST_ELEMENT];
     twi_cast finisher; /* From the carrier to what is stored or quantised. */
     twi_quantise_kernel quantise;
+    /* Direct kernels that do all of the store, for a source in rows and for one in columns. */
+    twi_tilize_kernel tilize_rows, tilize_columns;
     bool only_moves;   /* Storing converts nothing. */
     bool keeps_groups; /* Block floats may come through unchanged. */
 
     tw_size2d step, block;
     twi_siblings siblings;
     uint32_t batch_groups;  /* Encoded at a time. */
-    bool reads_long_rows;   /* Few enough at once for the hardware to prefetch. */
+    bool is_direct;         /* Its blocks are strips, long enough for the hardware to prefetch. */
+    bool is_large;          /* Its source is unlikely to be in the cache. */
     bool transposing;       /* The source runs down the destination's columns. */
     bool writes_whole_rows; /* Though it does, a task is a band of rows, not of columns. */
     uint32_t widest_element;
@@ -107,6 +109,9 @@ tw_status twi_check_job(const twi_job *job, const tw_shape *whole_shape, tw_dtyp
 
 /* carrier.c: chooses the carrier and every conversion. */
 void twi_choose_conversions(tw_plan *plan, const twi_job *job);
+
+/* direct.c */
+void twi_choose_direct_kernels(tw_plan *plan);
 
 /* blocking.c */
 void twi_choose_blocking(tw_plan *plan);

@@ -200,6 +200,10 @@ void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect re
         read_rows(worker, box, rect, out, pitch);
         return;
     }
+    if (twi_untilize(worker, box, rect, box->loader->source.dtype,
+                     (twi_strip_output){out, pitch, false})) {
+        return;
+    }
     const tw_tile tile = spec->layout.tile;
     const uint64_t bottom = rect.top + rect.height;
     const uint64_t right = rect.left + rect.width;

@@ -60,6 +60,14 @@ void twi_emit(twi_worker *worker, uint64_t row, uint8_t *out, const uint8_t *byt
 void twi_store(twi_worker *worker, const twi_row_table *row_table, twi_rect rect);
 void twi_finish_stores(twi_worker *worker);
 
+/* direct.c: whole 32x32 tiles, in one kernel. After a false, the rectangle is still to be done. */
+/* Stores the strip of `rect` that begins at row `top`. */
+bool twi_tilize_rows(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect);
+bool twi_tilize_columns(twi_worker *worker, const uintptr_t *columns, twi_rect rect);
+/* Reads a physical rectangle of a packed box, in the loader's dtype or in the destination's. */
+bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, tw_dtype dtype,
+                  twi_strip_output rows);
+
 /* verbatim.c: bytes that come through unchanged. */
 /* Copies a physical rectangle of the box to `step`, if both are whole tiles of one kind. */
 bool twi_copy_tiles(twi_worker *worker, const twi_box_input *box, twi_rect from, twi_rect step);

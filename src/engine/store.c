@@ -46,12 +46,6 @@ static void stream(twi_worker *worker, twi_writer *writer, uint8_t *out, const u
     }
 }
 
-static void tick_for(twi_worker *worker, size_t bytes) {
-    for (size_t done = 0; worker->ahead.streams && done < bytes; done += 4 * TWI_CACHE_LINE) {
-        twi_prefetch_tick(&worker->ahead);
-    }
-}
-
 void twi_emit(twi_worker *worker, uint64_t row, uint8_t *out, const uint8_t *bytes, size_t count) {
     const tw_plan *plan = worker->plan;
     if (worker->streaming) {
@@ -63,7 +57,7 @@ void twi_emit(twi_worker *worker, uint64_t row, uint8_t *out, const uint8_t *byt
     if (bytes != out) {
         memcpy(out, bytes, count);
     }
-    tick_for(worker, count);
+    twi_tick_for(worker, count);
 }
 
 void twi_finish_stores(twi_worker *worker) {
@@ -263,11 +257,13 @@ static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top,
 void twi_store(twi_worker *worker, const twi_row_table *row_table, twi_rect rect) {
     const twi_target *target = &worker->plan->target;
     if (target->tiled) {
-        const bool direct =
+        const bool only_moves =
             worker->streams_groups && target->tile.height >= TWI_GROUP && !target->tile.transposed;
         for (uint64_t row = 0; row < rect.height; row += target->tile.height) {
-            (direct ? stream_strip : store_strip)(worker, row_table->rows + row, rect.top + row,
-                                                  rect);
+            const uintptr_t *rows = row_table->rows + row;
+            if (!twi_tilize_rows(worker, rows, rect.top + row, rect)) {
+                (only_moves ? stream_strip : store_strip)(worker, rows, rect.top + row, rect);
+            }
         }
     } else if (target->dense) {
         store_rows(worker, row_table, rect);

@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-/* The source of a smaller one is likely to be in the cache already. */
-enum { SMALLEST_PREFETCHED_OUTPUT = 512 << 10 };
-
 /* The boxes that may touch a block: those from `first` to `end`, thinned by a list if it fits. */
 typedef struct candidates {
     size_t first, end, count;
@@ -173,6 +170,12 @@ static bool store_tensor_rect(twi_worker *worker, const twi_box_input *box, twi_
     if (twi_copy_tiles(worker, box, from, rect)) {
         return true;
     }
+    if (!plan->target.tiled && plan->target.dense &&
+        twi_untilize(worker, box, from, plan->target.dtype,
+                     (twi_strip_output){twi_out_at(worker, rect.top, rect.left), worker->out_pitch,
+                                        worker->streaming})) {
+        return true;
+    }
     if (!box->loader->verbatim || plan->keeps_groups) {
         return false;
     }
@@ -219,6 +222,9 @@ static bool store_from_columns(twi_worker *worker, const twi_box_input *box, twi
     uintptr_t columns[TWI_TRANSPOSED_BLOCK_COLUMNS];
     if (!twi_point_at_columns(worker, box, rect, columns)) {
         return false;
+    }
+    if (twi_tilize_columns(worker, columns, rect)) {
+        return true;
     }
     FOR_EACH_PART(step, rect, plan->step) {
         const twi_addresses lines = {(step.top - rect.top) * size,
@@ -272,22 +278,38 @@ static void run_step(twi_worker *worker, const candidates *boxes, twi_rect step)
     }
 }
 
-/* Padding on the right keeps only the last steps of a block from the short way. */
+/* As much of the block, from its top left, as the last box may fill without a break. */
+static twi_rect leading_part(const twi_worker *worker, const candidates *boxes, twi_rect block) {
+    const tw_plan *plan = worker->plan;
+    const twi_region *region = candidate(worker, boxes, boxes->count - 1).region;
+    const uint64_t columns = covered_count(worker, region, TWI_COLUMNS, block);
+    block.width = columns < block.width ? twi_round_down(columns, plan->step.width) : columns;
+    twi_walk rows = twi_walk_rect(worker, region, TWI_ROWS, block);
+    twi_span first;
+    if (plan->transposing && plan->is_direct && twi_walk_next(&rows, &first)) {
+        block.height = twi_max(twi_round_down(first.count, TWI_TILE_SIDE), TWI_TILE_SIDE);
+    }
+    return block;
+}
+
+/* Padding on the right, or between the matrices of a stack, keeps only the steps that touch it from
+ * the short way. */
 static void run_block(twi_worker *worker, const candidates *boxes, twi_rect block) {
-    const tw_size2d size = worker->plan->step;
-    twi_rect inner = block;
-    inner.width = logical_count(worker, TWI_COLUMNS, block);
-    if (inner.width < block.width) {
-        inner.width = twi_round_down(inner.width, size.width);
-    }
-    if (inner.width > 0 && store_from_source(worker, boxes, inner)) {
-        block.left += inner.width;
-        block.width -= inner.width;
-    }
-    if (block.width > 0) {
-        FOR_EACH_PART(step, block, size) {
-            run_step(worker, boxes, step);
+    for (twi_rect rest; block.height > 0; block.top += rest.height, block.height -= rest.height) {
+        const twi_rect lead = boxes->count > 0 ? leading_part(worker, boxes, block) : block;
+        rest = (twi_rect){block.top, block.left, lead.height, block.width};
+        worker->took_direct_path = false;
+        if (lead.width > 0 && store_from_source(worker, boxes, lead)) {
+            rest.left += lead.width;
+            rest.width -= lead.width;
         }
+        const bool was_direct = worker->took_direct_path;
+        if (rest.width > 0) {
+            FOR_EACH_PART(step, rest, worker->plan->step) {
+                run_step(worker, boxes, step);
+            }
+        }
+        worker->took_direct_path = was_direct;
     }
 }
 
@@ -300,8 +322,9 @@ void twi_run_task(twi_worker *worker) {
         worker->writers[i].held = 0;
     }
 
-    const bool looks_ahead = plan->output_bytes >= SMALLEST_PREFETCHED_OUTPUT && !plan->in_place &&
-                             !(plan->reads_long_rows && worker->streams_groups);
+    /* Prefetching a block that is a long strip would push the one at hand out of the cache. */
+    const bool looks_ahead = plan->is_large && !plan->in_place && !plan->is_direct;
+    worker->took_direct_path = false;
     candidates in_task;
     candidates found[2];
     find_candidates(worker, &(candidates){.end = box_count(worker)}, worker->task, &in_task);
@@ -310,7 +333,7 @@ void twi_run_task(twi_worker *worker) {
     for (int turn = 0; block.height > 0 && worker->status == TW_OK; turn ^= 1) {
         const twi_rect next = next_part(worker->task, block, plan->block);
         find_candidates(worker, &in_task, next, &found[!turn]);
-        if (found[!turn].count > 0 && looks_ahead) {
+        if (found[!turn].count > 0 && looks_ahead && !worker->took_direct_path) {
             const twi_box_input box = candidate(worker, &found[!turn], found[!turn].count - 1);
             twi_look_ahead(worker, &box, next);
         }

@@ -23,6 +23,12 @@ bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes) {
     return true;
 }
 
+void twi_tick_for(twi_worker *worker, size_t bytes) {
+    for (size_t done = 0; worker->ahead.streams && done < bytes; done += 4 * TWI_CACHE_LINE) {
+        twi_prefetch_tick(&worker->ahead);
+    }
+}
+
 bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect rect) {
     const twi_walk rows = twi_walk_rect(worker, region, TWI_ROWS, rect);
     const twi_walk columns = twi_walk_rect(worker, region, TWI_COLUMNS, rect);

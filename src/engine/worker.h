@@ -107,6 +107,7 @@ typedef struct twi_worker {
     bool streaming;      /* The output bypasses the cache. */
     bool streams_groups; /* It also needs no conversion, and groups are aligned in it. */
     bool has_pad_row;
+    bool took_direct_path; /* In the last block, which then needs no help with prefetching. */
 
     twi_prefetch ahead;
     uintptr_t streams[TWI_MAX_STREAMS];
@@ -117,7 +118,7 @@ typedef struct twi_worker {
     uint8_t raw[TWI_STEP_BYTES];
     uint8_t columns[TWI_STEP_BYTES];
     uint8_t batch[2][TWI_BATCH_BYTES];
-    uint8_t pad_row[TWI_BLOCK_ROW_BYTES];
+    uint8_t pad_row[TWI_PAD_ROW_BYTES];
 } twi_worker;
 
 /* The rows of a rectangle in the carrier dtype, in the panel or still in the source. */
@@ -140,6 +141,8 @@ static inline bool twi_is_staged(const twi_worker *worker, const twi_loader *loa
            (!source->spec && worker->inputs[source->input].read);
 }
 
+/* Lets the prefetcher catch up with work that did not tick. */
+void twi_tick_for(twi_worker *worker, size_t bytes);
 /* Keeps the buffer's contents. False if memory ran out. */
 bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes);
 /* False only if the region has nothing in the rectangle. */

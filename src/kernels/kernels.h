@@ -99,6 +99,30 @@ typedef bool (*twi_dequantise_kernel)(twi_addresses exponents, twi_addresses cod
 typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,
                                   twi_prefetch *ahead);
 
+/* The direct kernels turn 32 rows into a strip of 32x32 tiles, or back, in one call and with host
+ * rounding. They are a shortcut, with no scalar form: each must give what the kernels above give
+ * together. One that meets a block float's most extreme exponents returns false, and leaves its
+ * output undefined. */
+enum { TWI_MOST_STRIP_TILES = 256 };
+
+/* Tiles, or rows, that lie `pitch` bytes apart. */
+typedef struct twi_strip_output {
+    uint8_t *first;
+    size_t pitch;
+    bool streams; /* Past the cache. Each tile or row must then begin a cache line. */
+} twi_strip_output;
+
+/* Takes up to TWI_MOST_STRIP_TILES. */
+typedef bool (*twi_tilize_kernel)(twi_addresses rows, size_t count, twi_strip_output tiles);
+/* It also declines rows that do not end with a cache line's worth. It can prefetch the tiles, and
+ * then goes on to those that follow them. */
+typedef bool (*twi_untilize_kernel)(const uint8_t *tiles, size_t count, twi_strip_output rows,
+                                    bool prefetches);
+
+/* Whether a tile holds the rows or their transpose, and whether each value is first rounded to
+ * bfloat16. */
+enum { TWI_PLAIN = 0, TWI_TRANSPOSED = 1, TWI_ONCE = 0, TWI_VIA_BFLOAT16 = 2, TWI_TILIZE_WAYS = 4 };
+
 /* A vector table leaves out what it does not improve. */
 typedef struct twi_kernels {
     twi_cast_kernel cast[TWI_ROUNDINGS][TWI_DTYPE_COUNT][TWI_DTYPE_COUNT];
@@ -109,6 +133,9 @@ typedef struct twi_kernels {
     twi_quantise_kernel quantise[TWI_ROUNDINGS][TWI_QUANTISERS][TWI_DTYPE_COUNT];
     twi_dequantise_kernel dequantise[TWI_ROUNDINGS][TWI_BLOCK_FORMATS];
     twi_stream_kernel stream;
+    /* A plain move is listed under the unsigned dtype of its size. */
+    twi_tilize_kernel tilize[TWI_TILIZE_WAYS][TWI_DTYPE_COUNT][TWI_DTYPE_COUNT];
+    twi_untilize_kernel untilize[TWI_DTYPE_COUNT][TWI_DTYPE_COUNT];
     void (*finish_streaming)(void); /* Before another thread may read what was streamed. */
 } twi_kernels;
 

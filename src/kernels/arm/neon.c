@@ -26,11 +26,6 @@ TWI_INLINE u8v load_repeated_bytes(twi_addresses from) {
     return (u8v)vld1q_dup_u8(twi_address(from, 0));
 }
 
-TWI_INLINE u8v_pair load_float16_lanes(twi_addresses from, size_t offset) {
-    const u32v_pair values = float32_from_float16((u16v)load_lanes(from, offset));
-    return (u8v_pair){(u8v)values.low, (u8v)values.high};
-}
-
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]) {
     return load(table);
 }
@@ -78,6 +73,19 @@ TWI_INLINE u8v pack_nibbles(u8v a, u8v b) {
                            vuzp2q_u8((uint8x16_t)a, (uint8x16_t)b), 4);
 }
 
+TWI_INLINE u8v pack_saturating(u8v a, u8v b, size_t bytes) {
+    return bytes == 4 ? (u8v)vqmovn_high_s32(vqmovn_s32((int32x4_t)a), (int32x4_t)b)
+                      : (u8v)vqmovn_high_s16(vqmovn_s16((int16x8_t)a), (int16x8_t)b);
+}
+
+TWI_INLINE u8v max_words(u8v a, u8v b) {
+    return (u8v)vmaxq_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+
+TWI_INLINE u8v absolute_bytes(u8v values) {
+    return (u8v)vabsq_s8((int8x16_t)values);
+}
+
 TWI_INLINE u8v max_bytes(u8v a, u8v b) {
     return (u8v)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
 }
@@ -95,6 +103,35 @@ TWI_INLINE u8v scale_bytes(u8v values, u8v negated_factors) {
     const uint8x16_t b = (uint8x16_t)-negated_factors;
     const uint8x8_t low = vrshrn_n_u16(vmull_u8(vget_low_u8(a), vget_low_u8(b)), 8);
     return (u8v)vrshrn_high_n_u16(low, vmull_high_u8(a, b), 8);
+}
+
+/* With one lane, these four have nothing to move. */
+TWI_INLINE void transpose_lanes(u8v vectors[LANES]) {
+    (void)vectors;
+}
+
+TWI_INLINE u8v transpose_parts(u8v value) {
+    return value;
+}
+
+TWI_INLINE u8v unzip_halves(u8v value) {
+    return value;
+}
+
+TWI_INLINE u8v zip_lanes(u8v value) {
+    return value;
+}
+
+TWI_INLINE void zip_half_lines(u8v a[LINE_VECTORS], u8v b[LINE_VECTORS]) {
+    UNROLLED for (size_t i = 0; i < 2; i++) {
+        const u8v second_half = a[2 + i];
+        a[2 + i] = b[i];
+        b[i] = second_half;
+    }
+}
+
+TWI_INLINE i32v round_to_integers(f32v values) {
+    return (i32v)vcvtnq_s32_f32((float32x4_t)values);
 }
 
 /* The maximum of anything and a NaN is a NaN. */

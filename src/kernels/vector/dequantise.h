@@ -33,11 +33,11 @@ TWI_INLINE u8v_pair bfloat16_from_codes(u8v codes, u8v shared, uint32_t bits,
         zeros = min_bytes(zeros, lookup(load_table(by_low), codes & 0x0F));
         fraction = multiply_bytes(codes, lookup(load_table(normalisers), zeros)) & 0x7F;
     }
-    const u8v is_zero = (u8v)(zeros == 7);
-    u8v exponent = subtract_saturating(shared, zeros | is_zero);
-    u8v kept = (u8v)(max_bytes(shared, zeros) == shared) | is_zero;
+    const u8v are_zero = (u8v)(zeros == 7);
+    u8v exponent = subtract_saturating(shared, zeros | are_zero);
+    u8v kept = (u8v)(max_bytes(shared, zeros) == shared) | are_zero;
     if (rounding == TW_ROUNDING_DEVICE) {
-        exponent = ((shared - zeros) & ~is_zero) | (u8v)(codes == 0x80);
+        exponent = ((shared - zeros) & ~are_zero) | (u8v)(codes == 0x80);
         kept = (u8v)(exponent != 0);
         fraction &= (u8v)(exponent != 0xFF);
     }

@@ -66,8 +66,7 @@ TWI_INLINE void stream_groups(twi_addresses groups, size_t count, uint8_t *out, 
     }
 }
 
-/* Turns a square of one lane's width in every lane. Zipping the first half of the vectors with the
- * second, once for each bit of an index, is a transpose. */
+/* Turns a square of one lane's width in every lane. */
 TWI_INLINE void transpose_squares(twi_addresses lines, size_t offset, uint8_t *rows,
                                   size_t row_pitch, size_t element_bytes) {
     const size_t side = LANE_BYTES / element_bytes;
@@ -75,16 +74,7 @@ TWI_INLINE void transpose_squares(twi_addresses lines, size_t offset, uint8_t *r
     UNROLLED for (size_t i = 0; i < side; i++) {
         square[i] = load(twi_address(lines, i) + offset);
     }
-    UNROLLED for (int round = 0; round < twi_size_class(side); round++) {
-        u8v_pair zipped[LANE_BYTES / 2];
-        UNROLLED for (size_t i = 0; i < side / 2; i++) {
-            zipped[i] = zip(square[i], square[i + side / 2], element_bytes);
-        }
-        UNROLLED for (size_t i = 0; i < side / 2; i++) {
-            square[2 * i] = zipped[i].low;
-            square[2 * i + 1] = zipped[i].high;
-        }
-    }
+    zip_rounds(square, side, element_bytes);
     UNROLLED for (size_t i = 0; i < side; i++) {
         store_lanes(rows + i * row_pitch, side * row_pitch, square[i]);
     }

@@ -36,7 +36,8 @@ TWI_INLINE planes load_planes(twi_addresses groups, tw_dtype from) {
         return planes_of_bfloat16(load_lanes(groups, 0), load_lanes(groups, 16));
     }
     if (from == TW_FLOAT16) {
-        return planes_of_float32(load_float16_lanes(groups, 0), load_float16_lanes(groups, 16));
+        return planes_of_float32(widen_float16_lanes(load_lanes(groups, 0)),
+                                 widen_float16_lanes(load_lanes(groups, 16)));
     }
     return planes_of_float32((u8v_pair){load_lanes(groups, 0), load_lanes(groups, 16)},
                              (u8v_pair){load_lanes(groups, 32), load_lanes(groups, 48)});

@@ -3,6 +3,9 @@
 #include "kernels/vector/casts.h"
 #include "kernels/vector/decode.h"
 #include "kernels/vector/dequantise.h"
+#include "kernels/vector/direct/quantise.h"
+#include "kernels/vector/direct/tilize.h"
+#include "kernels/vector/direct/untilize.h"
 #include "kernels/vector/move.h"
 #include "kernels/vector/quantise.h"
 
@@ -16,6 +19,9 @@ const twi_kernels VECTOR_KERNELS = {
     TWI_EACH_BLOCK_FORMAT(TWI_DEQUANTISE_ENTRY)
     TWI_EACH_QUANTISER(TWI_QUANTISER_ENTRIES)
     TWI_EACH_CODE_FORMAT(TWI_DECODE_ENTRIES)
+    EACH_TILIZE(TILIZE_ENTRY)
+    EACH_QUANTISING_TILIZE(TILIZE_ENTRY)
+    EACH_UNTILIZE(UNTILIZE_ENTRY)
     .stream = stream,
     .finish_streaming = finish_streaming,
 };

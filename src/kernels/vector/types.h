@@ -8,7 +8,11 @@
 
 #include <string.h>
 
-enum { LANE_BYTES = 16, LANES = VECTOR_BYTES / LANE_BYTES };
+enum {
+    LANE_BYTES = 16,
+    LANES = VECTOR_BYTES / LANE_BYTES,
+    LINE_VECTORS = TWI_CACHE_LINE / VECTOR_BYTES
+};
 
 typedef uint8_t u8v __attribute__((vector_size(VECTOR_BYTES)));
 typedef int8_t i8v __attribute__((vector_size(VECTOR_BYTES)));
@@ -43,8 +47,6 @@ TWI_INLINE void store(uint8_t *out, u8v value) {
 TWI_INLINE u8v load_lanes(twi_addresses from, size_t offset);
 TWI_INLINE u8v load_half_lanes(twi_addresses from);
 TWI_INLINE u8v load_repeated_bytes(twi_addresses from);
-/* Eight float16 values from each address as float32, four to a lane. */
-TWI_INLINE u8v_pair load_float16_lanes(twi_addresses from, size_t offset);
 /* The same 16 bytes in every lane. */
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]);
 /* Half a vector of bytes, each made 16 bits wide. */
@@ -65,18 +67,63 @@ TWI_INLINE u8v_pair zip(u8v a, u8v b, size_t bytes);
 TWI_INLINE u8v lookup(u8v table, u8v indexes);
 /* Within each lane: a and then b, two values below 16 to a byte, the first in the low nibble. */
 TWI_INLINE u8v pack_nibbles(u8v a, u8v b);
+/* Within each lane: a and then b as signed elements of half the size, saturated. */
+TWI_INLINE u8v pack_saturating(u8v a, u8v b, size_t bytes);
+TWI_INLINE u8v max_words(u8v a, u8v b); /* Unsigned, of 16 bits. */
+TWI_INLINE u8v absolute_bytes(u8v values);
 TWI_INLINE u8v max_bytes(u8v a, u8v b);
 TWI_INLINE u8v min_bytes(u8v a, u8v b);
 TWI_INLINE u8v subtract_saturating(u8v a, u8v b);
 /* (value * factor + 128) / 256. Factors reach 128, and come negated so as to fit a signed byte. */
 TWI_INLINE u8v scale_bytes(u8v values, u8v negated_factors);
 
+/* Lane j of vector i changes places with lane i of vector j. */
+TWI_INLINE void transpose_lanes(u8v vectors[LANES]);
+/* The same for one vector whose lanes are each cut into LANES parts. */
+TWI_INLINE u8v transpose_parts(u8v value);
+/* The first half of every lane, and then the second half of every lane. */
+TWI_INLINE u8v unzip_halves(u8v value);
+/* Byte 0 of every lane, then byte 1 of every lane, and so on up to byte 7. */
+TWI_INLINE u8v zip_lanes(u8v value);
+/* Two cache lines become their first halves, and their second halves. */
+TWI_INLINE void zip_half_lines(u8v a[LINE_VECTORS], u8v b[LINE_VECTORS]);
+
 TWI_INLINE bool any_nan(u32v_pair values);
+TWI_INLINE i32v round_to_integers(f32v values); /* To the nearest, and a tie to the even one. */
 
 /* These keep the order of the elements. */
 TWI_INLINE u32v_pair widen(u16v values);
 TWI_INLINE u16v narrow(u32v_pair values); /* Of values below 65536. */
 TWI_INLINE u32v_pair float32_from_float16(u16v values);
 TWI_INLINE u16v float16_from_float32(u32v_pair values);
+
+TWI_INLINE bool is_zero(u8v value) {
+    uint64_t any = 0;
+    UNROLLED for (size_t i = 0; i < VECTOR_BYTES / sizeof any; i++) {
+        any |= ((u64v)value)[i];
+    }
+    return any == 0;
+}
+
+/* Zips the first half of the vectors with the second, once for each bit of their index. If there
+ * are as many as a lane has elements, that is a transpose within each lane. */
+TWI_INLINE void zip_rounds(u8v *vectors, size_t count, size_t element_bytes) {
+    UNROLLED for (int round = 0; round < twi_size_class(count); round++) {
+        u8v_pair zipped[LANE_BYTES / 2];
+        UNROLLED for (size_t i = 0; i < count / 2; i++) {
+            zipped[i] = zip(vectors[i], vectors[i + count / 2], element_bytes);
+        }
+        UNROLLED for (size_t i = 0; i < count / 2; i++) {
+            vectors[2 * i] = zipped[i].low;
+            vectors[2 * i + 1] = zipped[i].high;
+        }
+    }
+}
+
+/* Within each lane: eight float16 values as float32. */
+TWI_INLINE u8v_pair widen_float16_lanes(u8v values) {
+    const u32v_pair wide = float32_from_float16((u16v)unzip_halves(values));
+    return (u8v_pair){(u8v)wide.low, (u8v)wide.high};
+}
 
 #endif

@@ -18,9 +18,6 @@ typedef __m256i native;
 
 #include "kernels/x86/common.h"
 
-/* Packing works within lanes; this puts its 8-byte results back in order. */
-#define IN_ORDER(packed) _mm256_permute4x64_epi64(packed, 0xD8)
-
 TWI_INLINE __m128i low_lane(native value) {
     return _mm256_castsi256_si128(value);
 }
@@ -41,13 +38,6 @@ TWI_INLINE u8v load_repeated_bytes(twi_addresses from) {
     return (u8v)join_lanes(load_repeated_byte(from, 0), load_repeated_byte(from, 1));
 }
 
-TWI_INLINE u8v_pair load_float16_lanes(twi_addresses from, size_t offset) {
-    const __m128i a = load_lane(from, 0, offset);
-    const __m128i b = load_lane(from, 1, offset);
-    return (u8v_pair){(u8v)_mm256_cvtph_ps(_mm_unpacklo_epi64(a, b)),
-                      (u8v)_mm256_cvtph_ps(_mm_unpackhi_epi64(a, b))};
-}
-
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]) {
     return (u8v)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
 }
@@ -62,13 +52,39 @@ TWI_INLINE void store_lanes(uint8_t *out, size_t pitch, u8v value) {
 }
 
 TWI_INLINE void store_alternating_lanes(uint8_t *out, u8v_pair lanes) {
-    store(out, (u8v)_mm256_permute2x128_si256((native)lanes.low, (native)lanes.high, 0x20));
-    store(out + VECTOR_BYTES,
-          (u8v)_mm256_permute2x128_si256((native)lanes.low, (native)lanes.high, 0x31));
+    u8v vectors[] = {lanes.low, lanes.high};
+    transpose_lanes(vectors);
+    store(out, vectors[0]);
+    store(out + VECTOR_BYTES, vectors[1]);
 }
 
 TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     _mm256_stream_si256((native *)out, (native)value);
+}
+
+TWI_INLINE void transpose_lanes(u8v vectors[LANES]) {
+    const native a = (native)vectors[0];
+    const native b = (native)vectors[1];
+    vectors[0] = (u8v)_mm256_permute2x128_si256(a, b, 0x20);
+    vectors[1] = (u8v)_mm256_permute2x128_si256(a, b, 0x31);
+}
+
+TWI_INLINE u8v transpose_parts(u8v value) {
+    return (u8v)_mm256_permute4x64_epi64((native)value, 0xD8);
+}
+
+TWI_INLINE u8v unzip_halves(u8v value) {
+    return transpose_parts(value);
+}
+
+TWI_INLINE u8v zip_lanes(u8v value) {
+    return zip(value, (u8v)_mm256_permute2x128_si256((native)value, (native)value, 0x01), 1).low;
+}
+
+TWI_INLINE void zip_half_lines(u8v a[LINE_VECTORS], u8v b[LINE_VECTORS]) {
+    const u8v second_half = a[1];
+    a[1] = b[0];
+    b[0] = second_half;
 }
 
 TWI_INLINE bool any_nan(u32v_pair values) {
@@ -78,10 +94,6 @@ TWI_INLINE bool any_nan(u32v_pair values) {
 TWI_INLINE u32v_pair widen(u16v values) {
     return (u32v_pair){(u32v)_mm256_cvtepu16_epi32(low_lane((native)values)),
                        (u32v)_mm256_cvtepu16_epi32(high_lane((native)values))};
-}
-
-TWI_INLINE u16v narrow(u32v_pair values) {
-    return (u16v)IN_ORDER(_mm256_packus_epi32((native)values.low, (native)values.high));
 }
 
 TWI_INLINE u32v_pair float32_from_float16(u16v values) {

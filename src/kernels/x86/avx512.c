@@ -60,13 +60,6 @@ TWI_INLINE u8v load_repeated_bytes(twi_addresses from) {
     return lookup((u8v)((u32v){0} + bytes), (u8v)lane_numbers);
 }
 
-TWI_INLINE u8v_pair load_float16_lanes(twi_addresses from, size_t offset) {
-    const __m256i even = join_lanes(load_lane(from, 0, offset), load_lane(from, 2, offset));
-    const __m256i odd = join_lanes(load_lane(from, 1, offset), load_lane(from, 3, offset));
-    return (u8v_pair){(u8v)_mm512_cvtph_ps(_mm256_unpacklo_epi64(even, odd)),
-                      (u8v)_mm512_cvtph_ps(_mm256_unpackhi_epi64(even, odd))};
-}
-
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]) {
     return (u8v)_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)table));
 }
@@ -94,6 +87,37 @@ TWI_INLINE void store_streaming(uint8_t *out, u8v value) {
     _mm512_stream_si512((void *)out, (native)value);
 }
 
+TWI_INLINE void zip_half_lines(u8v a[LINE_VECTORS], u8v b[LINE_VECTORS]) {
+    const native first_halves = _mm512_shuffle_i64x2((native)*a, (native)*b, 0x44);
+    *b = (u8v)_mm512_shuffle_i64x2((native)*a, (native)*b, 0xEE);
+    *a = (u8v)first_halves;
+}
+
+TWI_INLINE void transpose_lanes(u8v vectors[LANES]) {
+    u8v halves[] = {vectors[0], vectors[2], vectors[1], vectors[3]};
+    zip_half_lines(&halves[0], &halves[2]);
+    zip_half_lines(&halves[1], &halves[3]);
+    UNROLLED for (size_t i = 0; i < LANES; i += 2) {
+        vectors[i] = (u8v)_mm512_shuffle_i64x2((native)halves[i], (native)halves[i + 1], 0x88);
+        vectors[i + 1] = (u8v)_mm512_shuffle_i64x2((native)halves[i], (native)halves[i + 1], 0xDD);
+    }
+}
+
+TWI_INLINE u8v transpose_parts(u8v value) {
+    const u32v order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return (u8v)_mm512_permutexvar_epi32((native)order, (native)value);
+}
+
+TWI_INLINE u8v unzip_halves(u8v value) {
+    const u64v order = {0, 2, 4, 6, 1, 3, 5, 7};
+    return (u8v)_mm512_permutexvar_epi64((native)order, (native)value);
+}
+
+TWI_INLINE u8v zip_lanes(u8v value) {
+    static const uint8_t order[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return lookup(transpose_parts(value), load_table(order));
+}
+
 TWI_INLINE bool any_nan(u32v_pair values) {
     return _mm512_cmp_ps_mask((__m512)values.low, (__m512)values.high, _CMP_UNORD_Q);
 }
@@ -101,13 +125,6 @@ TWI_INLINE bool any_nan(u32v_pair values) {
 TWI_INLINE u32v_pair widen(u16v values) {
     return (u32v_pair){(u32v)_mm512_cvtepu16_epi32(low_half((native)values)),
                        (u32v)_mm512_cvtepu16_epi32(high_half((native)values))};
-}
-
-/* Packing works within lanes, so its 8-byte results are then put back in order. */
-TWI_INLINE u16v narrow(u32v_pair values) {
-    const u64v order = {0, 2, 4, 6, 1, 3, 5, 7};
-    return (u16v)_mm512_permutexvar_epi64(
-        (native)order, _mm512_packus_epi32((native)values.low, (native)values.high));
 }
 
 TWI_INLINE u32v_pair float32_from_float16(u16v values) {

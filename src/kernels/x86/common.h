@@ -50,6 +50,26 @@ TWI_INLINE u8v pack_nibbles(u8v a, u8v b) {
                   BINARY(maddubs_epi16, b, weights));
 }
 
+TWI_INLINE u8v pack_saturating(u8v a, u8v b, size_t bytes) {
+    return bytes == 4 ? BINARY(packs_epi32, a, b) : BINARY(packs_epi16, a, b);
+}
+
+TWI_INLINE i32v round_to_integers(f32v values) {
+    return (i32v)X86(cvtps_epi32)(values);
+}
+
+TWI_INLINE u16v narrow(u32v_pair values) {
+    return (u16v)unzip_halves(BINARY(packus_epi32, values.low, values.high));
+}
+
+TWI_INLINE u8v max_words(u8v a, u8v b) {
+    return BINARY(max_epu16, a, b);
+}
+
+TWI_INLINE u8v absolute_bytes(u8v values) {
+    return (u8v)X86(abs_epi8)((native)values);
+}
+
 TWI_INLINE u8v max_bytes(u8v a, u8v b) {
     return BINARY(max_epu8, a, b);
 }

@@ -10,10 +10,9 @@
 #ifndef TWI_OPS_SHARDING_SKETCH_H
 #define TWI_OPS_SHARDING_SKETCH_H
 
+#include "base/dtype.h"
 #include "spec/spec.h"
 #include "tilewright/chip.h"
-
-enum { TWI_TILE_SIDE = 32 };
 
 /* The ranges of a spec or an argument, or else a few that a rule has chosen. */
 typedef struct twi_cores {
