@@ -16,7 +16,11 @@ enum {
     CODE_READ_BYTES = 128 << 10,
     /* Rows come in order, so one read of parameters can serve this many stretches. */
     STRETCHES_PER_READ = 64,
-    LEAST_READ_BYTES = 4096
+    LEAST_READ_BYTES = 4096,
+    /* Loops over parameters take this many at a time, which lets the compiler use vectors. They run
+     * on into spare room. */
+    AT_ONCE = 8,
+    FACTOR_ROOM = MOST_FACTORS + AT_ONCE
 };
 
 typedef struct decoding {
@@ -29,7 +33,7 @@ typedef struct decoding {
     uint64_t codes_end;  /* Of the run at hand, in bytes. */
     uint64_t shared_end; /* Of the codes that sibling pieces will want too, or 0. */
     float global_scale;
-    float blocks[MOST_FACTORS], factors[MOST_FACTORS], zero_points[MOST_FACTORS];
+    float blocks[FACTOR_ROOM], factors[FACTOR_ROOM], zero_points[FACTOR_ROOM];
 } decoding;
 
 /* Columns `left` to `right` - 1 of one row of the stack. */
@@ -67,10 +71,17 @@ static void read_exponents(decoding *d, uint64_t first, size_t count, float *out
                      first + (uint64_t)(refused - exponents),
                      d->loader->source.name ? d->loader->source.name : "the source");
     }
-    for (size_t i = 0; exponents && i < count; i++) {
-        /* 2^-127 is a subnormal, whose bits are half those of 2^-126. */
-        out[i] = float_of(exponents[i] ? (uint32_t)exponents[i] << 23 : F32_LEADING_ONE / 2);
+    if (exponents) {
+        const twi_cast cast =
+            twi_cast_select(d->worker->plan->kernels, TW_UINT8, TW_FLOAT32, TW_ROUNDING_HOST);
+        twi_cast_run(&cast, exponents, (uint8_t *)out, count);
     }
+}
+
+/* 2^-127 is a subnormal, whose bits are half those of 2^-126. */
+static float power_of_two(float exponent) {
+    const int32_t bits = (int32_t)exponent << 23;
+    return float_of((uint32_t)bits | (bits == 0 ? F32_LEADING_ONE / 2 : 0));
 }
 
 static void read_scales(decoding *d, uint64_t first, size_t count, float *out) {
@@ -83,12 +94,26 @@ static void read_scales(decoding *d, uint64_t first, size_t count, float *out) {
     if (d->worker->status != TW_OK) {
         return;
     }
-    for (size_t i = 0; decoder->rounds_scales && i < count; i++) {
-        out[i] = float_of(f32_from_bf16(bf16_from_f32(bits_of(out[i]))));
-    }
-    for (size_t i = 0; decoder->global_scale.format && i < count; i++) {
-        out[i] =
-            decoder->global_scale_divides ? out[i] / d->global_scale : out[i] * d->global_scale;
+    const float global = d->global_scale;
+    memset(out + count, 0, AT_ONCE * sizeof *out);
+    for (float *scales = out; scales < out + count; scales += AT_ONCE) {
+        if (decoder->scales.format == TWI_PARAMETERS_EXPONENTS) {
+            for (size_t i = 0; i < AT_ONCE; i++) {
+                scales[i] = power_of_two(scales[i]);
+            }
+        }
+        for (size_t i = 0; decoder->rounds_scales && i < AT_ONCE; i++) {
+            scales[i] = float_of(f32_from_bf16(bf16_from_f32(bits_of(scales[i]))));
+        }
+        if (decoder->global_scale.format && decoder->global_scale_divides) {
+            for (size_t i = 0; i < AT_ONCE; i++) {
+                scales[i] /= global;
+            }
+        } else if (decoder->global_scale.format) {
+            for (size_t i = 0; i < AT_ONCE; i++) {
+                scales[i] *= global;
+            }
+        }
     }
 }
 
@@ -110,14 +135,20 @@ static void read_packed_zero_points(decoding *d, uint64_t matrix, uint64_t block
 /* Gives each of the kernel's units, from column `left` on, the number of its block. */
 static void spread_blocks(const decoding *d, uint64_t left, size_t units, float *out) {
     const uint64_t period = twi_div_up(d->decoder->block.width, d->unit);
-    uint64_t remaining = period - left / d->unit % period;
+    if (period == 1) {
+        memcpy(out, d->blocks, units * sizeof *out);
+        return;
+    }
     const float *block = d->blocks;
-    for (size_t i = 0; i < units; i++) {
-        out[i] = *block;
-        if (--remaining == 0) {
-            block++;
-            remaining = period;
-        }
+    for (uint64_t at = 0, end = period - left / d->unit % period; at < units;
+         at = end, end += period) {
+        const float number = *block++;
+        do {
+            for (size_t i = 0; i < AT_ONCE; i++) {
+                out[at + i] = number;
+            }
+            at += AT_ONCE;
+        } while (at < end && at < units);
     }
 }
 
@@ -171,7 +202,8 @@ static void decode_stretch(decoding *d, stretch s, uint8_t *out) {
     if (d->worker->status != TW_OK) {
         return;
     }
-    const twi_scaling scaling = {d->factors, d->zero_points, d->unit == 1};
+    const twi_scaling scaling = {d->factors, d->decoder->zero_points.format ? d->zero_points : NULL,
+                                 d->unit == 1};
     const size_t length = s.right - s.left;
     if (skipped) {
         decode_part_of_group(d, codes, scaling, skipped, length, out);

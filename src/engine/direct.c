@@ -35,11 +35,17 @@ static bool begins_lines(const uint8_t *first, size_t pitch) {
     return ((uintptr_t)first | pitch) % TWI_CACHE_LINE == 0;
 }
 
-/* Tiles that are not aligned to cache lines are written through the cache. */
+static twi_strip_output output_at(const twi_worker *worker, uint8_t *first, size_t pitch,
+                                  bool streams) {
+    const twi_strip_mode cached = worker->plan->is_large ? TWI_THROUGH_CACHE : TWI_IN_CACHE;
+    return (twi_strip_output){first, pitch,
+                              streams && begins_lines(first, pitch) ? TWI_PAST_CACHE : cached};
+}
+
 static bool tilize(twi_worker *worker, twi_tilize_kernel kernel, const uintptr_t *lines,
                    uint64_t length, uint8_t *first, size_t pitch) {
     const size_t size = worker->plan->carrier_bytes;
-    twi_strip_output tiles = {first, pitch, worker->streaming && begins_lines(first, pitch)};
+    twi_strip_output tiles = output_at(worker, first, pitch, worker->streaming);
     for (uint64_t done = 0, count; done < length; done += count * TWI_TILE_SIDE) {
         count = twi_min((length - done) / TWI_TILE_SIDE, TWI_MOST_STRIP_TILES);
         if (!kernel((twi_addresses){done * size, lines}, count, tiles)) {
@@ -47,15 +53,16 @@ static bool tilize(twi_worker *worker, twi_tilize_kernel kernel, const uintptr_t
         }
         tiles.first += count * pitch;
     }
-    twi_tick_for(worker, length * TWI_TILE_SIDE * size);
-    worker->took_direct_path = true;
+    if (!worker->plan->transposing) { /* A transpose ticks as it goes, which paces better. */
+        twi_tick_for(worker, length * TWI_TILE_SIDE * size);
+    }
     return true;
 }
 
 bool twi_tilize_rows(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect) {
     const tw_plan *plan = worker->plan;
     uint8_t *first = twi_out_at(worker, top, rect.left);
-    /* A plain move can still stream where only groups are aligned, and that is faster. */
+    /* A plain move can still stream where only its groups are aligned, and that is faster. */
     return plan->tilize_rows && (!worker->streams_groups || begins_lines(first, 0)) &&
            tilize(worker, plan->tilize_rows, rows, rect.width, first, plan->target.tile_bytes);
 }
@@ -70,8 +77,8 @@ bool twi_tilize_columns(twi_worker *worker, const uintptr_t *columns, twi_rect r
     return is_done;
 }
 
-bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, tw_dtype dtype,
-                  twi_strip_output rows) {
+static bool untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, tw_dtype dtype,
+                     twi_strip_output rows) {
     const tw_plan *plan = worker->plan;
     const tw_spec *spec = box->loader->source.spec;
     const bool only_moves = spec->layout.dtype == dtype;
@@ -79,8 +86,7 @@ bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, t
     const twi_untilize_kernel kernel = plan->kernels->untilize[from][only_moves ? from : dtype];
     if (!kernel || !twi_is_tiled(spec) || !is_full_tile(spec->layout.tile) ||
         spec->layout.tile.transposed || (plan->rounding != TW_ROUNDING_HOST && !only_moves) ||
-        (rect.top | rect.left | rect.height | rect.width) % TWI_TILE_SIDE != 0 ||
-        (rows.streams && !begins_lines(rows.first, rows.pitch))) {
+        (rect.top | rect.left | rect.height | rect.width) % TWI_TILE_SIDE != 0) {
         return false;
     }
     const uint64_t tile_bytes = spec->geometry.page_bytes;
@@ -90,12 +96,32 @@ bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, t
             (top / TWI_TILE_SIDE * spec->geometry.physical_shape.width + rect.left) / TWI_TILE_SIDE;
         const uint8_t *tiles =
             twi_tensor_bytes(worker, box, first * tile_bytes, count * tile_bytes);
-        if (!tiles || !kernel(tiles, count, rows, plan->is_large && box->data)) {
+        if (!tiles || !kernel(tiles, count, rows)) {
             return false;
         }
         rows.first += TWI_TILE_SIDE * rows.pitch;
-        twi_tick_for(worker, count * tile_bytes);
     }
-    worker->took_direct_path = true;
     return true;
+}
+
+bool twi_untilize_to_output(twi_worker *worker, const twi_box_input *box, twi_rect from,
+                            twi_rect to) {
+    const twi_target *target = &worker->plan->target;
+    if (target->tiled || !target->dense) {
+        return false;
+    }
+    uint8_t *first = twi_out_at(worker, to.top, to.left);
+    /* A plain move streams at any alignment on the general path, and that is faster. */
+    const bool only_moves = box->loader->source.spec->layout.dtype == target->dtype;
+    return (!only_moves || !worker->streaming || begins_lines(first, worker->out_pitch)) &&
+           untilize(worker, box, from, target->dtype,
+                    output_at(worker, first, worker->out_pitch, worker->streaming));
+}
+
+bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
+                  size_t pitch) {
+    const twi_strip_output rows = {out, pitch, TWI_IN_CACHE};
+    const bool is_done = untilize(worker, box, rect, box->loader->source.dtype, rows);
+    twi_tick_for(worker, is_done ? rect.height * rect.width * box->loader->element_bytes : 0);
+    return is_done;
 }

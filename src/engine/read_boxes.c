@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* Reading over a gap saves a call, so long as the buffer stays within this many times the data. */
-enum { MOST_WASTE = 2 };
+enum { MOST_WASTE = 2, LONGEST_COMPUTED_GAP = 512 };
 
 typedef struct stager {
     twi_worker *worker;
@@ -92,8 +92,7 @@ static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const t
 static uint64_t end_of_shared_rows(const tw_plan *plan, const twi_loader *loader,
                                    const twi_runs *runs) {
     const twi_code_format codes = loader->source.decoder.codes;
-    const uint64_t shares =
-        codes && plan->writes_whole_rows ? 16 / twi_code_bits(codes) : plan->siblings.count;
+    const uint64_t shares = twi_max(codes ? 16 / twi_code_bits(codes) : 1, plan->siblings.count);
     if (shares == 1 || runs->axis_count == 0 ||
         magnitude(runs->axes[0]->stride) > MOST_WASTE * shares * runs->bytes) {
         return 0;
@@ -121,7 +120,10 @@ static tw_status read_box(stager *stage, twi_box *box) {
     for (; inner < axis_count; inner++) {
         const uint64_t reach = (axes[inner]->size - 1) * magnitude(axes[inner]->stride);
         useful_bytes *= axes[inner]->size;
-        if (run_bytes + reach > MOST_WASTE * useful_bytes) {
+        /* Values in a gap would have to be worked out too, which pays only if it is short. */
+        const bool is_dear = (twi_is_computed(&loader->source) || loader->packed) &&
+                             magnitude(axes[inner]->stride) > run_bytes + LONGEST_COMPUTED_GAP;
+        if (is_dear || run_bytes + reach > MOST_WASTE * useful_bytes) {
             break;
         }
         run_bytes += reach;

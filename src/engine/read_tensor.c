@@ -200,8 +200,7 @@ void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect re
         read_rows(worker, box, rect, out, pitch);
         return;
     }
-    if (twi_untilize(worker, box, rect, box->loader->source.dtype,
-                     (twi_strip_output){out, pitch, false})) {
+    if (twi_untilize(worker, box, rect, out, pitch)) {
         return;
     }
     const tw_tile tile = spec->layout.tile;

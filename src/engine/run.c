@@ -163,11 +163,11 @@ static bool should_stream(const tw_plan *plan, const twi_output *output) {
 
 static void free_buffers(const tw_allocator *allocator, twi_buffers *buffers, uint32_t count) {
     for (uint32_t i = 0; buffers && i < count; i++) {
-        twi_free(allocator, buffers[i].staging.data);
+        twi_free(allocator, buffers[i].staging.allocation);
         for (int kind = 0; kind < TWI_READ_AHEADS; kind++) {
-            twi_free(allocator, buffers[i].read_aheads[kind].buffer.data);
+            twi_free(allocator, buffers[i].read_aheads[kind].buffer.allocation);
         }
-        twi_free(allocator, buffers[i].output.data);
+        twi_free(allocator, buffers[i].output.allocation);
         twi_free(allocator, buffers[i].staged);
     }
     twi_free(allocator, buffers);

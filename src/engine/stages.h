@@ -64,9 +64,11 @@ void twi_finish_stores(twi_worker *worker);
 /* Stores the strip of `rect` that begins at row `top`. */
 bool twi_tilize_rows(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect);
 bool twi_tilize_columns(twi_worker *worker, const uintptr_t *columns, twi_rect rect);
-/* Reads a physical rectangle of a packed box, in the loader's dtype or in the destination's. */
-bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, tw_dtype dtype,
-                  twi_strip_output rows);
+/* Both read a physical rectangle of a packed box. The second gives the loader's dtype. */
+bool twi_untilize_to_output(twi_worker *worker, const twi_box_input *box, twi_rect from,
+                            twi_rect to);
+bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
+                  size_t pitch);
 
 /* verbatim.c: bytes that come through unchanged. */
 /* Copies a physical rectangle of the box to `step`, if both are whole tiles of one kind. */

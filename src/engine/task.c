@@ -170,10 +170,8 @@ static bool store_tensor_rect(twi_worker *worker, const twi_box_input *box, twi_
     if (twi_copy_tiles(worker, box, from, rect)) {
         return true;
     }
-    if (!plan->target.tiled && plan->target.dense &&
-        twi_untilize(worker, box, from, plan->target.dtype,
-                     (twi_strip_output){twi_out_at(worker, rect.top, rect.left), worker->out_pitch,
-                                        worker->streaming})) {
+    if (twi_untilize_to_output(worker, box, from, rect)) {
+        worker->prefetches_itself = true;
         return true;
     }
     if (!box->loader->verbatim || plan->keeps_groups) {
@@ -298,18 +296,16 @@ static void run_block(twi_worker *worker, const candidates *boxes, twi_rect bloc
     for (twi_rect rest; block.height > 0; block.top += rest.height, block.height -= rest.height) {
         const twi_rect lead = boxes->count > 0 ? leading_part(worker, boxes, block) : block;
         rest = (twi_rect){block.top, block.left, lead.height, block.width};
-        worker->took_direct_path = false;
+        worker->prefetches_itself = false;
         if (lead.width > 0 && store_from_source(worker, boxes, lead)) {
             rest.left += lead.width;
             rest.width -= lead.width;
         }
-        const bool was_direct = worker->took_direct_path;
         if (rest.width > 0) {
             FOR_EACH_PART(step, rest, worker->plan->step) {
                 run_step(worker, boxes, step);
             }
         }
-        worker->took_direct_path = was_direct;
     }
 }
 
@@ -324,16 +320,20 @@ void twi_run_task(twi_worker *worker) {
 
     /* Prefetching a block that is a long strip would push the one at hand out of the cache. */
     const bool looks_ahead = plan->is_large && !plan->in_place && !plan->is_direct;
-    worker->took_direct_path = false;
+    worker->prefetches_itself = false;
     candidates in_task;
     candidates found[2];
     find_candidates(worker, &(candidates){.end = box_count(worker)}, worker->task, &in_task);
     twi_rect block = part_of(worker->task, worker->task.top, worker->task.left, plan->block);
     find_candidates(worker, &in_task, block, &found[0]);
     for (int turn = 0; block.height > 0 && worker->status == TW_OK; turn ^= 1) {
-        const twi_rect next = next_part(worker->task, block, plan->block);
+        /* With no prefetching to do for the kernel, there is no reason to cut a strip short. */
+        const bool whole_strips = worker->prefetches_itself && !plan->transposing;
+        const tw_size2d size = {plan->block.height,
+                                whole_strips ? worker->task.width : plan->block.width};
+        const twi_rect next = next_part(worker->task, block, size);
         find_candidates(worker, &in_task, next, &found[!turn]);
-        if (found[!turn].count > 0 && looks_ahead && !worker->took_direct_path) {
+        if (found[!turn].count > 0 && looks_ahead && !worker->prefetches_itself) {
             const twi_box_input box = candidate(worker, &found[!turn], found[!turn].count - 1);
             twi_look_ahead(worker, &box, next);
         }

@@ -11,15 +11,17 @@ bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes) {
         return true;
     }
     const size_t capacity = twi_max(bytes, buffer->capacity + buffer->capacity / 2);
-    uint8_t *larger = twi_alloc_uninitialised(&plan->allocator, capacity);
-    if (!larger) {
+    uint8_t *allocation =
+        twi_alloc_uninitialised(&plan->allocator, twi_add(capacity, TWI_CACHE_LINE));
+    if (!allocation) {
         return false;
     }
+    uint8_t *data = allocation + -(uintptr_t)allocation % TWI_CACHE_LINE;
     if (buffer->data) {
-        memcpy(larger, buffer->data, buffer->capacity);
-        twi_free(&plan->allocator, buffer->data);
+        memcpy(data, buffer->data, buffer->capacity);
+        twi_free(&plan->allocator, buffer->allocation);
     }
-    *buffer = (twi_buffer){larger, capacity};
+    *buffer = (twi_buffer){data, capacity, allocation};
     return true;
 }
 

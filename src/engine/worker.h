@@ -33,8 +33,9 @@
 enum { TWI_WRITERS = 32, TWI_MAX_STREAMS = 256, TWI_MAX_CANDIDATES = 64 };
 
 typedef struct twi_buffer {
-    uint8_t *data;
+    uint8_t *data; /* At the first cache line of the allocation. */
     size_t capacity;
+    void *allocation;
 } twi_buffer;
 
 /* A region, and where its source's bytes are. */
@@ -107,7 +108,7 @@ typedef struct twi_worker {
     bool streaming;      /* The output bypasses the cache. */
     bool streams_groups; /* It also needs no conversion, and groups are aligned in it. */
     bool has_pad_row;
-    bool took_direct_path; /* In the last block, which then needs no help with prefetching. */
+    bool prefetches_itself; /* The kernel of the last block did, so the next needs no help. */
 
     twi_prefetch ahead;
     uintptr_t streams[TWI_MAX_STREAMS];

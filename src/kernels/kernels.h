@@ -62,7 +62,7 @@ typedef enum twi_product {
     TWI_PRODUCTS
 } twi_product;
 
-/* One factor for each group, or for each element. Integer codes have as many zero points. */
+/* One factor for each group, or for each element. Integer codes may have as many zero points. */
 typedef struct twi_scaling {
     const float *factors, *zero_points;
     bool per_element;
@@ -70,7 +70,9 @@ typedef struct twi_scaling {
 
 static inline twi_scaling twi_scaling_from(twi_scaling scaling, size_t group) {
     const size_t index = scaling.per_element ? group * TWI_GROUP : group;
-    return (twi_scaling){scaling.factors + index, scaling.zero_points + index, scaling.per_element};
+    return (twi_scaling){scaling.factors + index,
+                         scaling.zero_points ? scaling.zero_points + index : NULL,
+                         scaling.per_element};
 }
 
 /* Converts `count` consecutive elements. */
@@ -105,19 +107,23 @@ typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,
  * output undefined. */
 enum { TWI_MOST_STRIP_TILES = 256 };
 
+typedef enum twi_strip_mode {
+    TWI_IN_CACHE,      /* Both sides are small, and nothing is prefetched. */
+    TWI_THROUGH_CACHE, /* They are large. */
+    TWI_PAST_CACHE     /* They are large, and each tile or row of the output begins a cache line. */
+} twi_strip_mode;
+
 /* Tiles, or rows, that lie `pitch` bytes apart. */
 typedef struct twi_strip_output {
     uint8_t *first;
     size_t pitch;
-    bool streams; /* Past the cache. Each tile or row must then begin a cache line. */
+    twi_strip_mode mode;
 } twi_strip_output;
 
 /* Takes up to TWI_MOST_STRIP_TILES. */
 typedef bool (*twi_tilize_kernel)(twi_addresses rows, size_t count, twi_strip_output tiles);
-/* It also declines rows that do not end with a cache line's worth. It can prefetch the tiles, and
- * then goes on to those that follow them. */
-typedef bool (*twi_untilize_kernel)(const uint8_t *tiles, size_t count, twi_strip_output rows,
-                                    bool prefetches);
+/* Also declines an odd count of tiles whose rows are half a cache line. */
+typedef bool (*twi_untilize_kernel)(const uint8_t *tiles, size_t count, twi_strip_output rows);
 
 /* Whether a tile holds the rows or their transpose, and whether each value is first rounded to
  * bfloat16. */

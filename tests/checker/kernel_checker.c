@@ -149,13 +149,26 @@ static bool try_every_cast(checker *check, variant v) {
 static bool try_decode(checker *check, variant v) {
     const size_t count = random_below(check, 40);
     const size_t values = count * TWI_GROUP;
-    const uint8_t *codes = hard_values(check, check->input, values * twi_code_bits(v.codes) / 8, 1);
+    uint8_t *codes =
+        (uint8_t *)hard_values(check, check->input, values * twi_code_bits(v.codes) / 8, 1);
     float factors[40 * TWI_GROUP], zero_points[40 * TWI_GROUP];
     fill_with_hard_values(check, (uint8_t *)factors, values, sizeof(float));
     for (size_t i = 0; i < values; i++) {
         zero_points[i] = (float)random_below(check, 256) - 128;
     }
-    const twi_scaling scaling = {factors, zero_points, random_below(check, 2) == 0};
+    /* A vector kernel leaves huge factors, infinities and NaNs to the scalar one. */
+    const bool is_ordinary = random_below(check, 4) > 0;
+    for (size_t i = 0; is_ordinary && i < values; i++) {
+        factors[i] = factors[i] > -0x1p99F && factors[i] < 0x1p99F
+                         ? factors[i]
+                         : 1 + (float)random_below(check, 512) / 512;
+        if (v.codes <= TWI_CODE_E5M2 &&
+            (codes[i] | (v.codes == TWI_CODE_E4M3 ? 0x80 : 0x83)) == 0xFF) {
+            codes[i] ^= 4;
+        }
+    }
+    const twi_scaling scaling = {factors, random_below(check, 2) ? zero_points : NULL,
+                                 random_below(check, 2) == 0};
     const outputs out = make_outputs(check, check->outputs, values * tw_dtype_bytes(v.to));
     for (int i = 0; i < 2; i++) {
         check->tables[i]->decode[v.codes][v.product](codes, count, scaling, out.at[i]);
@@ -263,8 +276,8 @@ static size_t place_in_tile(size_t row, size_t column) {
 
 /* `count` parts of `bytes` each, with gaps, for both kernels. */
 static outputs strip_outputs(checker *check, size_t count, size_t bytes, twi_strip_output *strip) {
-    strip->streams = random_below(check, 2);
-    const size_t unit = strip->streams ? TWI_CACHE_LINE : 1;
+    strip->mode = (twi_strip_mode)random_below(check, 3);
+    const size_t unit = strip->mode == TWI_PAST_CACHE ? TWI_CACHE_LINE : 1;
     strip->pitch = twi_round_up(bytes + random_below(check, 2) * random_below(check, 99), unit);
     const size_t all = (count - 1) * strip->pitch + bytes;
     const outputs out = outputs_at(check->outputs, twi_round_down(place(check, all), unit), all);
@@ -384,8 +397,7 @@ static bool try_untilize(checker *check, variant v) {
     for (size_t i = 0; i < count; i++) {
         untilize_slowly(tiles + i * tile_bytes(v.from), v, out.at[0] + i * row_bytes, rows.pitch);
     }
-    const bool is_done =
-        check->tables[1]->untilize[v.from][v.to](tiles, count, rows, random_below(check, 2));
+    const bool is_done = check->tables[1]->untilize[v.from][v.to](tiles, count, rows);
     check->tables[1]->finish_streaming();
     return is_done ? agree(&out) : !is_ordinary;
 }

@@ -105,7 +105,7 @@ TWI_INLINE u8v scale_bytes(u8v values, u8v negated_factors) {
     return (u8v)vrshrn_high_n_u16(low, vmull_high_u8(a, b), 8);
 }
 
-/* With one lane, these four have nothing to move. */
+/* With one lane, these five have nothing to move. */
 TWI_INLINE void transpose_lanes(u8v vectors[LANES]) {
     (void)vectors;
 }
@@ -115,6 +115,10 @@ TWI_INLINE u8v transpose_parts(u8v value) {
 }
 
 TWI_INLINE u8v unzip_halves(u8v value) {
+    return value;
+}
+
+TWI_INLINE u8v zip_halves(u8v value) {
     return value;
 }
 

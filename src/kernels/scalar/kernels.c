@@ -35,7 +35,7 @@ TWI_INLINE void decode_codes(const uint8_t *codes, size_t count, twi_scaling sca
     for (size_t i = 0; i < count * TWI_GROUP; i++) {
         const size_t unit = scaling.per_element ? i : i / TWI_GROUP;
         float value = code_value(codes, i, format);
-        if (twi_is_integer_code(format)) {
+        if (twi_is_integer_code(format) && scaling.zero_points) {
             value -= scaling.zero_points[unit];
         }
         uint32_t bits = bits_of(value * scaling.factors[unit]);

@@ -17,6 +17,7 @@ enum {
 typedef uint8_t u8v __attribute__((vector_size(VECTOR_BYTES)));
 typedef int8_t i8v __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t u16v __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t i16v __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t u32v __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t i32v __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t u64v __attribute__((vector_size(VECTOR_BYTES)));
@@ -83,6 +84,7 @@ TWI_INLINE void transpose_lanes(u8v vectors[LANES]);
 TWI_INLINE u8v transpose_parts(u8v value);
 /* The first half of every lane, and then the second half of every lane. */
 TWI_INLINE u8v unzip_halves(u8v value);
+TWI_INLINE u8v zip_halves(u8v value); /* The reverse. */
 /* Byte 0 of every lane, then byte 1 of every lane, and so on up to byte 7. */
 TWI_INLINE u8v zip_lanes(u8v value);
 /* Two cache lines become their first halves, and their second halves. */

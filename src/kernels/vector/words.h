@@ -47,6 +47,16 @@ TWI_INLINE u32v round_to_even(u32v bits) {
     return bits + 0x7FFF + (bits >> 16 & 1);
 }
 
+/* Within each lane: the values of both vectors as the nearest bfloat16. None may be a NaN. */
+TWI_INLINE u8v round_lanes_to_bfloat16(u8v_pair values) {
+    static const uint8_t order[] = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+    const u8v_pair halves =
+        zip(lookup(values.low, load_table(order)), lookup(values.high, load_table(order)), 8);
+    const u16v top = (u16v)halves.high;
+    const i16v past_half = (i16v)(((u16v)halves.low | (top & 1)) ^ 0x8000);
+    return (u8v)(top - (u16v)(past_half > 0));
+}
+
 TWI_INLINE u32v float_from_int32(u32v word) {
     return (u32v) __builtin_convertvector((i32v)word, f32v);
 }

@@ -77,6 +77,10 @@ TWI_INLINE u8v unzip_halves(u8v value) {
     return transpose_parts(value);
 }
 
+TWI_INLINE u8v zip_halves(u8v value) {
+    return transpose_parts(value);
+}
+
 TWI_INLINE u8v zip_lanes(u8v value) {
     return zip(value, (u8v)_mm256_permute2x128_si256((native)value, (native)value, 0x01), 1).low;
 }

@@ -113,6 +113,11 @@ TWI_INLINE u8v unzip_halves(u8v value) {
     return (u8v)_mm512_permutexvar_epi64((native)order, (native)value);
 }
 
+TWI_INLINE u8v zip_halves(u8v value) {
+    const u64v order = {0, 4, 1, 5, 2, 6, 3, 7};
+    return (u8v)_mm512_permutexvar_epi64((native)order, (native)value);
+}
+
 TWI_INLINE u8v zip_lanes(u8v value) {
     static const uint8_t order[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
     return lookup(transpose_parts(value), load_table(order));

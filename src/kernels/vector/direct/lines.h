@@ -10,6 +10,7 @@
 
 enum {
     PASS_ROWS = 4 * LANES,
+    TILES_AHEAD = 4,
     TILE_GROUPS = 4 * TWI_GROUP,
     /* The most vectors in one row of a tile. */
     ROW_VECTORS = 2 * LINE_VECTORS
@@ -56,17 +57,32 @@ TWI_INLINE void load_row(const uint8_t *in, tw_dtype from, tw_dtype to, u8v row[
     }
 }
 
-TWI_INLINE void put(uint8_t *out, const u8v *vectors, size_t count, bool streams) {
-    if (streams) {
+/* A store through the cache must first read its line, and the hardware cannot foresee these. So it
+ * asks for the lines that the same store will need `ahead` bytes on. */
+TWI_INLINE void put(uint8_t *out, const u8v *vectors, size_t count, twi_strip_mode mode,
+                    size_t ahead) {
+    if (mode == TWI_PAST_CACHE) {
         UNROLLED for (size_t i = 0; i < count; i++) {
             store_streaming(out + i * VECTOR_BYTES, vectors[i]);
         }
-    } else {
-        UNROLLED for (size_t i = 0; i < count; i++) {
-            store(out + i * VECTOR_BYTES, vectors[i]);
+        return;
+    }
+    UNROLLED for (size_t i = 0; i < count; i++) {
+        store(out + i * VECTOR_BYTES, vectors[i]);
+    }
+    if (mode == TWI_THROUGH_CACHE) {
+        UNROLLED for (size_t at = 0; at < count * VECTOR_BYTES; at += TWI_CACHE_LINE) {
+            __builtin_prefetch((const void *)((uintptr_t)out + ahead + at), 1);
         }
+        __builtin_prefetch((const void *)((uintptr_t)out + ahead + count * VECTOR_BYTES - 1), 1);
     }
 }
+
+/* Kernels that do little but store get a loop for each mode. */
+#define IN_EACH_MODE(kernel, in, count, out, ...)                                                  \
+    ((out).mode == TWI_PAST_CACHE      ? kernel(in, count, out, TWI_PAST_CACHE, __VA_ARGS__)       \
+     : (out).mode == TWI_THROUGH_CACHE ? kernel(in, count, out, TWI_THROUGH_CACHE, __VA_ARGS__)    \
+                                       : kernel(in, count, out, TWI_IN_CACHE, __VA_ARGS__))
 
 #define TILIZE_ENTRY(WAY, ROUNDING, FROM, TO)                                                      \
     .tilize[TWI_##WAY | TWI_##ROUNDING][TW_##FROM][TW_##TO] =                                      \

@@ -114,14 +114,14 @@ TWI_INLINE u8v encode_values(lane_values values, const f32v scales[4], quantiser
 
 /* The lanes of `codes` are consecutive groups. */
 TWI_INLINE void put_codes(uint8_t *tile, size_t group, u8v *codes, size_t count, quantiser q,
-                          bool streams) {
+                          twi_strip_output tiles) {
     if (q.to == TW_BFLOAT4_B) {
         count /= 2;
         UNROLLED for (size_t i = 0; i < count; i++) {
             codes[i] = unzip_halves(pack_nibbles(codes[2 * i], codes[2 * i + 1]));
         }
     }
-    put(tile + group_offset(group, q.to), codes, count, streams);
+    put(tile + group_offset(group, q.to), codes, count, tiles.mode, TILES_AHEAD * tiles.pitch);
 }
 
 /* One pass over one tile: four vectors of groups in each of two faces. */
@@ -159,7 +159,8 @@ TWI_INLINE void load_band(twi_addresses rows, quantiser q, band *loaded, uint8_t
     memcpy(exponents + TWI_GROUP, (const uint8_t *)&bytes + PASS_ROWS, PASS_ROWS);
 }
 
-TWI_INLINE void put_band(const band *loaded, quantiser q, uint8_t *tile, size_t top, bool streams) {
+TWI_INLINE void put_band(const band *loaded, quantiser q, uint8_t *tile, size_t top,
+                         twi_strip_output tiles) {
     UNROLLED for (size_t face = 0; face < 2; face++) {
         u8v codes[4];
         UNROLLED for (uint32_t i = 0; i < 4; i++) {
@@ -168,7 +169,7 @@ TWI_INLINE void put_band(const band *loaded, quantiser q, uint8_t *tile, size_t 
             codes[i] =
                 encode_values(loaded->groups[face][i], (f32v[]){scale, scale, scale, scale}, q);
         }
-        put_codes(tile, group_index(top, face), codes, 4, q, streams);
+        put_codes(tile, group_index(top, face), codes, 4, q, tiles);
     }
 }
 
@@ -181,8 +182,7 @@ TWI_INLINE void quantise_pass(twi_addresses rows, size_t top, size_t count, twi_
             load_band(rows, q, &bands[i % 2], exponents[i] + group_index(top, 0));
         }
         if (i > 0) {
-            put_band(&bands[(i - 1) % 2], q, tiles.first + (i - 1) * tiles.pitch, top,
-                     tiles.streams);
+            put_band(&bands[(i - 1) % 2], q, tiles.first + (i - 1) * tiles.pitch, top, tiles);
         }
     }
 }
@@ -210,7 +210,8 @@ TWI_INLINE lane_values largest_of_columns(const lane_values face[FACE_VECTORS], 
 
 /* The codes are transposed, since they are half the size of the values or less. */
 TWI_INLINE void put_transposed_face(const lane_values face[FACE_VECTORS], const f32v scales[4],
-                                    quantiser q, uint8_t *tile, size_t group, bool streams) {
+                                    quantiser q, uint8_t *tile, size_t group,
+                                    twi_strip_output tiles) {
     u8v codes[FACE_VECTORS];
     UNROLLED for (size_t i = 0; i < FACE_VECTORS; i++) {
         codes[i] = encode_values(face[i], scales, q);
@@ -219,7 +220,7 @@ TWI_INLINE void put_transposed_face(const lane_values face[FACE_VECTORS], const 
     UNROLLED for (size_t i = 0; i < FACE_VECTORS; i++) {
         codes[i] = transpose_parts(codes[i]);
     }
-    put_codes(tile, group, codes, FACE_VECTORS, q, streams);
+    put_codes(tile, group, codes, FACE_VECTORS, q, tiles);
 }
 
 TWI_INLINE void quantise_transposed_pass(twi_addresses rows, size_t top, size_t count,
@@ -244,7 +245,7 @@ TWI_INLINE void quantise_transposed_pass(twi_addresses rows, size_t top, size_t 
         }
         for (size_t face = 0; face < 2; face++) {
             put_transposed_face(faces[face], scales[face], q, tiles.first + i * tiles.pitch,
-                                group_index(face * TWI_GROUP, top / TWI_GROUP), tiles.streams);
+                                group_index(face * TWI_GROUP, top / TWI_GROUP), tiles);
         }
     }
 }
@@ -260,7 +261,8 @@ TWI_INLINE bool put_exponents(uint8_t (*exponents)[TILE_GROUPS], size_t count,
             const uint8_t tiny = (uint8_t)(LEAST_EXPONENT + extra_bits(q) - 1);
             extreme |= (u8v)(line[k] == 0xFF) | (u8v)(line[k] - 1 < tiny);
         }
-        put(tiles.first + i * tiles.pitch, line, LINE_VECTORS, tiles.streams);
+        put(tiles.first + i * tiles.pitch, line, LINE_VECTORS, tiles.mode,
+            TILES_AHEAD * tiles.pitch);
     }
     return is_zero(extreme);
 }

@@ -25,8 +25,8 @@ TWI_INLINE void tilize_lines(twi_addresses rows, tw_dtype from, tw_dtype to, u8v
     }
 }
 
-TWI_INLINE void tilize(twi_addresses rows, size_t count, twi_strip_output tiles, tw_dtype from,
-                       tw_dtype to, bool streams) {
+TWI_INLINE bool tilize(twi_addresses rows, size_t count, twi_strip_output tiles,
+                       twi_strip_mode mode, tw_dtype from, tw_dtype to) {
     const size_t face_bytes = TWI_GROUP * group_bytes_of(to);
     for (size_t top = 0; top < TWI_TILE_SIDE; top += PASS_ROWS) {
         uintptr_t starts[PASS_ROWS];
@@ -40,11 +40,12 @@ TWI_INLINE void tilize(twi_addresses rows, size_t count, twi_strip_output tiles,
                 u8v left[ROW_VECTORS], right[ROW_VECTORS];
                 tilize_lines(twi_addresses_from(in, at / group_bytes_of(to)), from, to, left,
                              right);
-                put(out + at, left, LINE_VECTORS, streams);
-                put(out + at + face_bytes, right, LINE_VECTORS, streams);
+                put(out + at, left, LINE_VECTORS, mode, TILES_AHEAD * tiles.pitch);
+                put(out + at + face_bytes, right, LINE_VECTORS, mode, TILES_AHEAD * tiles.pitch);
             }
         }
     }
+    return true;
 }
 
 /* X(way, rounding, from, to) */
@@ -59,12 +60,7 @@ TWI_INLINE void tilize(twi_addresses rows, size_t count, twi_strip_output tiles,
 #define DEFINE_TILIZE(WAY, ROUNDING, FROM, TO)                                                     \
     static bool tilize_##WAY##_##ROUNDING##_##FROM##_##TO(twi_addresses rows, size_t count,        \
                                                           twi_strip_output tiles) {                \
-        if (tiles.streams) {                                                                       \
-            tilize(rows, count, tiles, TW_##FROM, TW_##TO, true);                                  \
-        } else {                                                                                   \
-            tilize(rows, count, tiles, TW_##FROM, TW_##TO, false);                                 \
-        }                                                                                          \
-        return true;                                                                               \
+        return IN_EACH_MODE(tilize, rows, count, tiles, TW_##FROM, TW_##TO);                       \
     }
 
 EACH_TILIZE(DEFINE_TILIZE)

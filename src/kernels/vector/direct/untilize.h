@@ -23,7 +23,7 @@ TWI_INLINE size_t along_row(size_t at, tw_dtype dtype) {
 }
 
 /* One row of as many tiles as fill a line. */
-TWI_INLINE void move_row(const uint8_t *in, tw_dtype dtype, uint8_t *out, bool streams) {
+TWI_INLINE void move_row(const uint8_t *in, tw_dtype dtype, uint8_t *out, twi_strip_mode mode) {
     const size_t count = group_bytes_of(dtype) == TWI_CACHE_LINE ? ROW_VECTORS : LINE_VECTORS;
     u8v row[ROW_VECTORS];
     UNROLLED for (size_t i = 0; i < count; i++) {
@@ -35,7 +35,7 @@ TWI_INLINE void move_row(const uint8_t *in, tw_dtype dtype, uint8_t *out, bool s
                      ? load(in + lanes[0])
                      : load_lanes((twi_addresses){(uintptr_t)in, lanes}, 0);
     }
-    put(out, row, count, streams);
+    put(out, row, count, mode, RUN_BYTES);
 }
 
 /* What each group's codes are to be multiplied by. False if some value may not be a normal number.
@@ -73,7 +73,7 @@ TWI_INLINE u32v decode_part(const uint8_t *codes, uint32_t first, float scale, t
 }
 
 TWI_INLINE void dequantise_row(const uint8_t *codes, const float *scales, tw_dtype from,
-                               tw_dtype to, uint8_t *out, bool streams) {
+                               tw_dtype to, uint8_t *out, twi_strip_mode mode) {
     u32v values[ROW_VECTORS];
     UNROLLED for (uint32_t i = 0; i < ROW_VECTORS; i++) {
         const uint32_t column = i * VECTOR_BYTES / (uint32_t)sizeof(float);
@@ -92,15 +92,15 @@ TWI_INLINE void dequantise_row(const uint8_t *codes, const float *scales, tw_dty
                                             : narrow((u32v_pair){pair.low >> 16, pair.high >> 16}));
         }
     }
-    put(out, row, to == TW_FLOAT32 ? ROW_VECTORS : LINE_VECTORS, streams);
+    put(out, row, to == TW_FLOAT32 ? ROW_VECTORS : LINE_VECTORS, mode, RUN_BYTES);
 }
 
 TWI_INLINE bool untilize_run(const uint8_t *tiles, size_t count, twi_strip_output rows,
-                             bool prefetches, tw_dtype from, tw_dtype to) {
+                             twi_strip_mode mode, tw_dtype from, tw_dtype to) {
     const size_t tile_bytes = group_offset(TILE_GROUPS, from);
     const size_t row_bytes = 2 * group_bytes_of(to);
-    /* Several streams get more from memory, which is what limits a plain move. */
-    const size_t streams = is_block_float(from) ? 1 : 4;
+    /* Two streams get more from memory, which is what limits a plain move. */
+    const size_t streams = is_block_float(from) ? 1 : 2;
     const size_t stream_bytes = RUN_BYTES / row_bytes * tile_bytes / streams;
     const size_t fetched = stream_bytes / TWI_TILE_SIDE;
     float scales[MOST_RUN_TILES][TILE_GROUPS];
@@ -111,7 +111,7 @@ TWI_INLINE bool untilize_run(const uint8_t *tiles, size_t count, twi_strip_outpu
     }
     uintptr_t ahead = (uintptr_t)tiles + count * tile_bytes;
     for (size_t row = 0; row < TWI_TILE_SIDE; row++, rows.first += rows.pitch, ahead += fetched) {
-        if (prefetches) {
+        if (mode != TWI_IN_CACHE) {
             UNROLLED for (size_t at = 0; at < fetched; at += TWI_CACHE_LINE) {
                 UNROLLED for (size_t stream = 0; stream < streams; stream++) {
                     __builtin_prefetch((const void *)(ahead + stream * stream_bytes + at), 0, 2);
@@ -123,24 +123,23 @@ TWI_INLINE bool untilize_run(const uint8_t *tiles, size_t count, twi_strip_outpu
         for (size_t i = 0; i < count; i += row_bytes < TWI_CACHE_LINE ? 2 : 1) {
             if (is_block_float(from)) {
                 dequantise_row(in + i * tile_bytes, scales[i] + group, from, to,
-                               rows.first + i * row_bytes, rows.streams);
+                               rows.first + i * row_bytes, mode);
             } else {
-                move_row(in + i * tile_bytes, from, rows.first + i * row_bytes, rows.streams);
+                move_row(in + i * tile_bytes, from, rows.first + i * row_bytes, mode);
             }
         }
     }
     return true;
 }
 
-TWI_INLINE bool untilize(const uint8_t *tiles, size_t count, twi_strip_output rows, bool prefetches,
-                         tw_dtype from, tw_dtype to) {
+TWI_INLINE bool untilize(const uint8_t *tiles, size_t count, twi_strip_output rows,
+                         twi_strip_mode mode, tw_dtype from, tw_dtype to) {
     const size_t row_bytes = 2 * group_bytes_of(to);
     const size_t run = RUN_BYTES / row_bytes;
     bool is_done = count * row_bytes % TWI_CACHE_LINE == 0;
     for (size_t first = 0; is_done && first < count; first += run, rows.first += RUN_BYTES) {
-        is_done =
-            untilize_run(tiles + first * group_offset(TILE_GROUPS, from),
-                         count - first < run ? count - first : run, rows, prefetches, from, to);
+        is_done = untilize_run(tiles + first * group_offset(TILE_GROUPS, from),
+                               count - first < run ? count - first : run, rows, mode, from, to);
     }
     return is_done;
 }
@@ -152,13 +151,9 @@ TWI_INLINE bool untilize(const uint8_t *tiles, size_t count, twi_strip_output ro
 /* clang-format on */
 
 #define DEFINE_UNTILIZE(FROM, TO)                                                                  \
-    static bool untilize_##FROM##_##TO(const uint8_t *tiles, size_t count, twi_strip_output rows,  \
-                                       bool prefetches) {                                          \
-        return rows.streams                                                                        \
-                   ? untilize(tiles, count, (twi_strip_output){rows.first, rows.pitch, true},      \
-                              prefetches, TW_##FROM, TW_##TO)                                      \
-                   : untilize(tiles, count, (twi_strip_output){rows.first, rows.pitch, false},     \
-                              prefetches, TW_##FROM, TW_##TO);                                     \
+    static bool untilize_##FROM##_##TO(const uint8_t *tiles, size_t count,                         \
+                                       twi_strip_output rows) {                                    \
+        return IN_EACH_MODE(untilize, tiles, count, rows, TW_##FROM, TW_##TO);                     \
     }
 
 #define UNTILIZE_ENTRY(FROM, TO) .untilize[TW_##FROM][TW_##TO] = untilize_##FROM##_##TO,
