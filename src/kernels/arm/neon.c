@@ -26,6 +26,10 @@ TWI_INLINE u8v load_repeated_bytes(twi_addresses from) {
     return (u8v)vld1q_dup_u8(twi_address(from, 0));
 }
 
+TWI_INLINE u8v load_halves(const uint8_t *low, const uint8_t *high) {
+    return (u8v)vcombine_u8(vld1_u8(low), vld1_u8(high));
+}
+
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]) {
     return load(table);
 }

@@ -48,6 +48,8 @@ TWI_INLINE void store(uint8_t *out, u8v value) {
 TWI_INLINE u8v load_lanes(twi_addresses from, size_t offset);
 TWI_INLINE u8v load_half_lanes(twi_addresses from);
 TWI_INLINE u8v load_repeated_bytes(twi_addresses from);
+/* Half a vector from each address. */
+TWI_INLINE u8v load_halves(const uint8_t *low, const uint8_t *high);
 /* The same 16 bytes in every lane. */
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]);
 /* Half a vector of bytes, each made 16 bits wide. */

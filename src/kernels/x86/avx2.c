@@ -38,6 +38,11 @@ TWI_INLINE u8v load_repeated_bytes(twi_addresses from) {
     return (u8v)join_lanes(load_repeated_byte(from, 0), load_repeated_byte(from, 1));
 }
 
+TWI_INLINE u8v load_halves(const uint8_t *low, const uint8_t *high) {
+    return (u8v)join_lanes(_mm_loadu_si128((const __m128i *)low),
+                           _mm_loadu_si128((const __m128i *)high));
+}
+
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]) {
     return (u8v)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table));
 }

@@ -60,6 +60,11 @@ TWI_INLINE u8v load_repeated_bytes(twi_addresses from) {
     return lookup((u8v)((u32v){0} + bytes), (u8v)lane_numbers);
 }
 
+TWI_INLINE u8v load_halves(const uint8_t *low, const uint8_t *high) {
+    return (u8v)join_halves(_mm256_loadu_si256((const __m256i *)low),
+                            _mm256_loadu_si256((const __m256i *)high));
+}
+
 TWI_INLINE u8v load_table(const uint8_t table[LANE_BYTES]) {
     return (u8v)_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)table));
 }

@@ -31,9 +31,13 @@ TWI_INLINE void move_row(const uint8_t *in, tw_dtype dtype, uint8_t *out, twi_st
         UNROLLED for (size_t lane = 0; lane < LANES; lane++) {
             lanes[lane] = along_row(i * VECTOR_BYTES + lane * LANE_BYTES, dtype);
         }
-        row[i] = group_bytes_of(dtype) >= VECTOR_BYTES
-                     ? load(in + lanes[0])
-                     : load_lanes((twi_addresses){(uintptr_t)in, lanes}, 0);
+        if (group_bytes_of(dtype) >= VECTOR_BYTES) {
+            row[i] = load(in + lanes[0]);
+        } else if (group_bytes_of(dtype) == VECTOR_BYTES / 2) {
+            row[i] = load_halves(in + lanes[0], in + lanes[LANES / 2]);
+        } else {
+            row[i] = load_lanes((twi_addresses){(uintptr_t)in, lanes}, 0);
+        }
     }
     put(out, row, count, mode, RUN_BYTES);
 }
