@@ -22,6 +22,9 @@ from pathlib import Path
 from checkpoints import GRID_RECIPE, MIB, write_llama
 
 MOST_AGAINST_DD, MOST_AGAINST_ONE_CHIP, MOST_MIB, LEAST_READ_KIB = 1.0, 1.15, 64, 32
+# A virtual machine gives freed pages back to its host in this time, and they are then as dear as
+# they are after a real cold start.
+SETTLING_SECONDS = 4
 DD = ["dd", "bs=4M", "status=none"]
 
 
@@ -102,6 +105,7 @@ class Benchmark:
         row = self.rows.setdefault(title, Row(input_bytes=bytes_in(source)))
         make_cold(self.model)
         make_cold(source)
+        time.sleep(SETTLING_SECONDS)
         row.costs.append(run(self.tilewright, *arguments, "--quiet", "--threads", "2"))
         return row
 

@@ -1,11 +1,12 @@
 /* A FUSE file system that shows a folder, and waits a millisecond in every call, as network storage
- * does. Usage: slow_disk FOLDER MOUNT_POINT */
+ * does. Usage: slow_disk /FOLDER MOUNT_POINT */
 #define FUSE_USE_VERSION 31
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fuse3/fuse.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { LATENCY_MICROSECONDS = 1000 };
@@ -94,6 +95,11 @@ static int slow_rmdir(const char *path) {
 static void *start(struct fuse_conn_info *connection, struct fuse_config *config) {
     (void)connection;
     config->use_ino = config->hard_remove = 1;
+    /* Only now, because FUSE moves to the root as it starts. */
+    if (chdir(fuse_get_context()->private_data) != 0) {
+        perror("slow_disk");
+        exit(EXIT_FAILURE);
+    }
     return NULL;
 }
 
@@ -115,9 +121,9 @@ int main(int argc, char **argv) {
         .mkdir = slow_mkdir,
         .rmdir = slow_rmdir,
     };
-    if (argc != 3 || chdir(argv[1]) != 0) {
-        fputs("Usage: slow_disk FOLDER MOUNT_POINT\n", stderr);
+    if (argc != 3 || argv[1][0] != '/') {
+        fputs("Usage: slow_disk /FOLDER MOUNT_POINT\n", stderr);
         return 2;
     }
-    return fuse_main(3, ((char *[]){argv[0], "-f", argv[2], NULL}), &operations, NULL);
+    return fuse_main(3, ((char *[]){argv[0], "-f", argv[2], NULL}), &operations, argv[1]);
 }

@@ -174,8 +174,24 @@ tw_status twi_convert_begin(twi_convert_run *run, tw_error *error) {
     return status;
 }
 
+/* Two presets, for one, each read the same weights, and the second should find them in the cache.
+ */
+static bool reads_weights_once(const twi_cache_plan *plan) {
+    uint64_t wanted = 0, stored = 0;
+    for (size_t i = 0; i < plan->file_count; i++) {
+        wanted = twi_add(wanted, twi_shape_volume(&plan->files[i].shape));
+    }
+    for (size_t i = 0; i < plan->model.tensor_count; i++) {
+        stored = twi_add(stored, twi_shape_volume(&plan->model.tensors[i].shape));
+    }
+    return wanted <= twi_add(stored, stored / 8);
+}
+
 tw_status twi_convert_execute(twi_convert_run *run, uint64_t spare_bytes,
                               const tw_progress *progress, tw_error *error) {
+    if (reads_weights_once(run->plan)) {
+        twi_zero_watch_read_with(run->plan->model.watch, twi_file_read_once);
+    }
     tw_status status = update_share(run, spare_bytes, progress, error);
     if (status == TW_OK) {
         status = refuse_foreign(run, error);

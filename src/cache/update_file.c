@@ -23,8 +23,8 @@ typedef struct task {
 
 static tw_status take_checksum(task *t, const twi_file *file) {
     t->record.bytes = file->bytes;
-    return twi_checksum_file(t->context, file, &t->running->progress, &t->record.checksum,
-                             t->error);
+    return twi_checksum_file(t->context, file, twi_file_read, &t->running->progress,
+                             &t->record.checksum, t->error);
 }
 
 static tw_status compare_with_old_plan(task *t, const twi_origin *old, const tw_tensorbin *file) {

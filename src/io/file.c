@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "io/long_read.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -47,6 +48,7 @@ tw_status twi_file_open(const char *path, twi_file *file, tw_error *error) {
         return status;
     }
     opened.bytes = (uint64_t)opened.opened.st_size;
+    opened.is_remote = opened.bytes > 4 * TWI_LONG_READ_BYTES && !twi_is_local(opened.descriptor);
     *file = opened;
     return TW_OK;
 }
@@ -60,6 +62,9 @@ void twi_file_close(twi_file *file) {
 
 tw_status twi_file_read(void *user, uint64_t offset, void *data, size_t bytes, tw_error *error) {
     const twi_file *file = user;
+    if (file->is_remote && bytes >= TWI_LONG_READ_BYTES) {
+        twi_request_range(file->descriptor, offset, bytes);
+    }
     for (size_t done = 0; done < bytes;) {
         const ssize_t count = pread(file->descriptor, (char *)data + done,
                                     twi_min(bytes - done, 1 << 30), (off_t)(offset + done));
@@ -75,6 +80,16 @@ tw_status twi_file_read(void *user, uint64_t offset, void *data, size_t bytes, t
         }
     }
     return TW_OK;
+}
+
+/* A short read may share its pages with one that is still to come. */
+tw_status twi_file_read_once(void *user, uint64_t offset, void *data, size_t bytes,
+                             tw_error *error) {
+    const twi_file *file = user;
+    const size_t done = bytes >= TWI_LONG_READ_BYTES && !file->is_remote
+                            ? twi_read_uncached(file->descriptor, offset, data, bytes)
+                            : 0;
+    return twi_file_read(user, offset + done, (char *)data + done, bytes - done, error);
 }
 
 tw_status twi_file_check_unchanged(const twi_file *file, tw_error *error) {

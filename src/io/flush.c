@@ -1,16 +1,14 @@
 #define _GNU_SOURCE /* For sync_file_range and syncfs, which only save time. */
 #include "io/flush.h"
 
+#include "io/long_read.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#ifdef __linux__
-#include <sys/vfs.h>
-#endif
 
 /* A whole file system's flush also waits for other programs' data, so a few files go one by one. */
 enum { MOST_SINGLE_FLUSHES = 32 };
@@ -32,16 +30,7 @@ twi_flush_round twi_flush_round_of(size_t count) {
 static int flush_device(int descriptor, bool *flushed) {
     *flushed = false;
 #ifdef __linux__
-    static const uint32_t local_types[] = {0xEF53 /* ext4 */,      0x58465342 /* XFS */,
-                                           0x9123683E /* Btrfs */, 0xF2F52010 /* F2FS */,
-                                           0x01021994 /* tmpfs */, 0x794C7630 /* overlayfs */};
-    struct statfs disk;
-    if (fstatfs(descriptor, &disk) != 0) {
-        return 0;
-    }
-    for (size_t i = 0; i < sizeof local_types / sizeof *local_types; i++) {
-        *flushed |= (uint32_t)disk.f_type == local_types[i];
-    }
+    *flushed = twi_is_local(descriptor);
     return *flushed ? syncfs(descriptor) : 0;
 #else
     (void)descriptor;

@@ -20,6 +20,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #pragma GCC visibility push(default)
@@ -141,6 +142,12 @@ static bool may_read(size_t *bytes) {
 
 ssize_t pread64(int file, void *data, size_t bytes, off64_t offset) {
     return may_read(&bytes) ? REAL(pread64)(file, data, bytes, offset) : -1;
+}
+
+ssize_t preadv64v2(int file, const struct iovec *parts, int count, off64_t offset, int flags) {
+    struct iovec first = *parts;
+    (void)count;
+    return may_read(&first.iov_len) ? REAL(preadv64v2)(file, &first, 1, offset, flags) : -1;
 }
 
 ssize_t read(int file, void *data, size_t bytes) {

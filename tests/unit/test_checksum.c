@@ -67,7 +67,7 @@ static void files_of_every_awkward_length(void **state) {
         sample s;
         make_sample(&s, edges[i / 3] + i % 3 - 1, 64 * (edges[i / 3] / 640 + 1));
         uint64_t value;
-        assert_ok(twi_checksum_file(*state, &s.file, NULL, &value, &error));
+        assert_ok(twi_checksum_file(*state, &s.file, twi_file_read, NULL, &value, &error));
         assert_int_equal(value, XXH3_64bits(s.data, s.file.bytes));
         s.file.descriptor = ~s.file.descriptor; /* Whole stripes need no reading. */
         assert_ok(offer_and_finish(*state, &s, &error));

@@ -19,6 +19,7 @@ struct twi_zero_watch {
     watched_file *files;
     const twi_stored_tensor **by_place; /* Sorted by file, and then by offset. */
     atomic_uint_fast64_t *zero_bytes;   /* For each of the checkpoint's tensors. */
+    twi_read read;
 };
 
 static uint64_t count_zeros(const uint8_t *data, size_t bytes) {
@@ -49,8 +50,7 @@ static tw_status read_and_watch(void *user, uint64_t offset, void *data, size_t 
     const watched_file *file = user;
     const twi_zero_watch *watch = file->watch;
     const tw_checkpoint *checkpoint = watch->checkpoint;
-    const twi_input *input = &checkpoint->inputs[file->index];
-    TWI_TRY(input->read(input->user, offset, data, bytes, error));
+    TWI_TRY(watch->read(&checkpoint->files[file->index], offset, data, bytes, error));
     const uint64_t zeros = count_zeros(data, bytes);
     if (zeros > 0) {
         const twi_stored_tensor first_byte = {
@@ -76,11 +76,13 @@ twi_zero_watch *twi_zero_watch_create(const tw_checkpoint *checkpoint) {
     if (!watch) {
         return NULL;
     }
-    *watch = (twi_zero_watch){
-        checkpoint, twi_alloc(allocator, checkpoint->file_count, sizeof *watch->inputs),
-        twi_alloc(allocator, checkpoint->file_count, sizeof *watch->files),
-        twi_alloc(allocator, checkpoint->tensor_count, sizeof(void *)),
-        twi_alloc(allocator, checkpoint->tensor_count, sizeof *watch->zero_bytes)};
+    *watch =
+        (twi_zero_watch){checkpoint,
+                         twi_alloc(allocator, checkpoint->file_count, sizeof *watch->inputs),
+                         twi_alloc(allocator, checkpoint->file_count, sizeof *watch->files),
+                         twi_alloc(allocator, checkpoint->tensor_count, sizeof(void *)),
+                         twi_alloc(allocator, checkpoint->tensor_count, sizeof *watch->zero_bytes),
+                         twi_file_read};
     if (!watch->inputs || !watch->files || !watch->by_place || !watch->zero_bytes) {
         twi_zero_watch_free(watch);
         return NULL;
@@ -110,6 +112,10 @@ void twi_zero_watch_free(twi_zero_watch *watch) {
 
 const twi_input *twi_zero_watch_inputs(const twi_zero_watch *watch) {
     return watch->inputs;
+}
+
+void twi_zero_watch_read_with(twi_zero_watch *watch, twi_read read) {
+    watch->read = read;
 }
 
 bool twi_has_hole(const twi_zero_watch *watch, const twi_stored_tensor *tensor) {
