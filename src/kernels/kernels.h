@@ -103,8 +103,8 @@ typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,
 
 /* The direct kernels turn 32 rows into a strip of 32x32 tiles, or back, in one call and with host
  * rounding. They are a shortcut, with no scalar form: each must give what the kernels above give
- * together. One that meets a block float's most extreme exponents returns false, and leaves its
- * output undefined. */
+ * together. One that meets a block float's most extreme exponents, or another rounding mode than
+ * the default, returns false, and leaves its output undefined. */
 enum { TWI_MOST_STRIP_TILES = 256 };
 
 typedef enum twi_strip_mode {

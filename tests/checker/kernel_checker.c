@@ -5,6 +5,7 @@
 #include "base/cpu.h"
 #include "kernels/cast.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -356,9 +357,12 @@ static bool try_tilize(checker *check, variant v) {
         is_ordinary &= tilize_slowly((twi_addresses){rows.base + 32 * i * size, offsets}, v,
                                      out.at[0] + i * tiles.pitch);
     }
+    const bool rounds_down = twi_is_block_float(v.to) && random_below(check, 16) == 0;
+    fesetround(rounds_down ? FE_DOWNWARD : FE_TONEAREST);
     const bool is_done = check->tables[1]->tilize[v.way][v.from][v.to](rows, count, tiles);
+    fesetround(FE_TONEAREST);
     check->tables[1]->finish_streaming();
-    return is_done ? agree(&out) : !is_ordinary;
+    return is_done ? agree(&out) : !is_ordinary || rounds_down;
 }
 
 static void untilize_slowly(const uint8_t *tile, variant v, uint8_t *rows, size_t pitch) {

@@ -267,9 +267,19 @@ TWI_INLINE bool put_exponents(uint8_t (*exponents)[TILE_GROUPS], size_t count,
     return is_zero(extreme);
 }
 
+/* The caller's process may have chosen another rounding mode. */
+TWI_INLINE bool rounds_to_nearest(void) {
+    const volatile float three_quarters = 0.75F;
+    const f32v probe = (f32v)((u32v){0} + bits_of(three_quarters));
+    return (round_to_integers(probe) - round_to_integers(-probe))[0] == 2;
+}
+
 TWI_INLINE bool quantise_strip(twi_addresses rows, size_t count, twi_strip_output tiles,
                                quantiser q, bool transposed) {
     _Alignas(TWI_CACHE_LINE) uint8_t exponents[TWI_MOST_STRIP_TILES][TILE_GROUPS];
+    if (!rounds_to_nearest()) {
+        return false;
+    }
     for (size_t top = 0; top < TWI_TILE_SIDE; top += transposed ? TWI_GROUP : PASS_ROWS) {
         if (transposed) {
             quantise_transposed_pass(twi_addresses_from(rows, top), top, count, tiles, exponents,
