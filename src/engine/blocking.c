@@ -108,14 +108,16 @@ static tw_size2d block_size(const tw_plan *plan, uint64_t source_bytes) {
     return block;
 }
 
-/* The dim of the destination along which a file's elements follow one another; past the rank if
- * none. */
+/* The dim of the destination that takes each of a file's elements in turn, or every other one. Past
+ * the rank if there is none. */
 static uint32_t dim_along_file(const tw_plan *plan) {
     const twi_box *box = &plan->boxes[0];
     const twi_loader *loader = &plan->loaders[box->source];
-    for (uint32_t i = 0; i < box->axis_count && !loader->source.spec; i++) {
-        if (box->axes[i].stride == loader->unit) {
-            return box->axes[i].dim;
+    for (int64_t step = 1; step <= 2 && !loader->source.spec; step++) {
+        for (uint32_t i = 0; i < box->axis_count; i++) {
+            if (box->axes[i].stride == step * loader->unit) {
+                return box->axes[i].dim;
+            }
         }
     }
     return TW_MAX_RANK;

@@ -31,7 +31,7 @@ typedef struct decoding {
     tw_size2d grid;
     uint64_t unit;       /* The elements to a factor, as the kernel takes them: a group, or one. */
     uint64_t codes_end;  /* Of the run at hand, in bytes. */
-    uint64_t shared_end; /* Of the codes that sibling pieces will want too, or 0. */
+    uint64_t shared_end; /* Of the codes that are read along with that run, or 0. */
     float global_scale;
     float blocks[FACTOR_ROOM], factors[FACTOR_ROOM], zero_points[FACTOR_ROOM];
 } decoding;
@@ -257,9 +257,12 @@ tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const tw
         read_plain(&d, &decoder->global_scale, TWI_AHEAD_ZERO_POINTS, 0, 1, &d.global_scale);
     }
     const size_t size = loader->element_bytes;
-    const uint64_t shared_rows = twi_div_up(runs->shared_end / size, decoder->matrix.width);
-    d.shared_end = twi_min(shared_rows * decoder->row_bytes, loader->source.bytes);
     for (uint64_t run = 0; run < runs->count && worker->status == TW_OK; run++) {
+        if (runs->together) {
+            const uint64_t rows =
+                twi_div_up(twi_reading_end(runs, run) / size, decoder->matrix.width);
+            d.shared_end = twi_min(rows * decoder->row_bytes, loader->source.bytes);
+        }
         decode_run(&d, twi_run_offset(runs, run) / size, runs->bytes / size,
                    out + run * runs->bytes);
     }

@@ -12,6 +12,8 @@
 
 /* Reading over a gap saves a call, so long as the buffer stays within this many times the data. */
 enum { MOST_WASTE = 2, LONGEST_COMPUTED_GAP = 512 };
+/* A call costs as much as copying a page, and the disk gives whole pages anyway. */
+enum { LONGEST_CHEAP_GAP = 4096, GAPPED_READ_BYTES = 256 << 10 };
 
 typedef struct stager {
     twi_worker *worker;
@@ -71,14 +73,18 @@ static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const t
     const twi_source *source = &loader->source;
     for (uint64_t run = 0; run < runs->count; run++, out += runs->bytes) {
         const uint64_t offset = twi_run_offset(runs, run);
-        if (!runs->shared_end) {
+        if (!runs->together) {
             TWI_TRY(
                 input->read(input->user, source->start + offset, out, runs->bytes, worker->error));
             continue;
         }
+        /* It asks for all up to the last run, or the next sibling would have to start again. */
+        const uint64_t wanted = twi_reading_end(runs, run) - offset;
+        const uint64_t pitch = twi_max((uint64_t)runs->axes[0]->stride, runs->bytes);
+        const uint64_t there = source->bytes - offset;
         const uint8_t *bytes =
             twi_read_input(worker, TWI_AHEAD_DATA, source->input, source->start + offset,
-                           runs->bytes, twi_min(runs->shared_end, source->bytes) - offset);
+                           twi_min(wanted - pitch + runs->bytes, there), twi_min(wanted, there));
         if (!bytes) {
             return worker->status;
         }
@@ -87,23 +93,24 @@ static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const t
     return TW_OK;
 }
 
-/* The end of the rows that the runs lie in, if those are adjacent and worth reading whole: because
- * the siblings use most of each, or because their codes are small beside the values. */
-static uint64_t end_of_shared_rows(const tw_plan *plan, const twi_loader *loader,
-                                   const twi_runs *runs) {
-    const twi_code_format codes = loader->source.decoder.codes;
-    const uint64_t shares = twi_max(codes ? 16 / twi_code_bits(codes) : 1, plan->siblings.count);
-    if (shares == 1 || runs->axis_count == 0 ||
-        magnitude(runs->axes[0]->stride) > MOST_WASTE * shares * runs->bytes) {
+/* Gaps are worth reading if the siblings use most of them, if they hold codes, which are small
+ * beside the values, or if they are short. */
+static uint64_t runs_together(const tw_plan *plan, const twi_loader *loader, const twi_runs *runs) {
+    if (runs->axis_count == 0 || runs->axes[0]->stride < 0) {
         return 0;
     }
-    int64_t span = runs->axes[0]->stride;
-    for (uint32_t i = 0; i < runs->axis_count; span *= (int64_t)runs->axes[i++]->size) {
-        if (span < 0 || runs->axes[i]->stride != span) {
-            return 0;
-        }
+    const uint64_t pitch = (uint64_t)runs->axes[0]->stride;
+    uint64_t count = 1;
+    for (uint32_t i = 0; i < runs->axis_count && runs->axes[i]->stride == (int64_t)(count * pitch);
+         i++) {
+        count *= runs->axes[i]->size;
     }
-    return (uint64_t)(runs->first + span);
+    const twi_code_format codes = loader->source.decoder.codes;
+    const uint64_t shares = twi_max(codes ? 16 / twi_code_bits(codes) : 1, plan->siblings.count);
+    if (shares > 1 && pitch <= MOST_WASTE * shares * runs->bytes) {
+        return count;
+    }
+    return pitch <= runs->bytes + LONGEST_CHEAP_GAP ? twi_min(count, GAPPED_READ_BYTES / pitch) : 0;
 }
 
 /* Reads the box's elements into the staging buffer, and rewrites the box to find them there. The
@@ -134,7 +141,7 @@ static tw_status read_box(stager *stage, twi_box *box) {
     for (uint32_t i = inner; i < axis_count; i++) {
         runs.count *= axes[i]->size;
     }
-    runs.shared_end = end_of_shared_rows(plan, loader, &runs);
+    runs.together = runs_together(plan, loader, &runs);
     twi_buffer *staging = &stage->worker->buffers->staging;
     if (!twi_buffer_reserve(plan, staging, stage->used + runs.count * run_bytes)) {
         return twi_out_of_memory(stage->error);

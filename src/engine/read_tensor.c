@@ -14,8 +14,10 @@ const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, ui
     const twi_source *source = &box->loader->source;
     const twi_read_ahead *ahead = &worker->buffers->read_aheads[TWI_AHEAD_DATA];
     const uint64_t start = source->start + offset;
-    /* Reading ahead pays only while the reads come in order. */
-    const bool is_in_order = start >= ahead->start && start <= ahead->end;
+    /* Reading ahead pays only while the reads come in order. Unpacking asks for all that it needs.
+     */
+    const bool is_in_order = start >= ahead->start && start <= ahead->end &&
+                             !(box->loader->packed && twi_is_tiled(source->spec));
     return twi_read_input(
         worker, TWI_AHEAD_DATA, source->input, start, bytes,
         is_in_order ? twi_min(twi_round_down(READ_AHEAD_BYTES, bytes), source->bytes - offset) : 0);
@@ -193,6 +195,21 @@ static void read_rows(twi_worker *worker, const twi_box_input *box, twi_rect rec
     }
 }
 
+/* If a rectangle has most of each strip of tiles, one read serves all of them. */
+static void read_strips_at_once(twi_worker *worker, const twi_box_input *box, twi_rect rect) {
+    const tw_geometry *geometry = &box->loader->source.spec->geometry;
+    const tw_size2d tile = geometry->page_shape;
+    const uint64_t width = geometry->physical_shape.width;
+    if (!box->data && 2 * twi_round_up(rect.width, tile.width) >= width) {
+        const uint64_t across = width / tile.width;
+        const uint64_t first = rect.top / tile.height * across + rect.left / tile.width;
+        const uint64_t last = (rect.top + rect.height - 1) / tile.height * across +
+                              (rect.left + rect.width - 1) / tile.width;
+        twi_tensor_bytes(worker, box, first * geometry->page_bytes,
+                         (last - first + 1) * geometry->page_bytes);
+    }
+}
+
 void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
                        size_t pitch) {
     const tw_spec *spec = box->loader->source.spec;
@@ -200,6 +217,7 @@ void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect re
         read_rows(worker, box, rect, out, pitch);
         return;
     }
+    read_strips_at_once(worker, box, rect);
     if (twi_untilize(worker, box, rect, out, pitch)) {
         return;
     }

@@ -71,6 +71,15 @@ uint64_t twi_run_offset(const twi_runs *runs, uint64_t index) {
     return (uint64_t)offset;
 }
 
+uint64_t twi_reading_end(const twi_runs *runs, uint64_t index) {
+    const uint64_t start = twi_run_offset(runs, index);
+    if (runs->together == 0) {
+        return start + runs->bytes;
+    }
+    const uint64_t left = twi_min(runs->together - index % runs->together, runs->count - index);
+    return start + twi_max(left * (uint64_t)runs->axes[0]->stride, runs->bytes);
+}
+
 void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
                       size_t count) {
     uint64_t value;

@@ -73,8 +73,9 @@ typedef struct twi_runs {
     uint64_t count, bytes;
     twi_axis *const *axes;
     uint32_t axis_count;
-    /* If not 0, sibling pieces will want what lies between the runs, up to this offset. */
-    uint64_t shared_end;
+    /* If not 0, each stretch of this many runs lies at a steady pitch, and is best read at once
+     * with what lies between them. */
+    uint64_t together;
 } twi_runs;
 
 /* Streams whole cache lines, and holds the rest back until the bytes after them come. */
@@ -153,6 +154,8 @@ bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect 
 const uint8_t *twi_read_input(twi_worker *worker, twi_read_ahead_kind kind, uint32_t input,
                               uint64_t start, size_t bytes, size_t wanted);
 uint64_t twi_run_offset(const twi_runs *runs, uint64_t index);
+/* The offset up to which it pays to read, from the start of this run. */
+uint64_t twi_reading_end(const twi_runs *runs, uint64_t index);
 /* Casts, and records a failure if the plan checks ranges and a value does not fit. */
 void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
                       size_t count);
