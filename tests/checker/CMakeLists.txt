@@ -1,5 +1,5 @@
 function(add_checker name)
-  add_executable(${name} kernel_checker.c ${ARGN})
+  add_executable(${name} kernel_checker.c buffers.c direct_kernels.c ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE tilewright_static)
   add_test(NAME ${name} COMMAND ${name})
