@@ -27,7 +27,7 @@ static void point_at_padding(twi_worker *worker, uintptr_t *rows, uint64_t count
     const tw_plan *plan = worker->plan;
     if (count > 0 && !worker->has_pad_row) {
         twi_fill(plan->pad, plan->carrier_bytes, worker->pad_row,
-                 twi_min(plan->block.width, sizeof worker->pad_row / plan->carrier_bytes));
+                 twi_min(worker->task.width, sizeof worker->pad_row / plan->carrier_bytes));
         worker->has_pad_row = true;
     }
     for (uint64_t i = 0; i < count; i++) {

@@ -288,3 +288,25 @@ bool model_agrees(const model_buffer *buffer) {
     free(expected);
     return agrees;
 }
+
+tw_status model_read(void *user, uint64_t offset, void *data, size_t bytes, tw_error *error) {
+    const model_buffer *from = user;
+    (void)error;
+    if (offset + bytes > from->byte_count) {
+        return TW_ERROR_IO;
+    }
+    memcpy(data, from->bytes + offset, bytes);
+    return TW_OK;
+}
+
+tw_status model_write(void *user, uint64_t offset, const void *data, size_t bytes,
+                      tw_error *error) {
+    model_sink *out = user;
+    (void)error;
+    if (offset + bytes > out->to->byte_count) {
+        return TW_ERROR_IO;
+    }
+    memcpy(out->to->bytes + offset, data, bytes);
+    out->written += bytes;
+    return TW_OK;
+}

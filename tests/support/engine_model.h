@@ -5,6 +5,8 @@
 
 #include "engine/engine.h"
 
+#include <stdatomic.h>
+
 /* A tensor or an array: as the engine sees it, and as the plain elements that the model uses, in
  * the order in which they are stored. */
 typedef struct model_buffer {
@@ -34,5 +36,14 @@ bool model_copy_box(const model_buffer *to, const tw_shape *whole, const twi_box
 void model_copy_tensor(const model_buffer *to, const model_buffer *from);
 /* Whether the bytes are what the elements pack to. */
 bool model_agrees(const model_buffer *buffer);
+
+typedef struct model_sink {
+    const model_buffer *to;
+    atomic_uint_fast64_t written;
+} model_sink;
+
+/* Callbacks that fail beyond the bytes. `user` is a model_buffer, and a model_sink. */
+tw_status model_read(void *user, uint64_t offset, void *data, size_t bytes, tw_error *error);
+tw_status model_write(void *user, uint64_t offset, const void *data, size_t bytes, tw_error *error);
 
 #endif

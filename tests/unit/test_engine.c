@@ -117,34 +117,6 @@ static tw_shape choose_strides(uint64_t *seed, bool may_repeat, twi_box *box) {
     return one_in(seed, 8) && last > 8 ? SHAPE(last, twi_shape_volume(&shape) / last) : shape;
 }
 
-static tw_status read_buffer(void *user, uint64_t offset, void *data, size_t bytes,
-                             tw_error *error) {
-    const model_buffer *from = user;
-    (void)error;
-    if (offset + bytes > from->byte_count) {
-        return TW_ERROR_IO;
-    }
-    memcpy(data, from->bytes + offset, bytes);
-    return TW_OK;
-}
-
-typedef struct sink {
-    const model_buffer *to;
-    atomic_uint_fast64_t written;
-} sink;
-
-static tw_status write_buffer(void *user, uint64_t offset, const void *data, size_t bytes,
-                              tw_error *error) {
-    sink *out = user;
-    (void)error;
-    if (offset + bytes > out->to->byte_count) {
-        return TW_ERROR_IO;
-    }
-    memcpy(out->to->bytes + offset, data, bytes);
-    out->written += bytes;
-    return TW_OK;
-}
-
 /* A job, all that it points to, and what the model expects of it. */
 typedef struct trial {
     uint64_t round, seed;
@@ -273,14 +245,14 @@ static void add_box(trial *t, uint32_t index) {
     }
     const bool may_call = !t->indices[index] || (from->spec && twi_is_tiled(from->spec));
     t->inputs[index] = t->job.streamed && may_call && !one_in(seed, 4)
-                           ? (twi_input){.read = read_buffer, .user = from}
+                           ? (twi_input){.read = model_read, .user = from}
                            : (twi_input){.data = from->bytes};
 }
 
 static void run_and_free(tw_context *context, trial *t, tw_plan *plan) {
-    sink out = {.to = &t->to};
+    model_sink out = {.to = &t->to};
     const twi_output output = t->job.streamed && !t->to.view && !one_in(&t->seed, 4)
-                                  ? (twi_output){.write = write_buffer, .user = &out}
+                                  ? (twi_output){.write = model_write, .user = &out}
                                   : (twi_output){.data = t->to.bytes};
     tw_error error = {0};
     const tw_status status = twi_plan_run(context, plan, t->inputs, &output, &error);
@@ -323,7 +295,7 @@ static void check_joining_pieces(tw_context *context, trial *t) {
     model_copy_tensor(&t->to, &t->from[0]);
     t->job.streamed = one_in(seed, 2);
     t->job.bypass_cache = one_in(seed, 2);
-    t->inputs[0] = t->job.streamed ? (twi_input){.read = read_buffer, .user = &t->from[0]}
+    t->inputs[0] = t->job.streamed ? (twi_input){.read = model_read, .user = &t->from[0]}
                                    : (twi_input){.data = t->from[0].bytes};
     tw_plan *plan = NULL;
     twi_tensor tensor;
@@ -355,6 +327,43 @@ static void random_jobs_match_the_model(void **state) {
     }
 }
 
+/* After a block that is untilized directly, the next is as wide as the task. */
+static void padding_below_tiles_and_rows_is_whole(void **state) {
+    (void)state;
+    enum { WIDTH = 2048 };
+    trial t = {.whole = SHAPE(40, WIDTH)};
+    tw_spec *spec = make_spec(t.whole, (tw_tensor_layout){.dtype = TW_BFLOAT16,
+                                                          .layout = TW_LAYOUT_ROW_MAJOR,
+                                                          .alignment = SHAPE(32, 32)});
+    tw_spec *tiled = make_spec(SHAPE(32, WIDTH), (tw_tensor_layout){.dtype = TW_BFLOAT16});
+    t.to = model_random_buffer(&t.seed, spec, TW_BFLOAT16, 0);
+    t.from[0] = model_random_buffer(&t.seed, tiled, TW_BFLOAT16, 0);
+    t.from[1] = model_random_buffer(&t.seed, NULL, TW_BFLOAT16, 8 * WIDTH);
+    t.job = (twi_job){.spec = spec,
+                      .sources = t.sources,
+                      .source_count = 2,
+                      .boxes = t.boxes,
+                      .box_count = 2,
+                      .pad_value = 3};
+    model_background(&t.to, &t.whole, t.job.pad_value, 0);
+    for (uint32_t i = 0; i < 2; i++) {
+        const tw_shape part = SHAPE(i ? 8 : 32, WIDTH);
+        t.sources[i] = (twi_source){.spec = t.from[i].spec,
+                                    .input = i,
+                                    .dtype = TW_BFLOAT16,
+                                    .bytes = t.from[i].byte_count};
+        t.inputs[i] = (twi_input){.data = t.from[i].bytes};
+        t.boxes[i] = twi_strided_box(i, &part, (int64_t[]){WIDTH, 1});
+        t.boxes[i].origin[0] = 32 * i;
+        model_copy_box(&t.to, &t.whole, &t.boxes[i], &t.from[i]);
+        t.boxes[i].axes[0].stride *= twi_source_unit(&t.sources[i]);
+        t.boxes[i].axes[1].stride *= twi_source_unit(&t.sources[i]);
+    }
+    tw_plan *plan = NULL;
+    assert_ok(twi_plan_create(NULL, &t.job, &plan, &error));
+    run_and_free(NULL, &t, plan);
+}
+
 static void device_rounding_refuses_to_mix_integers_and_floats(void **state) {
     (void)state;
     tw_spec *spec = make_spec(SHAPE(2), (tw_tensor_layout){.dtype = TW_BFLOAT8_B});
@@ -369,6 +378,7 @@ static void device_rounding_refuses_to_mix_integers_and_floats(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_jobs_match_the_model),
+        cmocka_unit_test(padding_below_tiles_and_rows_is_whole),
         cmocka_unit_test(device_rounding_refuses_to_mix_integers_and_floats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
