@@ -282,7 +282,7 @@ void twi_read_lines(twi_worker *worker, const twi_box_input *box, twi_span start
                     uint8_t *out, size_t pitch) {
     const uint64_t width = box->loader->source.spec->geometry.logical_2d_shape.width;
     const uint64_t offset = (uint64_t)starts.offset;
-    if (starts.stride == (int64_t)width && offset % width + length <= width) {
+    if (offset % width + length <= width && starts.stride == (int64_t)width) {
         read_logical(worker, box, (twi_rect){offset / width, offset % width, starts.count, length},
                      out, pitch);
         return;
