@@ -1,6 +1,7 @@
-"""A checkpoint is read once, and in long reads, however a mesh splits it. Calls are counted."""
+"""Files are read once and in long calls, however a mesh splits them. Calls are counted."""
 
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import ml_dtypes
@@ -12,15 +13,25 @@ ROWS, COLUMNS = 512, 4096
 TURN = [{"transpose": [0, 1]}]
 
 
-def reads_of(command):
-    """The calls and the bytes. A shell's counts include those of its children."""
+pytestmark = pytest.mark.skipif(
+    not Path("/proc/self/io").exists(), reason="the kernel counts no reads"
+)
+
+
+def counts_of(command):
+    """A shell's counts include those of its children."""
     script = '"$@" && cat /proc/$$/io'
     printed = subprocess.check_output(["bash", "-c", script, "bash", *command], text=True)
-    counts = dict(line.split(": ") for line in printed.splitlines())
-    return int(counts["syscr"]), int(counts["rchar"])
+    lines = (line.split(": ") for line in printed.splitlines())
+    return Counter({name: int(count) for name, count in lines})
 
 
-@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="the kernel counts no reads")
+def work_of(command):
+    """The counts, less those of starting and planning."""
+    fixed = counts_of(["bash", "-c", '"$@" >/dev/null', "bash", *command, "--dry-run"])
+    return counts_of(command) - fixed
+
+
 @pytest.mark.parametrize("quantised", [False, True], ids=["bfloat16", "int8"])
 @pytest.mark.parametrize("steps", [[], TURN], ids=["as stored", "transposed"])
 @pytest.mark.parametrize("dims", [[None, 0], [None, 1], [0, 1], [1, 0]], ids=str)
@@ -33,7 +44,37 @@ def test_any_split(tilewright, write_checkpoint, tmp_path, quantised, steps, dim
     rule = {"tensor": "m.weight", "steps": steps, "dtype": "bfloat8_b", "mapper": {"dims": dims}}
     flags = "--recipe", write_recipe(tmp_path, rule), "--mesh", "4x8", "--quiet"
     command = tilewright.line("convert", source, "-o", tmp_path / "cache", *flags)
-    fixed_calls, fixed_bytes = reads_of([*command, "--dry-run"])
-    calls, read = reads_of(command)
-    assert read - fixed_bytes < 1.2 * tensors["m.weight"].nbytes
-    assert calls - fixed_calls < (read - fixed_bytes) / 16384
+    work = work_of(command)
+    assert work["rchar"] < 1.2 * tensors["m.weight"].nbytes
+    assert work["syscr"] < work["rchar"] / 16384
+
+
+def assert_exports_in_bulk(tilewright, source, folder, *flags):
+    work = work_of(tilewright.line("export", source, "-o", folder, "--quiet", *flags))
+    stored, made = (sum(f.stat().st_size for f in path.rglob("*")) for path in (source, folder))
+    # A cache is read once more for its checksums. Transposed codes are read once for each band of
+    # 12 MiB in a matrix of the output, and these have two.
+    assert work["rchar"] < 2.2 * stored
+    assert work["syscr"] < work["rchar"] / 16384
+    assert work["wchar"] < 1.1 * made
+    assert work["syscw"] < work["wchar"] / 32768
+
+
+@pytest.mark.parametrize("steps", [[], TURN], ids=["as stored", "transposed"])
+@pytest.mark.parametrize("dims", [[None, None], [None, 0], [None, 1], [0, 1], [1, 0]], ids=str)
+def test_export_from_a_cache(tilewright, write_checkpoint, tmp_path, steps, dims):
+    values = np.random.default_rng(0).integers(-128, 128, (4 * ROWS, COLUMNS), dtype=np.int8)
+    source = write_checkpoint(tmp_path / "m", {"m.weight": values.astype(ml_dtypes.bfloat16)})
+    rule = {"tensor": "m.weight", "steps": steps, "dtype": "bfloat8_b", "mapper": {"dims": dims}}
+    flags = "--recipe", write_recipe(tmp_path, rule), "--mesh", "4x8"
+    tilewright("convert", source, "-o", tmp_path / "cache", *flags)
+    assert_exports_in_bulk(tilewright, tmp_path / "cache", tmp_path / "out", "--against", source)
+
+
+def test_export_of_stacked_mxfp4_experts(tilewright, write_checkpoint, tmp_path):
+    """As in gpt-oss, the decoded matrices are the transposes of the stored ones."""
+    rng = np.random.default_rng(0)
+    blocks = rng.integers(0, 256, (3, 2880, 90, 16), dtype=np.uint8)
+    scales = rng.integers(120, 130, blocks.shape[:-1], dtype=np.uint8)
+    source = write_checkpoint(tmp_path / "m", {"x_blocks": blocks, "x_scales": scales})
+    assert_exports_in_bulk(tilewright, source, tmp_path / "out")
