@@ -174,8 +174,7 @@ tw_status twi_convert_begin(twi_convert_run *run, tw_error *error) {
     return status;
 }
 
-/* Two presets, for one, each read the same weights, and the second should find them in the cache.
- */
+/* False if files share weights, as two presets do. Those should then stay in the page cache. */
 static bool reads_weights_once(const twi_cache_plan *plan) {
     uint64_t wanted = 0, stored = 0;
     for (size_t i = 0; i < plan->file_count; i++) {

@@ -14,8 +14,7 @@ enum {
     TASKS_PER_THREAD = 16,
     STREAMED_TASK_BYTES = 512 << 10,
     /* A task that reads rows and writes columns gathers this much output, so that its writes are
-     * long too. It reads a slice at a time, small enough to be still in the cache when it is used.
-     */
+     * long too. It reads a slice at a time, which is still in the cache when it is used. */
     TRANSPOSING_OUTPUT_BYTES = 12 << 20,
     SLICE_BYTES = 512 << 10,
     TALLEST_TRANSPOSING_TASK = 32768,
@@ -53,8 +52,9 @@ static bool has_costly_rows(const tw_plan *plan) {
     return plan->transposing || plan->target.geometry.padding[TWI_COLUMNS].logical_period < 256;
 }
 
-/* A transposing task has short runs on one side. Those of tiles or codes are longer, or cheaper to
- * read past, than the rows of an array are to write in parts. */
+/* A transposing task either reads or writes parts of rows. When an array is made from tiles or
+ * codes, it is better to read parts: a row of tiles makes a longer run than a row of elements, and
+ * codes are small enough to be read more than once. */
 static bool writes_whole_rows(const tw_plan *plan) {
     const twi_loader *loader = &plan->loaders[plan->region_count ? plan->regions[0].source : 0];
     return plan->streamed && plan->transposing && !plan->target.spec &&

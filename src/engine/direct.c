@@ -45,13 +45,11 @@ static twi_strip_output output_at(const twi_worker *worker, uint8_t *first, size
 static bool tilize(twi_worker *worker, twi_tilize_kernel kernel, const uintptr_t *lines,
                    uint64_t length, uint8_t *first, size_t pitch) {
     const size_t size = worker->plan->carrier_bytes;
-    twi_strip_output tiles = output_at(worker, first, pitch, worker->streaming);
-    for (uint64_t done = 0, count; done < length; done += count * TWI_TILE_SIDE) {
-        count = twi_min((length - done) / TWI_TILE_SIDE, TWI_MOST_STRIP_TILES);
-        if (!kernel((twi_addresses){done * size, lines}, count, tiles)) {
-            return false;
-        }
-        tiles.first += count * pitch;
+    const uint64_t count = length / TWI_TILE_SIDE;
+    if (count > TWI_MOST_STRIP_TILES ||
+        !kernel((twi_addresses){0, lines}, count,
+                output_at(worker, first, pitch, worker->streaming))) {
+        return false;
     }
     if (!worker->plan->transposing) { /* A transpose ticks as it goes, which paces better. */
         twi_tick_for(worker, length * TWI_TILE_SIDE * size);

@@ -73,8 +73,8 @@ static bool rounds_to_bfloat16(const twi_job *job, tw_dtype to) {
 }
 
 /* Unpacking a task's part of a file at once makes the reads long, in whatever order the boxes take
- * the values. A packed destination must see the tiles, to keep them, and a gather has no such part.
- */
+ * the values. Two jobs cannot do it: a packed destination must see the source's groups to keep
+ * their bytes, and a gather may want any part of the file. */
 static bool unpacks_first(const twi_job *job) {
     bool unpacks = job->streamed && job->array;
     for (const twi_box *box = job->boxes; unpacks && box < job->boxes + job->box_count; box++) {

@@ -77,18 +77,18 @@ struct tw_plan {
     uint8_t pad[TWI_WIDEST_ELEMENT], fill[TWI_WIDEST_ELEMENT];
     twi_cast finisher; /* From the carrier to what is stored or quantised. */
     twi_quantise_kernel quantise;
-    /* Direct kernels that do all of the store, for a source in rows and for one in columns. */
+    /* Direct kernels that do all of the store, for a source in rows and in columns, or NULL. */
     twi_tilize_kernel tilize_rows, tilize_columns;
     bool only_moves;   /* Storing converts nothing. */
     bool keeps_groups; /* Block floats may come through unchanged. */
 
     tw_size2d step, block;
     twi_siblings siblings;
-    uint32_t batch_groups;  /* Encoded at a time. */
-    bool is_direct;         /* Its blocks are strips, long enough for the hardware to prefetch. */
-    bool is_large;          /* Its source is unlikely to be in the cache. */
-    bool transposing;       /* The source runs down the destination's columns. */
-    bool writes_whole_rows; /* Though it does, a task is a band of rows, not of columns. */
+    uint32_t batch_groups; /* Encoded at a time. */
+    bool is_direct;   /* A direct kernel reads the sources in place, so blocks are long strips. */
+    bool is_large;    /* The source is unlikely to be in the cache, so prefetching pays. */
+    bool transposing; /* The source runs down the destination's columns. */
+    bool writes_whole_rows; /* It transposes, yet each task is a band of the destination's rows. */
     uint32_t widest_element;
 
     tw_rounding rounding;
@@ -110,7 +110,7 @@ tw_status twi_check_job(const twi_job *job, const tw_shape *whole_shape, tw_dtyp
 /* carrier.c: chooses the carrier and every conversion. */
 void twi_choose_conversions(tw_plan *plan, const twi_job *job);
 
-/* direct.c */
+/* direct.c: sets `tilize_rows` and `tilize_columns`, once the conversions are chosen. */
 void twi_choose_direct_kernels(tw_plan *plan);
 
 /* blocking.c */

@@ -1,5 +1,4 @@
-/* The stages of a task, each under the name of its file. worker.h says how they share its buffers.
- */
+/* The stages of a task, under the names of their files. worker.h says how they share buffers. */
 #ifndef TWI_ENGINE_STAGES_H
 #define TWI_ENGINE_STAGES_H
 
@@ -8,8 +7,8 @@
 /* task.c: fills the task's output. */
 void twi_run_task(twi_worker *worker);
 
-/* read_boxes.c: fills the staging buffer with what the task needs of computed sources, and of
- * plain ones that come through callbacks. */
+/* read_boxes.c: fills the staging buffer with what the task needs of computed sources, of packed
+ * ones that are unpacked first, and of plain ones that come through callbacks. */
 tw_status twi_read_boxes(twi_worker *worker);
 
 /* decode.c: lays the values of a quantised source's runs end to end. */
@@ -24,8 +23,7 @@ tw_status twi_compute_runs(twi_worker *worker, const twi_loader *loader, const t
 void twi_look_ahead(twi_worker *worker, const twi_box_input *box, twi_rect block);
 
 /* load.c */
-/* Points the row table at the source, if the box has all the rectangle's values as they are needed.
- */
+/* Points the row table at the source, if the box has all the rectangle's values as needed. */
 bool twi_point_at_rows(twi_worker *worker, const twi_box_input *box, twi_rect rect,
                        twi_row_table *row_table);
 /* The same for a source that runs down the columns: the address at the top of each. */
@@ -63,6 +61,7 @@ void twi_finish_stores(twi_worker *worker);
 /* direct.c: whole 32x32 tiles, in one kernel. After a false, the rectangle is still to be done. */
 /* Stores the strip of `rect` that begins at row `top`. */
 bool twi_tilize_rows(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect);
+/* `columns` has the address at the top of each, as twi_point_at_columns gives them. */
 bool twi_tilize_columns(twi_worker *worker, const uintptr_t *columns, twi_rect rect);
 /* Both read a physical rectangle of a packed box. The second gives the loader's dtype. */
 bool twi_untilize_to_output(twi_worker *worker, const twi_box_input *box, twi_rect from,

@@ -20,8 +20,8 @@
  *     columns    lines of a packed source, before they   the destination's old tiles, for a change
  *                are transposed or thinned               in place
  *     batch[0]   groups decoded from a packed source     groups gathered for a cast
- *     batch[1]   unused                                  finished bytes, on their way past the
- * cache pad_row    a row of the pad value, filled once for the task and then read only
+ *     batch[1]   unused                                  finished bytes, to go past the cache
+ *     pad_row    a row of the pad value, filled once     the same, read only
  *
  * So a new stage may borrow any buffer but those two, provided that it holds nothing there across a
  * call to another stage. */
@@ -92,7 +92,7 @@ typedef struct twi_group_table {
     uintptr_t data[TWI_BATCH_GROUPS], exponents[TWI_BATCH_GROUPS];
 } twi_group_table;
 
-/* Lives on the stack, and is too large to clear: twi_run_task sets what needs it. */
+/* Lives on the stack, and is too large to clear: run.c and twi_run_task set what needs it. */
 typedef struct twi_worker {
     const tw_plan *plan;
     const twi_input *inputs;
@@ -109,7 +109,8 @@ typedef struct twi_worker {
     bool streaming;      /* The output bypasses the cache. */
     bool streams_groups; /* It also needs no conversion, and groups are aligned in it. */
     bool has_pad_row;
-    bool prefetches_itself; /* The kernel of the last block did, so the next needs no help. */
+    /* The last block went to a kernel that prefetches, so the next needs no twi_look_ahead. */
+    bool prefetches_itself;
 
     twi_prefetch ahead;
     uintptr_t streams[TWI_MAX_STREAMS];

@@ -17,11 +17,11 @@ void twi_checksum_free(twi_checksum *checksum);
  * memory, or that begin or end within one of XXH3's 64-byte stripes. */
 tw_status twi_checksum_offer(twi_checksum *checksum, uint64_t offset, const void *data,
                              size_t bytes, tw_error *error);
-/* Reads whatever was not taken from the file. */
+/* Reads from the file whatever was not taken. Here and below, `progress` may be NULL. */
 tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
                               const tw_progress *progress, uint64_t *value, tw_error *error);
 
-/* In both, `progress` may be NULL. `read` is twi_file_read or twi_file_read_once. */
+/* `read` is twi_file_read or twi_file_read_once. */
 tw_status twi_checksum_file(tw_context *context, const twi_file *file, twi_read read,
                             const tw_progress *progress, uint64_t *value, tw_error *error);
 

@@ -103,13 +103,14 @@ typedef void (*twi_stream_kernel)(const uint8_t *in, uint8_t *out, size_t lines,
 
 /* The direct kernels turn 32 rows into a strip of 32x32 tiles, or back, in one call and with host
  * rounding. They are a shortcut, with no scalar form: each must give what the kernels above give
- * together. One that meets a block float's most extreme exponents, or another rounding mode than
- * the default, returns false, and leaves its output undefined. */
+ * together. One may decline a strip that has a block float's most extreme exponents, or any strip
+ * if the floating-point rounding mode is not the default. It then returns false, and may have
+ * written any of its output. */
 enum { TWI_MOST_STRIP_TILES = 256 };
 
 typedef enum twi_strip_mode {
     TWI_IN_CACHE,      /* Both sides are small, and nothing is prefetched. */
-    TWI_THROUGH_CACHE, /* They are large. */
+    TWI_THROUGH_CACHE, /* They are large, so the lines of the output are prefetched. */
     TWI_PAST_CACHE     /* They are large, and each tile or row of the output begins a cache line. */
 } twi_strip_mode;
 

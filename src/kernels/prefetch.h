@@ -1,8 +1,9 @@
 /* Fetching the next block of the source while kernels work on this one.
  *
- * Tiles read 32 rows at once, which defeats the hardware's prefetchers. So the engine lists the
- * next block's bytes as streams, and kernels tick as they work. Ticks pace the requests: a burst
- * would stall the core, while an even flow hides memory behind the arithmetic. */
+ * The general kernels read 32 rows at once, which defeats the hardware's prefetchers. So the engine
+ * lists the next block's bytes as streams, and those kernels tick as they work. Ticks pace the
+ * requests: a burst would stall the core, while an even flow hides memory behind the arithmetic.
+ * The direct kernels do not tick, since they read few enough rows at once. */
 #ifndef TWI_KERNELS_PREFETCH_H
 #define TWI_KERNELS_PREFETCH_H
 

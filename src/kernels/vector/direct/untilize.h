@@ -2,7 +2,7 @@
  *
  * They take a few tiles at a time, and write each row's part of those in one run: shorter runs are
  * several times slower where the pitch is a power of two. That order hides from the hardware that
- * the tiles lie end to end, so these are the only direct kernels that prefetch. */
+ * the tiles lie end to end, so these are the only direct kernels that prefetch their source. */
 #ifndef TWI_KERNELS_VECTOR_DIRECT_UNTILIZE_H
 #define TWI_KERNELS_VECTOR_DIRECT_UNTILIZE_H
 
@@ -42,8 +42,7 @@ TWI_INLINE void move_row(const uint8_t *in, tw_dtype dtype, uint8_t *out, twi_st
     put(out, row, count, mode, RUN_BYTES);
 }
 
-/* What each group's codes are to be multiplied by. False if some value may not be a normal number.
- */
+/* Gives the factor for each group's codes. False if some value may not be a normal number. */
 TWI_INLINE bool load_scales(const uint8_t *exponents, float scales[TILE_GROUPS]) {
     u8v extreme = {0};
     UNROLLED for (size_t i = 0; i < TILE_GROUPS; i += VECTOR_BYTES) {
