@@ -112,7 +112,8 @@ static bool keep_sums(twi_checksum *checksum, uint64_t offset, size_t bytes,
     const uint64_t index = offset / SEGMENT_BYTES;
     segment **home = &checksum->segments[index];
     if (!*home) {
-        if (checksum->waiting == MOST_WAITING_SEGMENTS) {
+        /* The next in order will not have to wait. */
+        if (checksum->waiting >= MOST_WAITING_SEGMENTS && index != checksum->chained) {
             return true;
         }
         *home = new_segment(checksum, index);
