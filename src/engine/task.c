@@ -171,7 +171,7 @@ static bool store_tensor_rect(twi_worker *worker, const twi_box_input *box, twi_
         return true;
     }
     if (twi_untilize_to_output(worker, box, from, rect)) {
-        worker->prefetches_itself = true;
+        worker->prefetches_itself = rect.height == plan->block.height;
         return true;
     }
     if (!box->loader->verbatim || plan->keeps_groups) {
@@ -281,7 +281,9 @@ static twi_rect leading_part(const twi_worker *worker, const candidates *boxes, 
     const tw_plan *plan = worker->plan;
     const twi_region *region = candidate(worker, boxes, boxes->count - 1).region;
     const uint64_t columns = covered_count(worker, region, TWI_COLUMNS, block);
-    block.width = columns < block.width ? twi_round_down(columns, plan->step.width) : columns;
+    const bool is_ragged =
+        columns < block.width || (columns > plan->step.width && columns % TWI_TILE_SIDE != 0);
+    block.width = is_ragged ? twi_round_down(columns, plan->step.width) : columns;
     twi_walk rows = twi_walk_rect(worker, region, TWI_ROWS, block);
     twi_span first;
     if (plan->transposing && plan->is_direct && twi_walk_next(&rows, &first)) {
