@@ -9,8 +9,8 @@
 #include "kernels/vector/direct/lines.h"
 
 enum {
-    RUN_BYTES = 512,
-    MOST_RUN_TILES = RUN_BYTES / (TWI_TILE_SIDE * sizeof(uint16_t)),
+    RUN_TILES = 8, /* Or pairs of tiles, where it takes two to fill a line. */
+    BYTES_AHEAD = RUN_TILES * TWI_CACHE_LINE,
     /* From this shared exponent up, no code stands for a subnormal. */
     LEAST_NORMAL_EXPONENT = TWI_BFP8_BITS
 };
@@ -39,7 +39,7 @@ TWI_INLINE void move_row(const uint8_t *in, tw_dtype dtype, uint8_t *out, twi_st
             row[i] = load_lanes((twi_addresses){(uintptr_t)in, lanes}, 0);
         }
     }
-    put(out, row, count, mode, RUN_BYTES);
+    put(out, row, count, mode, BYTES_AHEAD);
 }
 
 /* Gives the factor for each group's codes. False if some value may not be a normal number. */
@@ -95,35 +95,32 @@ TWI_INLINE void dequantise_row(const uint8_t *codes, const float *scales, tw_dty
                                             : narrow((u32v_pair){pair.low >> 16, pair.high >> 16}));
         }
     }
-    put(out, row, to == TW_FLOAT32 ? ROW_VECTORS : LINE_VECTORS, mode, RUN_BYTES);
+    put(out, row, to == TW_FLOAT32 ? ROW_VECTORS : LINE_VECTORS, mode, BYTES_AHEAD);
 }
 
 TWI_INLINE bool untilize_run(const uint8_t *tiles, size_t count, twi_strip_output rows,
                              twi_strip_mode mode, tw_dtype from, tw_dtype to) {
     const size_t tile_bytes = group_offset(TILE_GROUPS, from);
     const size_t row_bytes = 2 * group_bytes_of(to);
-    /* Two streams get more from memory, which is what limits a plain move. */
-    const size_t streams = is_block_float(from) ? 1 : 2;
-    const size_t stream_bytes = RUN_BYTES / row_bytes * tile_bytes / streams;
-    const size_t fetched = stream_bytes / TWI_TILE_SIDE;
-    float scales[MOST_RUN_TILES][TILE_GROUPS];
+    const size_t step = row_bytes < TWI_CACHE_LINE ? 2 : 1;
+    const size_t share =
+        step * tile_bytes / TWI_TILE_SIDE; /* What each row fetches of the next run. */
+    float scales[RUN_TILES][TILE_GROUPS];
     for (size_t i = 0; is_block_float(from) && i < count; i++) {
         if (!load_scales(tiles + i * tile_bytes, scales[i])) {
             return false;
         }
     }
     uintptr_t ahead = (uintptr_t)tiles + count * tile_bytes;
-    for (size_t row = 0; row < TWI_TILE_SIDE; row++, rows.first += rows.pitch, ahead += fetched) {
-        if (mode != TWI_IN_CACHE) {
-            UNROLLED for (size_t at = 0; at < fetched; at += TWI_CACHE_LINE) {
-                UNROLLED for (size_t stream = 0; stream < streams; stream++) {
-                    __builtin_prefetch((const void *)(ahead + stream * stream_bytes + at), 0, 2);
-                }
-            }
-        }
+    for (size_t row = 0; row < TWI_TILE_SIDE; row++, rows.first += rows.pitch, ahead += share) {
         const size_t group = group_index(row, 0);
         const uint8_t *in = tiles + group_offset(group, from);
-        for (size_t i = 0; i < count; i += row_bytes < TWI_CACHE_LINE ? 2 : 1) {
+        for (size_t i = 0; i < count; i += step) {
+            if (mode != TWI_IN_CACHE) {
+                UNROLLED for (size_t at = 0; at < share; at += TWI_CACHE_LINE) {
+                    __builtin_prefetch((const void *)(ahead + i * tile_bytes + at), 0, 2);
+                }
+            }
             if (is_block_float(from)) {
                 dequantise_row(in + i * tile_bytes, scales[i] + group, from, to,
                                rows.first + i * row_bytes, mode);
@@ -138,9 +135,9 @@ TWI_INLINE bool untilize_run(const uint8_t *tiles, size_t count, twi_strip_outpu
 TWI_INLINE bool untilize(const uint8_t *tiles, size_t count, twi_strip_output rows,
                          twi_strip_mode mode, tw_dtype from, tw_dtype to) {
     const size_t row_bytes = 2 * group_bytes_of(to);
-    const size_t run = RUN_BYTES / row_bytes;
+    const size_t run = row_bytes < TWI_CACHE_LINE ? 2 * RUN_TILES : RUN_TILES;
     bool is_done = count * row_bytes % TWI_CACHE_LINE == 0;
-    for (size_t first = 0; is_done && first < count; first += run, rows.first += RUN_BYTES) {
+    for (size_t first = 0; is_done && first < count; first += run, rows.first += run * row_bytes) {
         is_done = untilize_run(tiles + first * group_offset(TILE_GROUPS, from),
                                count - first < run ? count - first : run, rows, mode, from, to);
     }
