@@ -120,11 +120,15 @@ class Benchmark:
     def read_back(self) -> None:
         verify = self.time("verify", self.cache, "verify", self.cache)
         verify.dd.append(dd_reading(self.cache, "iflag=direct"))
-        flags = "--against", self.model, "-o", self.exported
-        export = self.time("export", self.cache, "export", self.cache, *flags)
-        size = bytes_in(self.exported)
-        remove(self.exported)
-        export.dd.append(verify.dd[-1] + dd_writing(self.scratch, size))
+        dd = verify.dd[-1] + dd_writing(self.scratch, bytes_in(self.model))
+        # This model fits one shard of the default size, where any larger one has several.
+        for title, shards in (
+            ("export, one shard", []),
+            ("export, two shards", ["--shard-size", "2GB"]),
+        ):
+            flags = "--against", str(self.model), "-o", str(self.exported), *shards
+            self.time(title, self.cache, "export", self.cache, *flags).dd.append(dd)
+            remove(self.exported)
 
     def round(self) -> None:
         for recipe, (_, mesh) in self.recipes.items():

@@ -13,6 +13,7 @@ enum {
     LARGEST_TASK_BYTES = 16 << 20,
     TASKS_PER_THREAD = 16,
     STREAMED_TASK_BYTES = 512 << 10,
+    SIBLINGS_TASK_BYTES = 4 << 20,
     /* A task that reads rows and writes columns gathers this much output, so that its writes are
      * long too. It reads a slice at a time, which is still in the cache when it is used. */
     TRANSPOSING_OUTPUT_BYTES = 12 << 20,
@@ -205,8 +206,9 @@ tw_size2d twi_task_size(const tw_plan *plan, uint32_t threads) {
         return transposing_task_size(plan);
     }
     const tw_size2d block = plan->block;
-    /* What was read or decoded should still be in the cache when it is used. */
-    uint64_t bytes = STREAMED_TASK_BYTES / twi_min(plan->siblings.count, 4);
+    /* What was read or decoded should still be in the cache when it is used. Each sibling's part is
+     * one write, though, and those should be as long as they are for one chip. */
+    uint64_t bytes = twi_min(STREAMED_TASK_BYTES, SIBLINGS_TASK_BYTES / plan->siblings.count);
     if (!plan->stages) {
         const uint64_t total = whole.height * whole.width * plan->target.piece_count;
         bytes = total / ((uint64_t)threads * TASKS_PER_THREAD) * plan->widest_element;
