@@ -115,6 +115,7 @@ tw_status twi_new_file_create(const char *path, uint64_t bytes, twi_new_file *fi
                               tw_error *error) {
     file->file = (twi_file){0};
     file->no_sync = file->has_temporary_name = false;
+    file->writing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     atomic_init(&file->bytes_written, 0);
     struct stat replaced;
     TWI_TRY(twi_check_target(path, &replaced, error));
@@ -156,7 +157,12 @@ tw_status twi_write_at(const twi_file *file, uint64_t offset, const void *data, 
 tw_status twi_new_file_write(void *user, uint64_t offset, const void *data, size_t bytes,
                              tw_error *error) {
     twi_new_file *file = user;
-    TWI_TRY(twi_write_at(&file->file, offset, data, bytes, error));
+    /* The system lets one thread write a file at a time. The others would spin there, and here they
+     * sleep. */
+    pthread_mutex_lock(&file->writing);
+    const tw_status status = twi_write_at(&file->file, offset, data, bytes, error);
+    pthread_mutex_unlock(&file->writing);
+    TWI_TRY(status);
     const uint64_t before = atomic_fetch_add(&file->bytes_written, bytes);
     if (!file->no_sync && before % BYTES_BETWEEN_FLUSHES + bytes >= BYTES_BETWEEN_FLUSHES) {
         twi_start_flush(&file->file);

@@ -8,12 +8,14 @@
 #include "io/file.h"
 #include "io/temporary.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 typedef struct twi_new_file {
     twi_file file; /* Has the final path. twi_file_read reads back what was written. */
     bool no_sync;  /* Set it after twi_new_file_create, and nothing is flushed. */
     bool has_temporary_name;
+    pthread_mutex_t writing;
     atomic_uint_fast64_t bytes_written;
     char temporary[TWI_PATH_BYTES];
 } twi_new_file;

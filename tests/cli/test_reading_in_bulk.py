@@ -78,3 +78,16 @@ def test_export_of_stacked_mxfp4_experts(tilewright, write_checkpoint, tmp_path)
     scales = rng.integers(120, 130, blocks.shape[:-1], dtype=np.uint8)
     source = write_checkpoint(tmp_path / "m", {"x_blocks": blocks, "x_scales": scales})
     assert_exports_in_bulk(tilewright, source, tmp_path / "out")
+
+
+@pytest.mark.parametrize("dim", [0, 1], ids=["rows", "columns"])
+def test_every_other_row_or_column(tilewright, write_checkpoint, tmp_path, dim):
+    values = np.ones((COLUMNS, 1024) if dim == 0 else (ROWS, COLUMNS), ml_dtypes.bfloat16)
+    source = write_checkpoint(tmp_path / "m", {"m.weight": values})
+    steps = [{"slice": {"dim": dim, "groups": COLUMNS // 2, "begin": 1, "end": 2}}]
+    rule = {"tensor": "m.weight", "steps": steps, "dtype": "bfloat8_b", "mapper": {"dim": dim}}
+    flags = "--recipe", write_recipe(tmp_path, rule), "--mesh", "1x8", "--quiet"
+    command = tilewright.line("convert", source, "-o", tmp_path / "cache", *flags)
+    work = work_of(command)
+    assert work["rchar"] < 1.2 * values.nbytes
+    assert work["syscr"] < values.nbytes / 32768
