@@ -4,25 +4,6 @@
 #include "engine/stages.h"
 #include "engine/tile.h"
 
-enum { READ_AHEAD_BYTES = 256 << 10 };
-
-const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
-                                size_t bytes) {
-    if (box->data) {
-        return box->data + offset;
-    }
-    const twi_source *source = &box->loader->source;
-    const twi_read_ahead *ahead = &worker->buffers->read_aheads[TWI_AHEAD_DATA];
-    const uint64_t start = source->start + offset;
-    /* Reading ahead pays only while the reads come in order. Unpacking asks for all that it needs.
-     */
-    const bool is_in_order = start >= ahead->start && start <= ahead->end &&
-                             !(box->loader->packed && twi_is_tiled(source->spec));
-    return twi_read_input(
-        worker, TWI_AHEAD_DATA, source->input, start, bytes,
-        is_in_order ? twi_min(twi_round_down(READ_AHEAD_BYTES, bytes), source->bytes - offset) : 0);
-}
-
 /* The run of tiles that holds some columns of a row. */
 static const uint8_t *tiles_under(twi_worker *worker, const twi_box_input *box, uint64_t row,
                                   uint64_t left, uint64_t width) {

@@ -36,9 +36,6 @@ bool twi_find_in_tensor(const twi_worker *worker, const twi_box_input *box, twi_
 void twi_load(twi_worker *worker, const twi_box_input *box, twi_rect step);
 
 /* read_tensor.c */
-/* Bytes of a packed source, valid until the next call. NULL after a failure. */
-const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
-                                size_t bytes);
 /* Reads a physical rectangle in the loader's dtype. */
 void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
                        size_t pitch);
@@ -52,7 +49,6 @@ void twi_read_lines(twi_worker *worker, const twi_box_input *box, twi_span start
                     uint8_t *out, size_t pitch);
 
 /* store.c */
-uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column);
 /* Writes finished bytes, of the row of tiles that holds `row`. */
 void twi_emit(twi_worker *worker, uint64_t row, uint8_t *out, const uint8_t *bytes, size_t count);
 void twi_store(twi_worker *worker, const twi_row_table *row_table, twi_rect rect);

@@ -5,13 +5,6 @@
 
 #include <string.h>
 
-uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column) {
-    const twi_target *target = &worker->plan->target;
-    const uint64_t strip = (row - worker->task.top) >> __builtin_ctz(target->tile.height);
-    const uint64_t tile = (column - worker->task.left) >> __builtin_ctz(target->tile.width);
-    return worker->out + strip * worker->out_pitch + tile * target->tile_bytes;
-}
-
 static void release(twi_writer *writer) {
     if (writer->held > 0) {
         memcpy(writer->next - writer->held, writer->line, writer->held);

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { READ_AHEAD_BYTES = 256 << 10 };
+
 bool twi_buffer_reserve(const tw_plan *plan, twi_buffer *buffer, size_t bytes) {
     if (bytes <= buffer->capacity) {
         return true;
@@ -61,6 +63,30 @@ const uint8_t *twi_read_input(twi_worker *worker, twi_read_ahead_kind kind, uint
     }
     ahead->end += bytes;
     return ahead->buffer.data;
+}
+
+const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
+                                size_t bytes) {
+    if (box->data) {
+        return box->data + offset;
+    }
+    const twi_source *source = &box->loader->source;
+    const twi_read_ahead *ahead = &worker->buffers->read_aheads[TWI_AHEAD_DATA];
+    const uint64_t start = source->start + offset;
+    /* Reading ahead pays only while the reads come in order. Unpacking asks for all that it needs.
+     */
+    const bool is_in_order = start >= ahead->start && start <= ahead->end &&
+                             !(box->loader->packed && twi_is_tiled(source->spec));
+    return twi_read_input(
+        worker, TWI_AHEAD_DATA, source->input, start, bytes,
+        is_in_order ? twi_min(twi_round_down(READ_AHEAD_BYTES, bytes), source->bytes - offset) : 0);
+}
+
+uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column) {
+    const twi_target *target = &worker->plan->target;
+    const uint64_t strip = (row - worker->task.top) >> __builtin_ctz(target->tile.height);
+    const uint64_t tile = (column - worker->task.left) >> __builtin_ctz(target->tile.width);
+    return worker->out + strip * worker->out_pitch + tile * target->tile_bytes;
 }
 
 uint64_t twi_run_offset(const twi_runs *runs, uint64_t index) {

@@ -154,6 +154,10 @@ bool twi_may_touch(const twi_worker *worker, const twi_region *region, twi_rect 
  * it has to read, it reads `wanted` bytes where that is more, and the input must have them. */
 const uint8_t *twi_read_input(twi_worker *worker, twi_read_ahead_kind kind, uint32_t input,
                               uint64_t start, size_t bytes, size_t wanted);
+/* Bytes of a packed source, valid until the next call. NULL after a failure. */
+const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
+                                size_t bytes);
+uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column);
 uint64_t twi_run_offset(const twi_runs *runs, uint64_t index);
 /* The offset up to which it pays to read, from the start of this run. */
 uint64_t twi_reading_end(const twi_runs *runs, uint64_t index);

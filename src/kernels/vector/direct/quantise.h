@@ -17,6 +17,10 @@ typedef struct quantiser {
     tw_dtype from, held, to; /* `held` is what the source is cast to first, or the same. */
 } quantiser;
 
+TWI_INLINE quantiser quantiser_for(tw_dtype from, tw_dtype to, bool via_bfloat16) {
+    return (quantiser){from, via_bfloat16 ? TW_BFLOAT16 : from, to};
+}
+
 typedef struct lane_values {
     u8v parts[4];
 } lane_values;
@@ -302,9 +306,8 @@ TWI_INLINE bool quantise_strip(twi_addresses rows, size_t count, twi_strip_outpu
 #define DEFINE_QUANTISING_TILIZE(WAY, ROUNDING, FROM, TO)                                          \
     static bool tilize_##WAY##_##ROUNDING##_##FROM##_##TO(twi_addresses rows, size_t count,        \
                                                           twi_strip_output tiles) {                \
-        const tw_dtype held = TWI_##ROUNDING == TWI_ONCE ? TW_##FROM : TW_BFLOAT16;                \
-        return quantise_strip(rows, count, tiles, (quantiser){TW_##FROM, held, TW_##TO},           \
-                              TWI_##WAY);                                                          \
+        return quantise_strip(rows, count, tiles,                                                  \
+                              quantiser_for(TW_##FROM, TW_##TO, TWI_##ROUNDING), TWI_##WAY);       \
     }
 
 EACH_QUANTISING_TILIZE(DEFINE_QUANTISING_TILIZE)
