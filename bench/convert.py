@@ -124,7 +124,7 @@ class Benchmark:
         # This model fits one shard of the default size, where any larger one has several.
         for title, shards in (
             ("export, one shard", []),
-            ("export, two shards", ["--shard-size", "2GB"]),
+            ("export, two shards", ["--shard-size", "2000000000"]),
         ):
             flags = "--against", str(self.model), "-o", str(self.exported), *shards
             self.time(title, self.cache, "export", self.cache, *flags).dd.append(dd)
