@@ -3,7 +3,7 @@
 #define TWI_COMPARE_ACCURACY_H
 
 #include "base/dtype.h"
-#include "cache/cache_plan.h"
+#include "cache/plan/cache_plan.h"
 #include "compare/statistics.h"
 
 /* What one file would lose in one dtype. */

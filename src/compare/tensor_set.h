@@ -2,7 +2,7 @@
 #ifndef TWI_COMPARE_TENSOR_SET_H
 #define TWI_COMPARE_TENSOR_SET_H
 
-#include "cache/held_group.h"
+#include "cache/replay/held_group.h"
 #include "tensor/chunks.h"
 
 typedef struct twi_set_entry {

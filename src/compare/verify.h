@@ -3,8 +3,8 @@
 #define TWI_COMPARE_VERIFY_H
 
 #include "cache/batch.h"
-#include "cache/mixture.h"
-#include "cache/replay.h"
+#include "cache/manifest/mixture.h"
+#include "cache/replay/replay.h"
 #include "io/tree.h"
 
 typedef enum twi_problem {

@@ -3,7 +3,7 @@
 #define TWI_EXPORT_EXPORT_H
 
 #include "cache/batch.h"
-#include "cache/held_group.h"
+#include "cache/replay/held_group.h"
 #include "formats/checkpoint/model.h"
 #include "tilewright/export.h"
 
