@@ -2,19 +2,23 @@
 
 #include <string.h>
 
+int cli_read_settings(const cli_call *call, const char **settings) {
+    *settings = cli_value(call, "set");
+    if (*settings && !strchr(*settings, '=')) {
+        return cli_usage(call, "--set takes NAME=VALUE, not \"%s\"", *settings);
+    }
+    return CLI_OK;
+}
+
 int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
     tw_shape mesh = {0};
-    uint64_t threads = 0;
     CLI_TRY(cli_shape(call, "mesh", &mesh));
-    CLI_TRY(cli_number(call, "threads", 1, TW_MAX_THREADS, &threads));
     if (cli_flag(call, "mesh") && (mesh.rank != 2 || mesh.dims[0] == 0 || mesh.dims[1] == 0)) {
         return cli_usage(call, "--mesh takes rows and columns, as in 1x8, not \"%s\"",
                          cli_value(call, "mesh"));
     }
-    const char *settings = cli_value(call, "set");
-    if (settings && !strchr(settings, '=')) {
-        return cli_usage(call, "--set takes NAME=VALUE, not \"%s\"", settings);
-    }
+    const char *settings;
+    CLI_TRY(cli_read_settings(call, &settings));
     const char *chip = cli_value(call, "chip");
     if (cli_flag(call, "mesh-device") && (chip || cli_flag(call, "mesh"))) {
         return cli_usage(call, "--mesh-device gives the chip and the mesh, so leave out --%s",
@@ -31,7 +35,7 @@ int cli_read_recipe(const cli_call *call, cli_recipe *recipe) {
                                            .rounding = (tw_rounding)cli_choice(call, "rounding"),
                                            .chip = chip ? &recipe->chip : NULL,
                                            .mesh = {mesh.dims[0], mesh.dims[1]},
-                                           .threads = (uint32_t)threads,
+                                           .threads = call->threads,
                                            .via_bfloat16 = cli_flag(call, "via-bfloat16"),
                                            .round_once = cli_flag(call, "round-once"),
                                            .raw = cli_flag(call, "raw"),
@@ -78,10 +82,15 @@ int cli_print_report(const cli_call *call, tw_cache_report *report) {
         fputs(tw_cache_report_text(report), stdout);
     }
     fflush(stdout);
-    for (const char *line = tw_cache_report_warnings(report); *line;
-         line = strchr(line, '\n') + 1) {
-        cli_warn("%.*s", (int)strcspn(line, "\n"), line);
-    }
+    cli_warn_of_each_line(tw_cache_report_warnings(report));
     tw_cache_report_free(report);
     return passed ? CLI_OK : CLI_FAILED;
+}
+
+int cli_print_timed_report(const cli_call *call, tw_cache_report *report, double seconds) {
+    CLI_TRY(cli_print_report(call, report));
+    if (!cli_flag(call, "dry-run")) {
+        cli_note(call, "Done in %.2f s.", seconds);
+    }
+    return CLI_OK;
 }

@@ -1,5 +1,6 @@
 /* What the commands share. To add one, write commands/NAME.c with a `const cli_command
- * cli_NAME_command`. Its table drives the parser, --help, the man page and the completions. */
+ * cli_NAME_command`. Its table drives the parser, --help, the man page, the completions and
+ * docs/reference/commands.md. The keys of its JSON go in manual/json_keys.c. */
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
@@ -24,8 +25,8 @@ enum { CLI_OK = 0, CLI_FAILED = 1, CLI_USAGE = 2 };
 typedef struct cli_option {
     const char *name;  /* Without the dashes. NULL ends a table. */
     const char *value; /* Such as "DIR". NULL for a flag. "host|device" allows only those words. */
-    const char *help;
-    char letter; /* The short form, or 0. */
+    const char *help;  /* Full sentences. */
+    char letter;       /* The short form, or 0. */
     bool required;
     bool repeatable; /* Its values are joined with commas. A command may have one such option. */
 } cli_option;
@@ -33,19 +34,21 @@ typedef struct cli_option {
 /* Options that mean the same wherever they appear. --threads sizes the call's context, and --quiet
  * silences progress and notes. */
 /* clang-format off */
-#define CLI_OPTION_JSON {.name = "json", .help = "Print the result as JSON"}
-#define CLI_OPTION_QUIET {.name = "quiet", .letter = 'q', .help = "Print no progress or summary"}
+#define CLI_OPTION_JSON \
+    {.name = "json", .help = "Print the result as JSON."}
+#define CLI_OPTION_QUIET \
+    {.name = "quiet", .letter = 'q', \
+     .help = "Print no progress and no summary. Warnings and errors still appear."}
 #define CLI_OPTION_NO_SYNC \
-    {.name = "no-sync", .help = "Do not wait for the disk: a power cut may then damage the output"}
+    {.name = "no-sync", \
+     .help = "Do not wait for the output to reach the disk. A power cut may then damage it."}
 #define CLI_OPTION_THREADS \
-    {.name = "threads", .value = "N", .help = "Use N threads (default: one for each usable CPU)"}
+    {.name = "threads", .value = "N", \
+     .help = "Use N threads. The default is one for each usable CPU."}
 #define CLI_OPTION_ROUNDING \
     {.name = "rounding", .value = "host|device", \
-     .help = "Round as ttnn.from_torch does (the default), or as a card's typecast"}
-#define CLI_OPTION_VIA_BFLOAT16 \
-    {.name = "via-bfloat16", \
-     .help = "Round to bfloat16 on the way to a block float, as the current TT-NN does for a " \
-             "sharded tensor and for float16, float64, int16 and int64 data"}
+     .help = "Round as ttnn.from_torch does on the host, which is the default, or as a " \
+             "device's typecast does."}
 /* clang-format on */
 
 typedef struct cli_call cli_call;
@@ -55,7 +58,8 @@ typedef struct cli_command {
     const char *summary;  /* One line, with no full stop. */
     const char *operands; /* As in the usage line: "SRC", "A B" or "[SPEC]". */
     int min_operands, max_operands;
-    const char *description; /* Wrapped when shown. Newlines are kept. */
+    const char *description; /* Wrapped when shown. A newline starts a paragraph. */
+    const char *failure;     /* A sentence on when the exit status is 1. */
     const char *examples;    /* Whole command lines, each ending in a newline. May be NULL. */
     const cli_option *options;
     int (*run)(const cli_call *call);
@@ -69,6 +73,7 @@ enum { CLI_MAX_OPTIONS = 48, CLI_MAX_OPERANDS = 8, CLI_MAX_JOINED = 4096 };
 struct cli_call {
     const cli_command *command;
     tw_context *context;
+    uint32_t threads;                       /* From --threads, or 0. */
     const char *operands[CLI_MAX_OPERANDS]; /* NULL past the last. */
     int operand_count;
     const char *values[CLI_MAX_OPTIONS];
@@ -93,6 +98,8 @@ bool cli_scan_number(const char **text, uint64_t *number);
 bool cli_parse_shape(const char *text, tw_shape *shape);
 
 /* help.c */
+/* Prints "tilewright NAME", its operands and its required options, and does not end the line. */
+void cli_print_synopsis(const cli_command *command);
 void cli_print_overview(FILE *stream);
 void cli_print_help(const cli_command *command);
 
@@ -117,8 +124,7 @@ int cli_fail(const tw_error *error);                                        /* C
 int cli_error(const char *format, ...) CLI_PRINTF(1);                       /* CLI_FAILED */
 int cli_usage(const cli_call *call, const char *format, ...) CLI_PRINTF(2); /* CLI_USAGE */
 void cli_warn(const char *format, ...) CLI_PRINTF(1);
-/* A warning for each line of a text, which is then freed. */
-void cli_warn_of_each_line(tw_text *lines);
+void cli_warn_of_each_line(const char *lines);
 /* A summary or a remark, unless --quiet was given. */
 void cli_note(const cli_call *call, const char *format, ...) CLI_PRINTF(2);
 /* A line on standard output. */

@@ -12,7 +12,8 @@ static void print_wrapped(const char *text, int indent) {
         const int spaces = (int)strspn(text, " ");
         const int length = spaces + (int)strcspn(text + spaces, " \n");
         if (*text == '\n' || (column > indent && column + length > LINE_WIDTH)) {
-            printf("\n%*s", indent, "");
+            /* A newline starts a paragraph. */
+            printf("%s\n%*s", *text == '\n' ? "\n" : "", indent, "");
             column = indent;
             text += *text == '\n' ? 1 : spaces;
         } else {
@@ -37,11 +38,8 @@ static void print_option(const cli_option *option) {
     print_wrapped(option->help, HELP_COLUMN);
 }
 
-static void print_usage_line(const cli_command *command) {
-    printf("Usage: tilewright %s", command->name);
-    if (command->operands && *command->operands) {
-        printf(" %s", command->operands);
-    }
+void cli_print_synopsis(const cli_command *command) {
+    printf("tilewright %s %s", command->name, command->operands);
     for (const cli_option *option = command->options; option && option->name; option++) {
         if (option->required && option->letter) {
             printf(" -%c %s", option->letter, option->value);
@@ -49,17 +47,21 @@ static void print_usage_line(const cli_command *command) {
             printf(" --%s %s", option->name, option->value);
         }
     }
-    printf(" [options]\n\n");
+    printf(" [options]");
 }
 
 void cli_print_help(const cli_command *command) {
-    print_usage_line(command);
-    print_wrapped(command->description ? command->description : command->summary, 0);
+    printf("Usage: ");
+    cli_print_synopsis(command);
+    printf("\n\n");
+    print_wrapped(command->description, 0);
+    putchar('\n');
+    print_wrapped(command->failure, 0);
     printf("\nOptions:\n");
     for (const cli_option *option = command->options; option && option->name; option++) {
         print_option(option);
     }
-    print_option(&(cli_option){.name = "help", .letter = 'h', .help = "Show this help"});
+    print_option(&(cli_option){.name = "help", .letter = 'h', .help = "Show this help."});
     if (command->examples) {
         printf("\nExamples:\n");
     }
@@ -72,13 +74,15 @@ void cli_print_help(const cli_command *command) {
 
 void cli_print_overview(FILE *stream) {
     fputs("Usage: tilewright COMMAND [options]\n\n"
-          "TT-NN's tensor layouts and weight caches, with no card.\n\nCommands:\n",
+          "Tilewright makes and checks TT-NN's weight caches, and explains its tensor\n"
+          "layouts. It needs no card.\n\nCommands:\n",
           stream);
     for (const cli_command *const *command = cli_commands; *command; command++) {
         fprintf(stream, "  %-10s%s\n", (*command)->name, (*command)->summary);
     }
-    fputs("\n'tilewright COMMAND --help' describes a command; --version prints the version.\n"
-          "The exit status is 0, 1 for bad data or a failed check, or 2 for a bad command\n"
-          "line. TILEWRIGHT_ISA=scalar|avx2|avx512|neon caps the instruction set.\n",
+    fputs("\n'tilewright COMMAND --help' describes a command, and 'tilewright --version'\n"
+          "prints the version. The exit status is 0 on success, 1 for bad data or a failed\n"
+          "check, and 2 for a malformed command line. Set TILEWRIGHT_ISA to scalar, avx2,\n"
+          "avx512 or neon to cap the instruction set.\n",
           stream);
 }

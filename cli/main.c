@@ -28,9 +28,9 @@ static int run_command(const cli_command *command, char *const *arguments) {
     CLI_TRY(cli_protect_inputs(&call));
     uint64_t threads = 0;
     CLI_TRY(cli_number(&call, "threads", 1, TW_MAX_THREADS, &threads));
-    const tw_context_options options = {.size = sizeof options,
-                                        .threads = (uint32_t)threads,
-                                        .no_sync = cli_flag(&call, "no-sync")};
+    call.threads = (uint32_t)threads;
+    const tw_context_options options = {
+        .size = sizeof options, .threads = call.threads, .no_sync = cli_flag(&call, "no-sync")};
     tw_error error;
     if (tw_context_create(&options, &call.context, &error) != TW_OK) {
         return cli_fail(&error);

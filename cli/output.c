@@ -45,13 +45,12 @@ void cli_warn(const char *format, ...) {
     PRINT_ESCAPED(stderr, "tilewright: warning: ", format);
 }
 
-void cli_warn_of_each_line(tw_text *lines) {
-    for (const char *line = tw_text_data(lines); *line; line += strspn(line, "\n")) {
+void cli_warn_of_each_line(const char *lines) {
+    for (const char *line = lines; *line; line += strspn(line, "\n")) {
         const size_t length = strcspn(line, "\n");
         cli_warn("%.*s", (int)length, line);
         line += length;
     }
-    tw_text_free(lines);
 }
 
 void cli_note(const cli_call *call, const char *format, ...) {

@@ -255,7 +255,9 @@ static bool same_shape(const tw_shape *a, const tw_shape *b) {
     return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof a->dims[0]) == 0;
 }
 
-int cli_check_agreement(const cli_call *call, const cli_spec_source *source, const tw_spec *spec) {
+/* Refuses --shape, --dtype, --layout or --tile if the spec says otherwise. */
+static int check_agreement(const cli_call *call, const cli_spec_source *source,
+                           const tw_spec *spec) {
     const tw_tensor_layout *flags = &source->defaults, *found = tw_spec_layout(spec);
     const struct {
         const char *name;
@@ -300,7 +302,8 @@ static int spec_from_text(const cli_call *call, const cli_spec_source *source, t
                       pad_value, &error) != TW_OK) {
         return cli_fail_in_source(source, &error);
     }
-    cli_warn_of_each_line(notes);
+    cli_warn_of_each_line(tw_text_data(notes));
+    tw_text_free(notes);
     return CLI_OK;
 }
 
@@ -316,7 +319,7 @@ int cli_spec_from_source(const cli_call *call, const cli_spec_source *source, tw
     } else {
         CLI_TRY(spec_from_text(call, source, spec, pad_value));
     }
-    const int status = cli_check_agreement(call, source, *spec);
+    const int status = check_agreement(call, source, *spec);
     if (status != CLI_OK) {
         tw_spec_free(*spec);
         *spec = NULL;

@@ -9,45 +9,54 @@
 /* clang-format off */
 #define CLI_OPTION_SPEC \
     {.name = "spec", .value = "SPEC", \
-     .help = "JSON, a MemoryConfig, ShardSpec or TensorSpec as TT-NN prints it, or an MLIR " \
-             "tensor type; or a file with one, or a .tensorbin"}
-#define CLI_OPTION_SHAPE {.name = "shape", .value = "DIMS", .help = "The shape, such as 8x197x768"}
+     .help = "Take the layout from JSON, from a MemoryConfig, ShardSpec or TensorSpec as TT-NN " \
+             "prints it, or from an MLIR tensor type. SPEC may also be a file with such a " \
+             "text, or a .tensorbin file."}
+#define CLI_OPTION_SHAPE \
+    {.name = "shape", .value = "DIMS", .help = "Give the shape, such as 8x197x768."}
 #define CLI_OPTIONS_PAGES \
-    {.name = "dtype", .value = "DTYPE", .help = "bfloat16, bfloat8_b (or bf8), float32, ..."}, \
-    {.name = "layout", .value = "tile|row_major", .help = "The layout (default: tile)"}, \
-    {.name = "tile", .value = "HxW", .help = "The tile (default: 32x32)"}
+    {.name = "dtype", .value = "DTYPE", \
+     .help = "Choose the dtype, such as bfloat16, bfloat8_b (or bf8) or float32."}, \
+    {.name = "layout", .value = "tile|row_major", \
+     .help = "Choose tiles, which are the default, or rows."}, \
+    {.name = "tile", .value = "HxW", .help = "Use tiles of this size. The default is 32x32."}
 #define CLI_OPTIONS_SHARDING \
     {.name = "buffer", .value = "dram|l1", \
-     .help = "The memory (default: L1 if sharded, else DRAM)"}, \
-    {.name = "shard", .value = "height|width|block|nd", .help = "Shard the tensor"}, \
+     .help = "Choose the memory. The default is L1 for a sharded tensor, and DRAM for any " \
+             "other."}, \
+    {.name = "shard", .value = "height|width|block|nd", \
+     .help = "Shard the tensor in this way. By default it is interleaved."}, \
     {.name = "grid", .value = "XxY", \
-     .help = "The cores, as 8x8 or as ranges such as 0,0-7,3+0,4-1,4 (default: all the chip's)"}, \
+     .help = "Use these cores, given as 8x8 or as ranges such as 0,0-7,3+0,4-1,4. The default " \
+             "is all the chip's cores."}, \
     {.name = "shard-shape", .value = "DIMS", \
-     .help = "One shard, in elements (default: the smallest that the grid allows)"}, \
+     .help = "Give one shard's shape, in elements. The default is the smallest that the grid " \
+             "allows."}, \
     {.name = "orientation", .value = "row_major|col_major", \
-     .help = "The order in which cores receive shards"}, \
+     .help = "Deal shards to the cores row by row, which is the default, or column by column."}, \
     {.name = "mode", .value = "physical|logical", \
-     .help = "Cut shards after padding (the default) or before it"}, \
+     .help = "Cut the shards after padding, which is the default, or before it."}, \
     {.name = "strategy", .value = "round_robin_1d|grid_2d|contiguous_1d", \
-     .help = "How ND shards are dealt to cores"}
+     .help = "Choose how ND shards are dealt to the cores. The default is round_robin_1d."}
 #define CLI_OPTIONS_MESH \
-    {.name = "mesh", .value = "RxC", .help = "Deal the tensor over a mesh of devices"}, \
+    {.name = "mesh", .value = "RxC", \
+     .help = "Deal the tensor over this many rows and columns of devices."}, \
     {.name = "mesh-dims", .value = "DIMS", \
-     .help = "The dim to split over the mesh, or one for each axis, as in none,-1 (default: " \
-             "replicate)"}
+     .help = "Split this dim over the mesh, or one dim for each of its axes, as in none,-1. By " \
+             "default every device gets the whole tensor."}
 #define CLI_OPTION_CHIP \
     {.name = "chip", .value = "CHIP", \
-     .help = "n150 (the default), n300, galaxy, p100, p150, p300 or bh-galaxy, then any changes, " \
-             "as in n300,dispatch=worker: dispatch=worker|row|col|eth|slow, harvested=N, " \
-             "grid=XxY, l1=SIZE, l1_small=SIZE, dram=SIZE, banks=N"}
+     .help = "Choose the chip: n150, n300, galaxy, p100, p150, p300 or bh-galaxy. The default " \
+             "is n150. Changes may follow, as in n300,dispatch=worker. They are " \
+             "dispatch=worker|row|col|eth|slow, harvested=N, grid=XxY, l1=SIZE, l1_small=SIZE, " \
+             "dram=SIZE and banks=N."}
 /* clang-format on */
 
 /* From --chip. Unless it gives the cores of --shard, --grid XxY replaces the chip's grid. */
 int cli_chip(const cli_call *call, tw_chip *chip);
 
-/* The spec that a command line gives: by --spec, or else `operand`, or else by flags alone.
- * `operand`, `pad_value` and `data`, whose shape and dtype stand in for missing ones, may be NULL.
- */
+/* The spec that a command line gives: by --spec, by `operand` or by flags alone. The shape and
+ * dtype of `data` stand in for missing ones. `operand`, `data` and `pad_value` may be NULL. */
 int cli_spec(const cli_call *call, const char *operand, const tw_array *data, tw_spec **spec,
              double *pad_value);
 
@@ -68,7 +77,5 @@ int cli_spec_from_source(const cli_call *call, const cli_spec_source *source, tw
                          double *pad_value);
 /* Reports a failure to read the text, with the name of its file. */
 int cli_fail_in_source(const cli_spec_source *source, const tw_error *error);
-/* Refuses --dtype, --layout or --tile if the spec says otherwise. */
-int cli_check_agreement(const cli_call *call, const cli_spec_source *source, const tw_spec *spec);
 
 #endif

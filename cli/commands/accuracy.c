@@ -44,17 +44,20 @@ const cli_command cli_accuracy_command = {
     .operands = "SRC",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Lists each floating matrix of a checkpoint in each dtype, worst first: the RMS "
-                   "error relative to the weights, the share of them that become 0, the largest "
-                   "error, the PCC and the size. Give the recipe that you will convert with, since "
-                   "a transpose changes which values share an exponent.",
+    .description =
+        "Measures what each floating matrix of the checkpoint SRC would lose in each dtype, and "
+        "lists the worst first. Each line gives the RMS error relative to the weights, the share "
+        "of them that become 0, the largest error, the PCC and the size.\n"
+        "Give the recipe that you will convert with, because a transpose changes which values "
+        "share an exponent.",
+    .failure = "The exit status is 1 if the checkpoint or the recipe is refused.",
     .examples = "tilewright accuracy model --recipe tt_transformers\n"
                 "tilewright accuracy model --dtype bfloat4_b --rounding device\n",
     .options =
         (const cli_option[]){
             {.name = "dtype",
-             .value = "D,...",
-             .help = "The dtypes to try (default bfloat8_b,bfloat4_b)"},
+             .value = "DTYPE,...",
+             .help = "Try these dtypes. The default is bfloat8_b,bfloat4_b."},
             CLI_RECIPE_OPTIONS,
             CLI_OPTION_THREADS,
             CLI_OPTION_JSON,

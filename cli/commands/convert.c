@@ -1,8 +1,5 @@
 #include "cache_flags.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static int refuse_flags_that_like_decides(const cli_call *call) {
     static const cli_option decided[] = {
         CLI_RECIPE_OPTIONS, {.name = "dtype"}, {.name = "cache-root"}, {0}};
@@ -46,14 +43,7 @@ static int run(const cli_call *call) {
              : tw_cache_convert(call->context, call->operands[0], folder, options,
                                 &progress.callback, &report, &error);
     const double seconds = cli_progress_end(&progress);
-    if (status != TW_OK) {
-        return cli_fail(&error);
-    }
-    CLI_TRY(cli_print_report(call, report));
-    if (!options->dry_run) {
-        cli_note(call, "Done in %.2f s.", seconds);
-    }
-    return CLI_OK;
+    return status == TW_OK ? cli_print_timed_report(call, report, seconds) : cli_fail(&error);
 }
 
 const cli_command cli_convert_command = {
@@ -63,15 +53,19 @@ const cli_command cli_convert_command = {
     .min_operands = 1,
     .max_operands = 1,
     .description =
-        "SRC is a model's folder, a .safetensors file or the index of several. A recipe says how "
-        "its tensors become the files that a model loads. With no recipe, each tensor gets one "
-        "file under its own name: floating matrices in --dtype, other floats in bfloat16, and "
-        "integers as integers. Quantised weights are decoded, or else refused.\n"
-        "--mesh-device and --cache-root make the cache that a model of tt-metal's looks for: "
-        "config.json chooses the recipe, and both presets are written unless --set preset=P names "
-        "one.\n"
+        "Turns the checkpoint SRC into the .tensorbin files that a TT-NN model loads. SRC is a "
+        "model's folder, a .safetensors file, the index of several, or the Hub id of a model "
+        "that is already downloaded. Quantised weights are decoded, and a scheme that is not "
+        "known is refused.\n"
+        "For a model of tt-metal's, give --mesh-device and --cache-root. Its config.json then "
+        "chooses the recipe, which says how tensors become files. Both presets are written "
+        "unless --set preset=NAME chooses one.\n"
+        "With no recipe, each tensor gets one file under its own name. Floating matrices take "
+        "--dtype, other floats become bfloat16, and integers stay integers.\n"
         "A second run skips the files that are current, and redoes those that are stale, missing "
         "or damaged.",
+    .failure = "The exit status is 1 if the checkpoint or the recipe is refused, if a file "
+               "cannot be written, or if someone else's file is in the way.",
     .examples = "tilewright convert model --mesh-device N300 --cache-root caches\n"
                 "tilewright convert model -o cache --recipe tt_transformers --mesh 1x8 --dry-run\n"
                 "tilewright convert model -o cache --dtype bfloat8_b\n"
@@ -79,26 +73,30 @@ const cli_command cli_convert_command = {
                 "mpirun -n 4 tilewright convert model -o cache --part auto\n",
     .options =
         (const cli_option[]){
-            {.name = "output", .letter = 'o', .value = "DIR", .help = "The cache's folder"},
+            {.name = "output",
+             .letter = 'o',
+             .value = "DIR",
+             .help = "Write the cache into this folder."},
             {.name = "cache-root",
              .value = "DIR",
-             .help = "In place of -o: the model's TT_CACHE_PATH. The cache goes where the model "
-                     "looks below it"},
+             .help = "Write the cache where the model will look for it when DIR is its "
+                     "TT_CACHE_PATH. This takes the place of --output."},
             {.name = "like",
              .value = "CACHE",
-             .help = "Make the files of this cache, for a checkpoint of the same architecture"},
+             .help = "Make the same files as this cache has. SRC must have the same "
+                     "architecture, as a fine-tune does."},
             {.name = "dtype",
-             .value = "D",
-             .help = "For floating matrices (default: the recipe's choice, or bfloat16)"},
+             .value = "DTYPE",
+             .help = "Store floating matrices in this dtype. The default is the recipe's "
+                     "choice, or else bfloat16."},
             CLI_RECIPE_OPTIONS,
             CLI_OPTION_PART,
-            {.name = "dry-run", .help = "List the files and their sizes, and write nothing"},
+            CLI_OPTION_DRY_RUN,
             {.name = "force",
-             .help = "Overwrite files that the manifest does not know, or another model's cache"},
+             .help = "Overwrite files that the manifest does not know, or another model's "
+                     "cache."},
             CLI_OPTION_NO_SYNC,
-            {.name = "threads",
-             .value = "N",
-             .help = "Use N threads (default: one for each usable CPU, up to 8)"},
+            CLI_OPTION_THREADS_UP_TO_8,
             CLI_OPTION_JSON,
             CLI_OPTION_QUIET,
             {0},

@@ -36,15 +36,23 @@ const cli_command cli_diff_command = {
     .min_operands = 2,
     .max_operands = 2,
     .description =
-        "A and B are .tensorbin files, caches or checkpoints, in any layouts and dtypes. "
-        "Tensors are paired by name, without the dtype and the layout in it. Values "
-        "agree if |a - b| <= atol + rtol * |b|. Exits with 1 if anything differs.",
+        "Compares the values of A and B by logical index. Each is a .tensorbin file, a cache or "
+        "a checkpoint, in any layouts and dtypes. Tensors are paired by their names, without the "
+        "dtype and layout that end a file's name. The files that a recipe made are paired "
+        "through their manifest.\n"
+        "Two values a and b agree if |a - b| <= atol + rtol * |b|.",
+    .failure = "The exit status is 1 if anything differs, is on one side only, or cannot be "
+               "read.",
     .examples = "tilewright diff ours theirs\n"
                 "tilewright diff a.tensorbin b.npy --atol 0.01\n",
     .options =
         (const cli_option[]){
-            {.name = "atol", .value = "X", .help = "The absolute tolerance (default 0)"},
-            {.name = "rtol", .value = "X", .help = "The relative tolerance (default 0)"},
+            {.name = "atol",
+             .value = "X",
+             .help = "Allow this absolute difference. The default is 0."},
+            {.name = "rtol",
+             .value = "X",
+             .help = "Allow this relative difference. The default is 0."},
             CLI_OPTION_RAW,
             CLI_OPTION_THREADS,
             CLI_OPTION_JSON,

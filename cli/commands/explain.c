@@ -1,6 +1,5 @@
 #include "generation.h"
 #include "spec_flags.h"
-#include "tilewright/mlir.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +37,8 @@ static int find_mlir_type(const cli_call *call, const cli_spec_source *source,
     if (status != TW_OK) {
         return cli_fail(&error);
     }
-    cli_warn_of_each_line(losses);
+    cli_warn_of_each_line(tw_text_data(losses));
+    tw_text_free(losses);
     return CLI_OK;
 }
 
@@ -55,8 +55,7 @@ static int print_mlir(const cli_call *call, const cli_spec_source *source) {
     return status == TW_OK ? cli_print_text(text) : cli_fail(&error);
 }
 
-/* A text is explained as it stands, since an MLIR type says more than its spec, and may have none.
- */
+/* A text is explained as it stands: an MLIR type says more than its spec, and may have none. */
 static int print_report(const cli_call *call, const cli_spec_source *source, const tw_spec *spec,
                         const tw_explain_options *options) {
     const cli_input *input = &source->input;
@@ -124,10 +123,12 @@ const cli_command cli_explain_command = {
     .max_operands = 1,
     .description =
         "Describes and draws a tensor's layout, and says whether it fits the chip.\n"
-        "Give the tensor with --shape and other flags, or as SPEC: JSON, a .tensorbin file, a "
-        "MemoryConfig, ShardSpec or TensorSpec as TT-NN prints it, or an MLIR tensor type. SPEC "
-        "may also be a "
-        "file with such a text, or - for standard input. A MemoryConfig needs --shape beside it.",
+        "Give the tensor with --shape and other flags, or as SPEC. SPEC is JSON, a .tensorbin "
+        "file, a MemoryConfig, ShardSpec or TensorSpec as TT-NN prints it, or an MLIR tensor "
+        "type. It may also be a file with such a text, or - for standard input. A MemoryConfig "
+        "needs --shape beside it.",
+    .failure = "The exit status is 1 if the spec cannot be read or breaks a rule. It is 0 for a "
+               "legal tensor that does not fit the chip.",
     .examples = "tilewright explain --shape 8x197x768 --dtype bf8 --shard block --grid 8x8\n"
                 "tilewright explain --shape 2x50x100 --shard height --at 0,5,17 --svg layout.svg\n"
                 "tilewright explain weight.tensorbin --chip p150 --pages --json\n",
@@ -139,15 +140,18 @@ const cli_command cli_explain_command = {
             CLI_OPTIONS_SHARDING,
             CLI_OPTIONS_MESH,
             CLI_OPTION_CHIP,
-            {.name = "at", .value = "INDEX", .help = "Locate an element, such as 0,5,17"},
-            {.name = "pages", .help = "List the pages in each core or bank"},
+            {.name = "at",
+             .value = "INDEX",
+             .help = "Locate the element at this index, such as 0,5,17."},
+            {.name = "pages", .help = "List the pages in each core or bank."},
             {.name = "svg",
              .value = "FILE",
-             .help = "Write the picture as SVG (- prints only that)"},
-            {.name = "mlir", .help = "Print only the spec as an MLIR tensor type"},
+             .help = "Also write the picture as SVG. With - for FILE, print the SVG alone."},
+            {.name = "mlir", .help = "Print the spec as an MLIR tensor type, and nothing else."},
             {.name = "generation",
              .value = "N",
-             .help = "The same, in the syntax of generation 1 to 6"},
+             .help = "Do as --mlir does, in the syntax of one of tt-mlir's generations, g1 to "
+                     "g6."},
             CLI_OPTION_JSON,
             {0},
         },

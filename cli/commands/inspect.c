@@ -24,9 +24,11 @@ const cli_command cli_inspect_command = {
     .operands = "PATH",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Describes a .tensorbin file, a folder of them, a checkpoint or a .npy file, "
-                   "from headers alone. For one .tensorbin file, --json prints a SPEC that pack "
-                   "takes as it is. The exit status is 1 if any file cannot be read.",
+    .description =
+        "Describes a .tensorbin file, a folder with such files at any depth, a checkpoint or a "
+        ".npy file. It reads only their headers. For one .tensorbin file, --json prints a SPEC "
+        "that pack takes as it is.",
+    .failure = "The exit status is 1 if any file cannot be read.",
     .examples = "tilewright inspect cache\n"
                 "tilewright inspect weight.tensorbin --json\n",
     .options = (const cli_option[]){CLI_OPTION_JSON, {0}},

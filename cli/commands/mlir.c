@@ -1,4 +1,3 @@
-#include "cli.h"
 #include "generation.h"
 #include "spec_flags.h"
 
@@ -77,24 +76,26 @@ static int run(const cli_call *call) {
 
 static const cli_option options[] = {
     {.name = "check",
-     .help = "Print each finding as file:line:column, and exit with 1 if there is one"},
+     .help = "Print each finding with its file, line and column. A finding is a broken "
+             "rule of the verifier, a memref that contradicts its shape and grid, or a "
+             "shard that is larger than L1."},
     CLI_OPTION_JSON,
-    {.name = "html", .help = "Write a page with a sortable table and a picture of each layout"},
+    {.name = "html", .help = "Write a page with a sortable table and a picture of each layout."},
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .help = "Write to FILE instead of standard output"},
+     .help = "Write to FILE instead of standard output."},
     {.name = "generation",
      .value = "N",
-     .help =
-         "Check by the rules of g1 to g6, which is today's (default: any that the syntax fits)"},
+     .help = "Check by the rules of one generation, from g1 to g6, which is the "
+             "current one. By default any that fits the syntax will do."},
     {.name = "chip",
      .value = "CHIP",
-     .help =
-         "A chip as for explain, such as p150 or n300,dispatch=worker (default: the dump's own, "
-         "or else n150)"},
+     .help = "Choose the chip as for explain, such as p150 or n300,dispatch=worker. "
+             "The default is the dump's own, or else n150."},
     CLI_OPTION_QUIET,
-    {0}};
+    {0},
+};
 
 const cli_command cli_mlir_command = {
     .name = "mlir",
@@ -102,14 +103,15 @@ const cli_command cli_mlir_command = {
     .operands = "[FILE]",
     .max_operands = 1,
     .description =
-        "Lists each distinct tensor type that has a layout, most padding first, with its uses and "
-        "its "
-        "bytes for each core, and estimates the peak L1 that tensors hold in each function. Reads "
-        "standard input if there is no FILE. Log lines around the module are skipped.\n"
-        "--check covers the verifier's rules, a memref that contradicts its shape and grid, and a "
-        "shard that is larger than L1.",
+        "Lists each distinct tensor type that has a layout, with its uses and its bytes in each "
+        "core. The types that waste the most come first. It also estimates the peak L1 that "
+        "tensors hold in each function.\n"
+        "With no FILE, it reads standard input. Log lines around the module are skipped.",
+    .failure = "The exit status is 1 if the dump cannot be read or parsed, or if --check has a "
+               "finding.",
     .examples = "tilewright mlir model.ttnn.mlir\n"
                 "tilewright mlir model.ttnn.mlir --check --generation g6\n"
                 "tilewright mlir model.ttnn.mlir --html -o layouts.html\n",
     .options = options,
-    .run = run};
+    .run = run,
+};

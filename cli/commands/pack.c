@@ -105,15 +105,17 @@ static const cli_option options[] = {
      .letter = 'o',
      .value = "OUT",
      .required = true,
-     .help = "The .tensorbin file to write"},
-    {.name = "tensor", .value = "KEY", .help = "The tensor, if FILE holds more than one"},
+     .help = "Write this .tensorbin file."},
+    {.name = "tensor", .value = "KEY", .help = "Take this tensor, if FILE holds more than one."},
     CLI_OPTION_SPEC,
     CLI_OPTIONS_PAGES,
     CLI_OPTIONS_SHARDING,
     CLI_OPTIONS_MESH,
     CLI_OPTION_CHIP,
     CLI_OPTION_ROUNDING,
-    CLI_OPTION_VIA_BFLOAT16,
+    {.name = "via-bfloat16",
+     .help = "Round to bfloat16 on the way to a block float. The current TT-NN does so for a "
+             "sharded tensor, and for float16, float64, int16 and int64 data."},
     CLI_OPTION_NO_SYNC,
     CLI_OPTION_THREADS,
     CLI_OPTION_JSON,
@@ -127,10 +129,13 @@ const cli_command cli_pack_command = {
     .operands = "FILE",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Writes one tensor of a .safetensors file, a checkpoint's folder or a .npy file "
-                   "as a .tensorbin file. Give the layout with --spec or with flags. By default "
-                   "the tensor keeps its dtype, or takes the nearest that TT-NN has, in 32x32 "
-                   "tiles, interleaved in DRAM.",
+    .description =
+        "Writes one tensor of a .safetensors file, a checkpoint's folder or a .npy file as a "
+        ".tensorbin file. Give the layout with --spec or with flags.\n"
+        "By default the tensor is in 32x32 tiles, interleaved in DRAM. It keeps its dtype, or "
+        "takes the nearest that TT-NN has.",
+    .failure = "The exit status is 1 if the tensor cannot be read, if the spec breaks a rule, or "
+               "if the file cannot be written.",
     .examples =
         "tilewright pack x.npy --dtype bfloat8_b -o x.tensorbin\n"
         "tilewright pack x.npy --shard block --grid 8x8 -o x.tensorbin\n"

@@ -1,4 +1,5 @@
-#include "cache_flags.h"
+#include "cli.h"
+#include "tilewright/cache.h"
 
 static int run(const cli_call *call) {
     if (call->operand_count == 0) {
@@ -21,9 +22,12 @@ const cli_command cli_recipe_command = {
     .summary = "List the built-in recipes, or print one",
     .operands = "[NAME]",
     .max_operands = 1,
-    .description = "Save a recipe, change it, and give the file to convert --recipe. NAME may also "
-                   "be a part that a recipe includes, such as parts/decoder, or schema/recipe, a "
-                   "JSON Schema for editors.",
+    .description =
+        "Lists the built-in recipes, or prints the one called NAME. To make your own, save one, "
+        "change it, and give the file to convert --recipe.\n"
+        "NAME may also be a part that a recipe includes, such as parts/decoder. The name "
+        "schema/recipe gives a JSON Schema for editors.",
+    .failure = "The exit status is 1 if there is no recipe of that name.",
     .examples = "tilewright recipe tt_transformers > my_recipe.json\n",
     .run = run,
 };

@@ -18,7 +18,9 @@ static int run(const cli_call *call) {
     const tw_suggest_options options = {
         .size = sizeof options,
         .chip = &chip,
-        .only = (tw_memory_layout)(cli_flag(call, "shard") + cli_choice(call, "shard")),
+        .only = cli_flag(call, "shard")
+                    ? (tw_memory_layout)(TW_HEIGHT_SHARDED + cli_choice(call, "shard"))
+                    : TW_INTERLEAVED,
         .dram = dram,
         .json = json,
         .limit = (uint32_t)limit,
@@ -36,9 +38,12 @@ const cli_command cli_suggest_command = {
     .operands = "[SPEC]",
     .max_operands = 1,
     .description =
-        "Lists the height, width and block shardings that fit the chip, with the fewest bytes on "
-        "the busiest core first, and then the least waste. Each is Python, ready to paste.\n"
-        "The tensor is given as for explain; only its shape, dtype, tile and mesh are used.",
+        "Lists the height, width and block shardings that fit the chip, each as Python that is "
+        "ready to paste. Those with the fewest bytes on the busiest core come first, and then "
+        "those with the least waste.\n"
+        "Give the tensor as for explain. Only its shape, dtype, tile and mesh are used.",
+    .failure = "The exit status is 1 if the spec cannot be read or breaks a rule. It is 0 if no "
+               "sharding fits.",
     .examples = "tilewright suggest --shape 8x197x768 --dtype bf8\n"
                 "tilewright suggest --shape 4096x4096 --chip p150 --buffer dram --shard width\n",
     .options =
@@ -50,13 +55,15 @@ const cli_command cli_suggest_command = {
             CLI_OPTION_CHIP,
             {.name = "grid",
              .value = "XxY",
-             .help = "In L1, use at most these cores (default: the chip's)"},
-            {.name = "buffer", .value = "l1|dram", .help = "The memory (default: L1)"},
-            {.name = "shard", .value = "height|width|block", .help = "Only this kind of sharding"},
+             .help = "In L1, use at most these cores. The default is all the chip's cores."},
+            {.name = "buffer", .value = "l1|dram", .help = "Choose the memory. The default is L1."},
+            {.name = "shard",
+             .value = "height|width|block",
+             .help = "List only this kind of sharding."},
             {.name = "limit",
              .value = "N",
-             .help = "Show the best N (default: 3, and all in JSON)"},
-            {.name = "all", .help = "Show them all"},
+             .help = "Show the best N. The default is 3, or all of them with --json."},
+            {.name = "all", .help = "Show every sharding that fits."},
             CLI_OPTION_JSON,
             {0},
         },

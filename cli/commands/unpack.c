@@ -33,11 +33,14 @@ static const cli_option options[] = {
      .letter = 'o',
      .value = "OUT",
      .required = true,
-     .help = "The .npy or .safetensors file to write"},
+     .help = "Write this .npy or .safetensors file."},
     {.name = "device",
      .value = "N",
-     .help = "Only the piece on this device of the mesh, counted row by row from 0"},
-    {.name = "tensor", .value = "KEY", .help = "The name in a .safetensors file (default: tensor)"},
+     .help = "Take only the piece on this device of the mesh. Devices count from 0, "
+             "row by row."},
+    {.name = "tensor",
+     .value = "KEY",
+     .help = "Give the tensor this name in a .safetensors file. The default is tensor."},
     CLI_OPTION_NO_SYNC,
     CLI_OPTION_THREADS,
     CLI_OPTION_JSON,
@@ -51,9 +54,12 @@ const cli_command cli_unpack_command = {
     .operands = "IN",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Writes the logical values of a .tensorbin file, without padding, and with the "
-                   "pieces of a mesh joined. Block floats become float32, and so does bfloat16 in "
-                   "a .npy file.",
+    .description =
+        "Writes the logical values of the .tensorbin file IN, without padding, and with the "
+        "pieces of a mesh joined. Block floats become float32, and so does bfloat16 in a .npy "
+        "file.",
+    .failure = "The exit status is 1 if IN cannot be read, if its pieces cannot be joined, or if "
+               "the output cannot be written.",
     .examples = "tilewright unpack weight.tensorbin -o weight.npy\n"
                 "tilewright unpack weight.tensorbin --device 1 -o piece.safetensors\n",
     .options = options,

@@ -1,9 +1,11 @@
 #include "cache_flags.h"
 
-#define CONVERSION_OPTIONS                                                                         \
-    CLI_RECIPE_OPTIONS, {                                                                          \
-        .name = "dtype", .value = "D", .help = "The dtype of floating matrices, as for convert"    \
-    }
+/* clang-format off */
+#define CONVERSION_OPTIONS \
+    CLI_RECIPE_OPTIONS, \
+    {.name = "dtype", .value = "DTYPE", \
+     .help = "Expect floating matrices in this dtype, as convert would make them."}
+/* clang-format on */
 
 /* NULL if none is given. */
 static const char *first_conversion_flag(const cli_call *call) {
@@ -45,19 +47,22 @@ const cli_command cli_verify_command = {
     .operands = "DIR",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "DIR is a cache, or a folder with caches below it. Checks each file against its "
-                   "checksum in the manifest, and that none is missing. A file with no record, "
-                   "such as one that TT-NN wrote, is checked for its structure and its sizes, and "
-                   "for data that looks uninitialised. To check its every byte, give --against "
-                   "and the flags that convert would need. Exits with 1 if anything is wrong.",
+    .description =
+        "Checks each file of a cache against its checksum in the manifest, and that none is "
+        "missing. DIR is a cache, or a folder with caches below it.\n"
+        "A file with no record, such as one that TT-NN wrote, is checked for its structure and "
+        "its sizes, and for data that looks uninitialised. To check every byte of such a file, "
+        "give --against and the flags that convert would need.",
+    .failure = "The exit status is 1 if any file is missing, damaged, stale or suspect, or "
+               "cannot be checked.",
     .examples = "tilewright verify cache\n"
                 "tilewright verify cache --against model\n"
                 "tilewright verify theirs --against model --recipe tt_transformers --mesh 1x2\n",
     .options =
         (const cli_option[]){
             {.name = "against",
-             .value = "SRC",
-             .help = "Also check that this checkpoint gives the same files"},
+             .value = "CHECKPOINT",
+             .help = "Also check that this checkpoint gives the same files."},
             CONVERSION_OPTIONS,
             CLI_OPTION_THREADS,
             CLI_OPTION_JSON,

@@ -37,8 +37,8 @@ static bool has_choices(const cli_option *option) {
 static void print_man_command(const cli_command *command) {
     printf(".SS tilewright %s", command->name);
     print_escaped(" ", command->operands, roff, "\n");
-    print_escaped("\\&", command->description ? command->description : command->summary, roff,
-                  "\n");
+    print_escaped("\\&", command->description, roff, "\n");
+    print_escaped(".PP\n", command->failure, roff, "\n");
     for (const cli_option *option = options_of(command); option->name; option++) {
         printf(".TP\n");
         if (option->letter) {

@@ -8,18 +8,20 @@
 
 TW_BEGIN_DECLS
 
-/* What a call in this header found or did. */
+/* What a call in this header or in export.h found or did. */
 typedef struct tw_cache_report tw_cache_report;
 
 /* False if tw_cache_verify found a bad file, or tw_cache_diff a difference. */
 TW_API bool tw_cache_report_passed(const tw_cache_report *report);
-/* Lines for people, and one JSON object. Both live as long as the report. */
+/* The report as lines for people. They live as long as the report. */
 TW_API const char *tw_cache_report_text(const tw_cache_report *report);
+/* The report as one JSON object, which lives as long as the report. docs/reference/commands.md
+ * lists its keys. */
 TW_API const char *tw_cache_report_json(const tw_cache_report *report);
 /* What the user should hear even of a quiet run that passed: one line for each warning, or "". The
  * text leaves them out, and the JSON has them under "warnings". It lives as long as the report. */
 TW_API const char *tw_cache_report_warnings(const tw_cache_report *report);
-/* Accepts NULL. */
+/* Releases the report and its three texts. */
 TW_API void tw_cache_report_free(tw_cache_report *report);
 
 typedef struct tw_convert_options {
@@ -74,14 +76,15 @@ TW_API tw_status tw_cache_convert(tw_context *context, const char *checkpoint, c
                                   const tw_convert_options *options, const tw_progress *progress,
                                   tw_cache_report **report, tw_error *error);
 
-/* The same, but the manifests in and below `like` say which files to make, and how. So of the
- * options, only the part, `threads`, `dry_run` and `force` may be set. The report lists the files
- * that only the model's own loader can make. Fails as tw_cache_convert does, and before it writes:
+/* Makes the files of the cache `like` from another checkpoint, such as a fine-tune. The manifests
+ * in and below `like` decide the files, so only `part`, `part_count`, `threads`, `dry_run` and
+ * `force` may be set in the options. The report lists the files that only the model's own loader
+ * can make. Fails as tw_cache_convert does, and before it writes:
  *   TW_ERROR_INVALID: the checkpoint's tensors, shapes, dtypes or architecture are not those that
- *     `like` was made from; or that is `folder`, a mixture, or traces no file to a checkpoint;
- *     or `folder` holds another model's cache, with files that only the loader can make again.
- *   TW_ERROR_FORMAT: its manifest is damaged.
- *   TW_ERROR_UNSUPPORTED: its manifest is of 0.1.0, which did not describe the model. */
+ *     `like` was made from; `like` is `folder`, mixes two models, or traces no file to a
+ *     checkpoint; or `folder` holds another model's files that only its loader can make again.
+ *   TW_ERROR_FORMAT: the manifest of `like` is damaged.
+ *   TW_ERROR_UNSUPPORTED: that manifest is of 0.1.0, which did not describe the model. */
 TW_API tw_status tw_cache_convert_like(tw_context *context, const char *checkpoint,
                                        const char *folder, const char *like,
                                        const tw_convert_options *options,
@@ -94,10 +97,10 @@ TW_API tw_status tw_cache_convert_like(tw_context *context, const char *checkpoi
  *   TW_ERROR_INVALID: they are not a rank and a number of ranks. */
 TW_API tw_status tw_cache_part_from_launcher(uint32_t *part, uint32_t *part_count, tw_error *error);
 
-/* The names of the built-in recipes; NULL past the last. */
+/* The names of the built-in recipes, as static text; NULL past the last. */
 TW_API const char *tw_recipe_name(size_t index);
-/* A built-in recipe's JSON text, which is static. It also gives the parts that those include, and
- * as "schema/recipe" a JSON Schema for editors.
+/* A built-in recipe's JSON text, which is static. The name may also be that of a part that a recipe
+ * includes, such as "parts/decoder", or "schema/recipe" for a JSON Schema.
  *   TW_ERROR_NOT_FOUND: there is none of that name. */
 TW_API tw_status tw_recipe_text(const char *name, const char **text, tw_error *error);
 

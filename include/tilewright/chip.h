@@ -23,7 +23,7 @@ typedef struct tw_chip {
     uint64_t dram_bank_bytes;
     uint32_t l1_alignment, dram_alignment; /* A page's slot is a multiple of this many bytes. */
     /* What firmware keeps from the allocator, in each core and bank. A reserve that would leave
-     * nothing is ignored. A `size` that ends before these gets the architecture's. */
+     * nothing is ignored. If `size` ends before these, the architecture's own reserves apply. */
     uint64_t l1_reserved_bytes, dram_reserved_bytes;
     uint64_t l1_small_bytes; /* Taken from the rest of L1 for TW_BUFFER_L1_SMALL. */
 } tw_chip;
@@ -39,8 +39,8 @@ typedef struct tw_chip {
  *   l1_small=SIZE                      The device's l1_small_size.
  *   banks=N                            The DRAM banks.
  *
- * Set `chip->size` first. The chip's `name` is static text. TW_ERROR_INVALID, with `chip`
- * unchanged, for an unknown name or change, a figure out of range, or an unset size. */
+ * Set `chip->size` first. The chip's `name` is static text.
+ *   TW_ERROR_INVALID: the name or a change is unknown, or a figure is out of range. */
 TW_API tw_status tw_chip_from_name(const char *name, tw_chip *chip, tw_error *error);
 
 TW_END_DECLS

@@ -10,7 +10,11 @@
  *   or an impossible chip; and TW_ERROR_UNSUPPORTED for a field that only a later release has.
  * - A call that returns no tw_status cannot fail. A pointer may be NULL only where that is stated.
  * - Enums only ever gain values at their end.
- * - Callers own data buffers. Handles are released by their `_free`, which accepts NULL.
+ * - Callers own data buffers. They also own each handle that a call puts in an output, texts and
+ *   reports included, and release it with its `_free`, which accepts NULL. A call keeps no pointer
+ *   to its inputs unless that is stated.
+ * - Any calls may run on several threads at once, and may share any handle but a tw_recorder.
+ *   A handle must not be freed while a call is using it.
  * - The library never prints, exits or aborts, and has no mutable global state. */
 #ifndef TILEWRIGHT_COMMON_H
 #define TILEWRIGHT_COMMON_H
@@ -20,7 +24,7 @@
 #include <stdint.h>
 
 #define TW_VERSION_MAJOR 0
-#define TW_VERSION_MINOR 1
+#define TW_VERSION_MINOR 2
 #define TW_VERSION_PATCH 0
 
 #if defined(__GNUC__)
@@ -65,15 +69,15 @@ typedef struct tw_text tw_text;
 /* For a call that can write more than one kind of text. */
 typedef enum tw_format { TW_FORMAT_TEXT = 0, TW_FORMAT_JSON = 1, TW_FORMAT_SVG = 2 } tw_format;
 
-/* NUL-terminated UTF-8, valid until the text is freed. */
+/* The text as NUL-terminated UTF-8, valid until the text is freed. */
 TW_API const char *tw_text_data(const tw_text *text);
-/* In bytes, without the NUL. */
+/* The length in bytes, without the NUL. */
 TW_API size_t tw_text_length(const tw_text *text);
 /* Releases the text and its data. */
 TW_API void tw_text_free(tw_text *text);
 
 /* Two helpers for a program that prints messages of its own beside the library's. Both write at
- * most `capacity` bytes, the last of them a NUL, and cannot fail. */
+ * most `capacity` bytes, the last of them a NUL. */
 
 /* Copies text so that a terminal only shows it: each byte of a control character, of one that
  * reorders text, or of malformed UTF-8 becomes \xNN. Returns the length written. A capacity of

@@ -2,7 +2,8 @@
  *
  * Wherever a context is taken, NULL means malloc, the calling thread alone and the best instruction
  * set. Several threads may share a context, and a child of fork() may go on using it. Handles made
- * with a context may outlive it. Output bytes never depend on the context. */
+ * with a context may outlive it, except for a tw_recorder. Output bytes never depend on the
+ * context. */
 #ifndef TILEWRIGHT_CONTEXT_H
 #define TILEWRIGHT_CONTEXT_H
 
@@ -40,7 +41,7 @@ typedef struct tw_context_options {
     bool no_sync;
 } tw_context_options;
 
-/* Threads start when work first needs them, and sleep when idle.
+/* Makes a context. Its threads start when work first needs them, and sleep when idle.
  *   TW_ERROR_INVALID: the allocator has only one of its functions, or TILEWRIGHT_ISA is
  *     misspelt. */
 TW_API tw_status tw_context_create(const tw_context_options *options, tw_context **context,

@@ -1,5 +1,5 @@
-/* Layouts for people: explaining a spec, drawing it, and suggesting
- * shardings. Unless page lists are asked for, no cost depends on the size of the tensor. */
+/* Layouts for people: explaining a spec, drawing it, and suggesting shardings. Unless page lists
+ * are asked for, no cost depends on the size of the tensor. Not in a core-only build. */
 #ifndef TILEWRIGHT_EXPLAIN_H
 #define TILEWRIGHT_EXPLAIN_H
 

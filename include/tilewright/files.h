@@ -52,9 +52,9 @@ TW_API tw_status tw_checkpoint_pack(tw_context *context, const tw_checkpoint *ch
                                     const char *name, const tw_spec *spec,
                                     const tw_pack_options *options, const char *path,
                                     const tw_progress *progress, tw_error *error);
-/* The calls above take tensors as they are stored. This gives the sentence that a user should hear
- * if one holds a quantised weight's codes, and otherwise an empty text. Free it with tw_text_free.
- * It fails as tw_checkpoint_describe does, and with TW_ERROR_MEMORY. */
+/* The calls above take tensors as they are stored. If the tensor holds a quantised weight's codes
+ * and not its values, this gives a sentence that tells the user so, and otherwise an empty text.
+ * Fails as tw_checkpoint_describe does. */
 TW_API tw_status tw_checkpoint_warning(const tw_checkpoint *checkpoint, const char *name,
                                        tw_text **warning, tw_error *error);
 
@@ -73,7 +73,7 @@ TW_API tw_status tw_tensorbin_pack(tw_context *context, const tw_array *array, c
                                    const tw_pack_options *options, const char *path,
                                    const tw_progress *progress, tw_error *error);
 /* What a user should be told about a .tensorbin file with this spec, or NULL: releases of TT-NN
- * without the logical shard mode would misread a file that uses it. */
+ * without the logical shard mode would misread a file that uses it. The text is static. */
 TW_API const char *tw_tensorbin_warning(const tw_spec *spec);
 
 /* An open .tensorbin file whose header and sizes were checked. Safe to share between threads. */

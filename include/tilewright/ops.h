@@ -47,23 +47,27 @@ typedef struct tw_argument {
     } value;
 } tw_argument;
 
+/* An integer, a bool or a value of an enum. */
 static inline tw_argument tw_integer_argument(const char *name, int64_t integer) {
     tw_argument argument = {name, TW_ARGUMENT_INTEGER, 0, {integer}};
     return argument;
 }
 
+/* A number that need not be whole, such as a pad value. */
 static inline tw_argument tw_number_argument(const char *name, double number) {
     tw_argument argument = {name, TW_ARGUMENT_NUMBER, 0, {0}};
     argument.value.number = number;
     return argument;
 }
 
+/* A list of `count` integers, such as a shape or a permutation. */
 static inline tw_argument tw_list_argument(const char *name, const int64_t *list, size_t count) {
     tw_argument argument = {name, TW_ARGUMENT_LIST, count, {0}};
     argument.value.list = list;
     return argument;
 }
 
+/* A memory config, such as the one that an output is to have. */
 static inline tw_argument tw_memory_argument(const char *name, const tw_memory_config *memory) {
     tw_argument argument = {name, TW_ARGUMENT_MEMORY, 0, {0}};
     argument.value.memory = memory;
@@ -103,23 +107,20 @@ typedef struct tw_op_outputs {
 
 /* Validates the call, and gives its effect and its outputs' specs. It reads only the inputs' specs,
  * so their data may be NULL. Set `outputs->size` first.
- *
- * TW_ERROR_INVALID: an unknown operation or argument, a missing one, or inputs, arguments or a
- * memory config that do not fit together.
- * TW_ERROR_UNSUPPORTED: past a limit, an input split over a mesh for an operation that changes the
- * shape, or device rounding for a cast that the card lacks.
- * TW_ERROR_MEMORY: a spec could not be allocated. */
+ *   TW_ERROR_INVALID: the operation or an argument is unknown, an argument is missing, or the
+ *     inputs, the arguments and the memory config do not fit together.
+ *   TW_ERROR_UNSUPPORTED: the call is past a limit, changes the shape of an input that is split
+ *     over a mesh, or asks for device rounding in a cast that the card lacks. */
 TW_API tw_status tw_op_output_specs(tw_context *context, const tw_op *op, tw_op_outputs *outputs,
                                     tw_error *error);
 
 /* Fills the outputs, padding included, on the context's threads. Each must have the spec that
  * tw_op_output_specs gives, and must overlap no other tensor, except that a view may be the first
  * input's buffer and an in-place output must be. A refused call writes nothing.
- *
- * Besides the statuses of tw_op_output_specs:
- * TW_ERROR_INVALID: a wrong number of outputs, a wrong spec, a buffer that is short or overlaps, or
- * an index in a tensor that is out of range.
- * TW_ERROR_UNSUPPORTED: the effect is TW_EFFECT_SPECS_ONLY. */
+ * Fails as tw_op_output_specs does, and:
+ *   TW_ERROR_INVALID: the outputs have the wrong number or specs, a buffer is short or overlaps
+ *     another, or a tensor holds an index that is out of range.
+ *   TW_ERROR_UNSUPPORTED: the effect is TW_EFFECT_SPECS_ONLY. */
 TW_API tw_status tw_op_run(tw_context *context, const tw_op *op, const tw_tensor *outputs,
                            size_t output_count, tw_error *error);
 
@@ -129,9 +130,7 @@ TW_API const char *tw_op_name(size_t index);
 
 /* Succeeds if the pair has a device rounding, as a card's typecast on a simulator. Host rounding
  * takes every pair.
- *
- * TW_ERROR_UNSUPPORTED: it has none on that architecture; the message says why.
- * TW_ERROR_INVALID: a value is not an architecture or a dtype. */
+ *   TW_ERROR_UNSUPPORTED: it has none on that architecture. The message says why. */
 TW_API tw_status tw_check_device_typecast(tw_architecture architecture, tw_dtype from, tw_dtype to,
                                           tw_error *error);
 

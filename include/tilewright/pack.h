@@ -71,7 +71,7 @@ TW_API tw_status tw_plan_unpack(tw_context *context, const tw_spec *spec, const 
 TW_API tw_status tw_plan_run(tw_context *context, const tw_plan *plan, const void *input,
                              uint64_t input_bytes, void *output, uint64_t output_bytes,
                              tw_error *error);
-/* No call may still be running the plan. */
+/* Releases the plan. No call may still be running it. */
 TW_API void tw_plan_free(tw_plan *plan);
 
 TW_END_DECLS

@@ -33,7 +33,8 @@ typedef struct tw_footprint {
     bool on_chip;            /* The chip has every core or bank of the grid. */
 } tw_footprint;
 
-/* Set `footprint->size` first. The cost does not depend on the size of the tensor.
+/* Works out what the tensor takes of the chip's memory, at a cost that does not depend on its
+ * size. Set `footprint->size` first.
  *   TW_ERROR_INVALID: no device could hold its ND shards.
  *   TW_ERROR_UNSUPPORTED: the banks together would reserve more than 2^63 bytes. */
 TW_API tw_status tw_spec_footprint(const tw_spec *spec, const tw_chip *chip,

@@ -36,18 +36,17 @@ typedef enum tw_record_match {
 } tw_record_match;
 
 /* Checks a file against its record, whoever made that. `account`, which may be NULL, gets the
- * account of a file that is the same and has one, and otherwise an empty text. Free that with
- * tw_text_free.
+ * file's account if it matches its record and has one, and otherwise an empty text.
  *   TW_ERROR_NOT_FOUND: the file has a record, but is not there.
  *   TW_ERROR_IO: it cannot be read. */
 TW_API tw_status tw_recorder_check(tw_recorder *recorder, const char *name, tw_record_match *match,
                                    tw_text **account, tw_error *error);
 
-/* If anything was added: flushes those files, and merges the manifest into one. Frees the recorder,
- * also on failure, which loses no record.
+/* Flushes the files that were added, if any, and merges the parts of the manifest into one. Frees
+ * the recorder even if it fails, and a failure loses no record.
  *   TW_ERROR_IO: a file cannot be flushed, or the manifest cannot be written. */
 TW_API tw_status tw_recorder_close(tw_recorder *recorder, tw_error *error);
-/* Frees it, and leaves the merging to whoever writes the manifest next. */
+/* Frees the recorder, and leaves the merging to whoever writes the manifest next. */
 TW_API void tw_recorder_free(tw_recorder *recorder);
 
 TW_END_DECLS

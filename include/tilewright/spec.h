@@ -152,7 +152,7 @@ TW_API tw_status tw_spec_create(tw_context *context, const tw_shape *shape,
 TW_API tw_status tw_spec_create_split(tw_context *context, const tw_shape *whole_shape,
                                       const tw_tensor_layout *layout, tw_spec **spec,
                                       tw_error *error);
-/* Another reference to the same spec, to be freed like the first. Cannot fail. */
+/* Another reference to the same spec, to be freed like the first. */
 TW_API tw_spec *tw_spec_retain(const tw_spec *spec);
 /* Releases one reference. The last one frees the spec. */
 TW_API void tw_spec_free(tw_spec *spec);
@@ -162,12 +162,11 @@ TW_API void tw_spec_free(tw_spec *spec);
  * `memory->size` leaves out the two ways to allocate unless one is set, so that older programs can
  * copy the struct. To set one in a copy, set `size` too. */
 TW_API const tw_tensor_layout *tw_spec_layout(const tw_spec *spec);
-/* Lives as long as the spec. */
+/* The shapes, pages and sizes that follow from the layout. They live as long as the spec. */
 TW_API const tw_geometry *tw_spec_geometry(const tw_spec *spec);
 /* The same sharding in the other form, which TT-NN keeps beside the given one: ND for height, width
  * or block sharding, and the reverse. If there is none, `other` is interleaved. Set its `size`
- * beforehand; its grid lives as long as the spec.
- *   TW_ERROR_INVALID: `size` is not set. */
+ * beforehand; its grid lives as long as the spec. */
 TW_API tw_status tw_spec_other_sharding(const tw_spec *spec, tw_memory_config *other,
                                         tw_error *error);
 

@@ -31,15 +31,13 @@ typedef struct tw_split {
 /* Splits one device's piece, with the output in the same memory as the input and nothing else in
  * L1. A row-major spec is counted in 32x32 tiles. Unless `blocks` is NULL, it gets each working
  * core's block, and must have room for as many as the chip has cores. Set `split->size` first.
- * TW_ERROR_INVALID, with nothing written, for a sharded spec, a bad chip or method, too little room
- * or an unset size. */
+ *   TW_ERROR_INVALID: the spec is sharded, or `blocks` has too little room. */
 TW_API tw_status tw_split_work(const tw_spec *spec, const tw_chip *chip, tw_split_method method,
                                tw_split *split, tw_tile_block *blocks, size_t block_capacity,
                                tw_error *error);
 
 /* All the methods side by side, with pictures except in JSON. Not in a core-only build.
- * Free `*report` with tw_text_free. TW_ERROR_INVALID for a sharded spec, or a bad chip or format;
- * TW_ERROR_MEMORY. */
+ *   TW_ERROR_INVALID: the spec is sharded. */
 TW_API tw_status tw_split_report(tw_context *context, const tw_spec *spec, const tw_chip *chip,
                                  tw_format format, tw_text **report, tw_error *error);
 

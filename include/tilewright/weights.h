@@ -15,7 +15,7 @@ TW_BEGIN_DECLS
  * threads. */
 typedef struct tw_model tw_model;
 
-/* Takes a path as tw_checkpoint_open does, and fails as it does.
+/* Reads the headers and the config at a path that tw_checkpoint_open takes, and fails as it does.
  *   TW_ERROR_UNSUPPORTED, TW_ERROR_FORMAT: also if its quantisation is not understood. */
 TW_API tw_status tw_model_open(tw_context *context, const char *path, tw_model **model,
                                tw_error *error);
@@ -32,16 +32,17 @@ typedef struct tw_model_tensor {
     tw_size2d block;                  /* The rows and columns of codes that share one. */
 } tw_model_tensor;
 
-/* Set `tensor->size` first.
+/* Says where a tensor is stored, and how it is quantised. Set `tensor->size` first.
  *   TW_ERROR_NOT_FOUND: there is no such tensor. The scales of another do not count as one. */
 TW_API tw_status tw_model_describe(const tw_model *model, const char *name, tw_model_tensor *tensor,
                                    tw_error *error);
 
 /* Streams a weight into a .tensorbin file. `checksum`, which may be NULL, gets the XXH3 of the
- * file, as a manifest has it. Fails as tw_tensorbin_write does. TW_ERROR_FORMAT: the account is
- * malformed, or the checkpoint holds a scale that is refused. TW_ERROR_NOT_FOUND: also if the
- * account names a tensor that the model lacks. TW_ERROR_INVALID: a step does not suit its tensor,
- * or the result lacks the spec's whole shape. TW_ERROR_UNSUPPORTED: the steps are past a limit.
+ * file, as a manifest has it. Fails as tw_tensorbin_write does, and:
+ *   TW_ERROR_FORMAT: the account is malformed, or the checkpoint holds a scale that is refused.
+ *   TW_ERROR_NOT_FOUND: also if the account names a tensor that the model lacks.
+ *   TW_ERROR_INVALID: a step does not suit its tensor, or the result lacks the spec's whole shape.
+ *   TW_ERROR_UNSUPPORTED: the steps are past a limit.
  *   TW_ERROR_IO: also if the checkpoint cannot be read, or has changed since it was opened. */
 TW_API tw_status tw_model_write(tw_context *context, const tw_model *model, const char *account,
                                 const tw_spec *spec, const char *path, const tw_progress *progress,

@@ -127,7 +127,7 @@ static PyObject *diff(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *source;
     const char *folder;
-    tw_model_export_options options = {.size = sizeof options};
+    tw_cache_export_options options = {.size = sizeof options};
     PyObject *given_dtype;
     tw_dtype dtype;
     PyObject *callback;
@@ -148,7 +148,7 @@ static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
     twpy_job job;
     twpy_start_job(&job, callback);
     const tw_status status =
-        tw_model_export(context, source, folder, &options, &job.progress, &report, &job.error);
+        tw_cache_export(context, source, folder, &options, &job.progress, &report, &job.error);
     return finish(&job, status, report);
 }
 

@@ -88,7 +88,7 @@ static void add_to(total *sum, const twi_loss *r) {
 static void put_share(tw_cache_report *report, const char *name, const total *sum) {
     const double error = twi_relative_rms_error(&sum->statistics);
     twi_json_begin_object(&report->json, name);
-    twi_json_uint(&report->json, "files", sum->files);
+    twi_json_uint(&report->json, "count", sum->files);
     twi_json_uint(&report->json, "bytes", sum->bytes);
     twi_json_double(&report->json, "relative_rms_error", error);
     twi_json_double(&report->json, "zeroed_share", zeroed_share(&sum->statistics));

@@ -91,7 +91,7 @@ static tw_status check_space(const twi_export_run *run, const twi_batch *batch, 
 }
 
 static tw_status share_and_write(twi_export_run *run, twi_batch *batch, tw_error *error) {
-    const tw_model_export_options *options = &run->options;
+    const tw_cache_export_options *options = &run->options;
     for (size_t i = 0; i < run->file_count; i++) {
         batch->items[i] = (twi_batch_item){i, run->files[i].bytes, run->files[i].bytes + 1};
     }
@@ -178,8 +178,8 @@ static tw_status open_source(tw_context *context, const char *source, tw_checkpo
     return status;
 }
 
-tw_status tw_model_export(tw_context *context, const char *source, const char *folder,
-                          const tw_model_export_options *options, const tw_progress *progress,
+tw_status tw_cache_export(tw_context *context, const char *source, const char *folder,
+                          const tw_cache_export_options *options, const tw_progress *progress,
                           tw_cache_report **report, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
     twi_export_run run = {.context = context,
@@ -188,8 +188,8 @@ tw_status tw_model_export(tw_context *context, const char *source, const char *f
                           .source = source,
                           .twin_name = twi_text_begin(allocator),
                           .mark = twi_text_begin(allocator)};
-    tw_model_export_options *own = &run.options;
-    TWI_TRY(twi_read_sized(own, sizeof *own, options, "tw_model_export_options", error));
+    tw_cache_export_options *own = &run.options;
+    TWI_TRY(twi_read_sized(own, sizeof *own, options, "tw_cache_export_options", error));
     if (own->part > own->part_count) {
         return twi_invalid(error, "there is no part %" PRIu32 " of %" PRIu32, own->part,
                            own->part_count);

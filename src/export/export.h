@@ -1,4 +1,4 @@
-/* One run of tw_model_export: the tensors that it writes, and the files that hold them. */
+/* One run of tw_cache_export: the tensors that it writes, and the files that hold them. */
 #ifndef TWI_EXPORT_EXPORT_H
 #define TWI_EXPORT_EXPORT_H
 
@@ -47,7 +47,7 @@ typedef struct twi_exported_file {
 typedef struct twi_export_run {
     tw_context *context;
     const tw_allocator *allocator;
-    tw_model_export_options options;
+    tw_cache_export_options options;
     const char *folder;
     twi_model model;
     const char *source;

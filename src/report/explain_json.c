@@ -45,8 +45,8 @@ void twi_json_chip(twi_json *json, const tw_chip *chip) {
     twi_json_uint(json, "l1_bytes", chip->l1_bytes);
     twi_json_uint(json, "dram_banks", chip->dram_banks);
     twi_json_uint(json, "dram_bank_bytes", chip->dram_bank_bytes);
-    twi_json_uint(json, "l1_allocatable", twi_allocatable_bytes(chip, TW_BUFFER_L1));
-    twi_json_uint(json, "dram_allocatable", twi_allocatable_bytes(chip, TW_BUFFER_DRAM));
+    twi_json_uint(json, "l1_allocatable_bytes", twi_allocatable_bytes(chip, TW_BUFFER_L1));
+    twi_json_uint(json, "dram_allocatable_bytes", twi_allocatable_bytes(chip, TW_BUFFER_DRAM));
     twi_json_end_object(json);
 }
 

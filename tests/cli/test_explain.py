@@ -143,7 +143,7 @@ def test_text_gives_waste_fit_and_the_element(tilewright):
 )
 def test_chips(tilewright, chip, grid, banks, l1, allocatable):
     report = tilewright.json("explain", "--shape", "1024x1024", "--buffer", "l1", "--chip", chip)
-    keys = "grid", "dram_banks", "l1_bytes", "l1_allocatable"
+    keys = "grid", "dram_banks", "l1_bytes", "l1_allocatable_bytes"
     assert [report["chip"][key] for key in keys] == [grid, banks, l1, allocatable]
     bank_bytes = -(-1024 // (grid[0] * grid[1])) * 2048
     assert report["footprint"]["bank_bytes"] == bank_bytes

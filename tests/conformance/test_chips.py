@@ -85,7 +85,7 @@ def check_figures_and_edges(device, chip):
     for name in "L1", "DRAM":
         view = ttnn.get_memory_view(device, getattr(ttnn.BufferType, name))
         buffer, room = getattr(tw.BufferType, name), view.total_bytes_per_bank
-        assert ours[f"{name.lower()}_allocatable"] == room, chip
+        assert ours[f"{name.lower()}_allocatable_bytes"] == room, chip
         assert fits(device, chip, rows([view.num_banks, room], buffer))
         assert not fits(device, chip, rows([view.num_banks, room + 1], buffer))
         assert not fits(device, chip, rows([view.num_banks + 1, room], buffer))

@@ -99,7 +99,7 @@ static void exercise(const char *model) {
     }
     const scratch_name output = scratch_path("");
     tw_cache_report *report;
-    if (tw_model_export(NULL, model, output.text, NULL, NULL, &report, NULL) != TW_OK) {
+    if (tw_cache_export(NULL, model, output.text, NULL, NULL, &report, NULL) != TW_OK) {
         return;
     }
     tw_cache_report_free(report);
