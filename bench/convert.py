@@ -1,6 +1,6 @@
 """Times `convert`, `export` and `verify` from a cold start, against `dd` with direct I/O.
 
-It needs about 10 GiB free in the folder. With --latency, the files lie on a RAM disk behind
+It needs about 13 GiB free in the folder. With --latency, the files lie on a RAM disk behind
 slow_disk, which needs FUSE.
 """
 
@@ -19,7 +19,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from checkpoints import GRID_RECIPE, MIB, write_llama
+from checkpoints import GRID_RECIPE, MIB, write_gpt_oss, write_llama
 
 MOST_AGAINST_DD, MOST_AGAINST_ONE_CHIP, MOST_MIB, LEAST_READ_KIB = 1.0, 1.15, 64, 32
 # A virtual machine gives freed pages back to its host in this time, and they are then as dear as
@@ -34,6 +34,15 @@ class Cost:
     mib: float
     reads: int
     bytes_read: int
+    bytes_from_disk: int
+
+
+@dataclass
+class Job:
+    title: str
+    model: Path
+    flags: list[str]
+    mesh: str
 
 
 @dataclass
@@ -55,11 +64,12 @@ def run(*command: str | Path) -> Cost:
     if status != 0:
         raise SystemExit(f"{' '.join(map(str, command))} failed")
     counts = dict(line.split(": ") for line in lines)
-    return Cost(seconds, usage.ru_maxrss / 1024, int(counts["syscr"]), int(counts["rchar"]))
+    reading = (int(counts[name]) for name in ("syscr", "rchar", "read_bytes"))
+    return Cost(seconds, usage.ru_maxrss / 1024, *reading)
 
 
 def large_files(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if path.stat().st_size > MIB]
+    return [path for path in folder.rglob("*") if path.stat().st_size > MIB]
 
 
 def bytes_in(folder: Path) -> int:
@@ -67,7 +77,7 @@ def bytes_in(folder: Path) -> int:
 
 
 def make_cold(folder: Path) -> None:
-    for path in folder.iterdir():
+    for path in large_files(folder):
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
@@ -96,10 +106,16 @@ class Benchmark:
         self.tilewright, self.rows = tilewright, dict[str, Row]()
         self.model, self.cache, self.exported = folder / "model", folder / "cache", folder / "out"
         self.scratch, grid = folder / "scratch", folder / "grid.json"
+        gpt_oss = folder / "gpt-oss-20b"
         write_llama(self.model)
+        write_gpt_oss(gpt_oss)
         grid.write_text(json.dumps(GRID_RECIPE))
         llama = ["--recipe", "tt_transformers", "--set", "model=Llama-3.1-8B"]
-        self.recipes = {"Llama": (llama, "1x8"), "grid": (["--recipe", str(grid)], "4x8")}
+        self.jobs = [
+            Job("Llama", self.model, llama, "1x8"),
+            Job("Llama on a grid", self.model, ["--recipe", str(grid)], "4x8"),
+            Job("gpt-oss", gpt_oss, ["--recipe", "gpt_oss"], "1x8"),
+        ]
 
     def time(self, title: str, source: Path, *arguments: str | Path) -> Row:
         row = self.rows.setdefault(title, Row(input_bytes=bytes_in(source)))
@@ -109,11 +125,9 @@ class Benchmark:
         row.costs.append(run(self.tilewright, *arguments, "--quiet", "--threads", "2"))
         return row
 
-    def convert(self, recipe: str, mesh: str) -> Row:
-        flags = "-o", str(self.cache), "--mesh", mesh, *self.recipes[recipe][0]
-        row = self.time(
-            f"convert, {recipe} recipe, {mesh}", self.model, "convert", self.model, *flags
-        )
+    def convert(self, job: Job, mesh: str) -> Row:
+        flags = "-o", str(self.cache), "--mesh", mesh, *job.flags
+        row = self.time(f"convert, {job.title}, {mesh}", job.model, "convert", job.model, *flags)
         row.first_loads.append(dd_reading(self.cache))
         return row
 
@@ -131,16 +145,16 @@ class Benchmark:
             remove(self.exported)
 
     def round(self) -> None:
-        for recipe, (_, mesh) in self.recipes.items():
-            one_chip = self.convert(recipe, "1x1")
+        for job in self.jobs:
+            one_chip = self.convert(job, "1x1")
             size = bytes_in(self.cache)
             remove(self.cache)
-            dd = dd_reading(self.model, "iflag=direct") + dd_writing(self.scratch, size)
-            split = self.convert(recipe, mesh)
+            dd = dd_reading(job.model, "iflag=direct") + dd_writing(self.scratch, size)
+            split = self.convert(job, job.mesh)
             split.one_chip = one_chip
             one_chip.dd.append(dd)
             split.dd.append(dd)
-            if recipe == "Llama":
+            if job is self.jobs[0]:
                 self.read_back()
             remove(self.cache)
 
@@ -167,6 +181,7 @@ def cells(row: Row, has_latency: bool) -> list[str]:
         judged(against_dd, against_dd <= MOST_AGAINST_DD or has_latency),
         against_one_chip,
         f"{statistics.median(row.first_loads):.2f}" if row.first_loads else "",
+        f"{last.bytes_from_disk / row.input_bytes:.2f}" if not has_latency else "",
         f"{last.bytes_read / row.input_bytes:.2f}",
         judged(kib, kib >= LEAST_READ_KIB, 0),
         judged(mib, mib <= MOST_MIB, 0),
@@ -208,8 +223,8 @@ def main() -> None:
     print(
         f"Targets: {MOST_AGAINST_DD} against dd on a local disk, {MOST_AGAINST_ONE_CHIP} against "
         f"one chip, reads of {LEAST_READ_KIB} KiB, and {MOST_MIB} MiB.\n\n"
-        "| Job | Seconds | dd | Against dd | Against one chip | First load | Times read "
-        "| KiB in a read | Peak MiB |\n" + "|---" * 9 + "|"
+        "| Job | Seconds | dd | Against dd | Against one chip | First load | From the disk "
+        "| Times read | KiB in a read | Peak MiB |\n" + "|---" * 10 + "|"
     )
     for title, row in benchmark.rows.items():
         print(f"| {title} | {' | '.join(cells(row, options.latency))} |")
