@@ -23,7 +23,7 @@ typedef struct twi_exported_tensor {
     twi_origin origin;
     twi_held_group group;
     tw_dtype dtype;
-    uint64_t bytes;
+    uint64_t start, bytes; /* In the data of its shard. */
 } twi_exported_tensor;
 
 typedef enum twi_export_state {

@@ -43,8 +43,7 @@ static void begin_header(twi_json *json, uint64_t id) {
     twi_json_end_object(json);
 }
 
-/* The widest elements come first, so that each tensor is aligned for a reader that maps the file.
- */
+/* The widest elements come first, which aligns each tensor for a reader that maps the file. */
 static int widest_first(const void *left, const void *right) {
     const twi_exported_tensor *a = left;
     const twi_exported_tensor *b = right;
@@ -77,9 +76,11 @@ static tw_status add_shard(twi_export_run *run, uint64_t id, size_t first, size_
     file->tensor_count = end - first;
     twi_json json = {.text = &file->head};
     begin_header(&json, id);
-    for (const twi_exported_tensor *tensor = file->tensors; tensor < &run->tensors[end]; tensor++) {
+    for (twi_exported_tensor *tensor = &run->tensors[first]; tensor < &run->tensors[end];
+         tensor++) {
+        tensor->start = file->bytes;
         twi_safetensors_add(&json, tensor->name, tensor->dtype, &tensor->logical->shape,
-                            file->bytes);
+                            tensor->start);
         file->bytes += tensor->bytes;
     }
     twi_safetensors_end(&json);

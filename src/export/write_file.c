@@ -2,6 +2,7 @@
  * and takes nothing on trust, so both run through the same stream of bytes. */
 #include "base/arith.h"
 #include "base/context.h"
+#include "base/pool.h"
 #include "export/export.h"
 #include "io/flush.h"
 #include "io/folder.h"
@@ -11,37 +12,61 @@
 
 enum { BLOCK_BYTES = 32 << 10 };
 
-typedef struct sink {
-    twi_write write; /* Takes offsets in the file. */
+/* The bytes of one file, on their way to a write callback. */
+typedef struct stream {
+    const twi_export_run *run;
+    const twi_exported_file *file;
+    twi_running_item *running; /* Or NULL, for one thread and no progress. */
+    twi_write write;
     void *user;
-    uint64_t start; /* Of the tensor at hand. */
-    twi_running_item *running;
+    atomic_uint_fast64_t bytes_done;
+    atomic_bool is_cancelled;
+} stream;
+
+/* One tensor's part of a stream. */
+typedef struct sink {
+    stream *to;
+    uint64_t start, bytes_counted;
+    bool reports; /* Only the thread that runs the item may do so. */
 } sink;
+
+static uint32_t threads_of(const stream *s) {
+    return s->running ? s->running->threads : 1;
+}
 
 static tw_status write_data(void *user, uint64_t offset, const void *data, size_t bytes,
                             tw_error *error) {
     const sink *out = user;
-    return out->write(out->user, out->start + offset, data, bytes, error);
+    return out->to->write(out->to->user, out->start + offset, data, bytes, error);
 }
 
 static bool report(void *user, uint64_t bytes_done) {
-    const sink *out = user;
-    return !out->running || twi_item_progress(out->running, out->start + bytes_done, NULL) == TW_OK;
+    sink *out = user;
+    stream *s = out->to;
+    s->bytes_done += bytes_done - out->bytes_counted;
+    out->bytes_counted = bytes_done;
+    if (out->reports && twi_item_progress(s->running, s->bytes_done, NULL) != TW_OK) {
+        s->is_cancelled = true;
+    }
+    return !s->is_cancelled;
 }
 
-static tw_status stream_values(const twi_export_run *run, const twi_tensor *tensor, tw_dtype dtype,
-                               sink *out, tw_error *error) {
+static tw_status stream_values(const twi_tensor *tensor, tw_dtype dtype, sink *out,
+                               tw_error *error) {
     const tw_array array = {.size = sizeof array, .dtype = dtype, .shape = tensor->view.shape};
-    const tw_pack_options options = {.threads = out->running ? out->running->threads : 1};
+    const tw_pack_options options = {.threads = threads_of(out->to)};
     twi_job job = twi_tensor_job(tensor, NULL, &options);
     job.array = &array;
     const twi_output output = {.write = write_data, .user = out, .progress = report};
-    TWI_TRY(twi_job_run(run->context, &job, tensor->inputs, &output, error));
+    TWI_TRY(twi_job_run(out->to->run->context, &job, tensor->inputs, &output, error));
     return twi_tensor_check_unchanged(tensor, error);
 }
 
-static tw_status stream_tensor(const twi_export_run *run, const twi_exported_tensor *exported,
-                               sink *out, tw_error *error) {
+static tw_status stream_tensor(void *user, uint64_t index, uint32_t worker, tw_error *error) {
+    stream *s = user;
+    const twi_export_run *run = s->run;
+    const twi_exported_tensor *exported = &s->file->tensors[index];
+    sink out = {s, s->file->head.length + exported->start, .reports = s->running && worker == 0};
     twi_tensor tensor = {0};
     tw_status status =
         twi_tensor_from_logical(&run->model, exported->logical, TWI_FP8_LIBRARY, &tensor, error);
@@ -52,14 +77,16 @@ static tw_status stream_tensor(const twi_export_run *run, const twi_exported_ten
     }
     if (status == TW_OK) {
         const twi_tensor *values = exported->group.count > 0 ? &held.assembly.tensor : &tensor;
-        status = stream_values(run, values, exported->dtype, out, error);
+        status = stream_values(values, exported->dtype, &out, error);
     }
+    s->bytes_done += exported->bytes - out.bytes_counted;
     twi_group_close(&run->cache, &held);
     twi_tensor_free(&tensor);
     return status;
 }
 
-static tw_status stream_copy(const twi_exported_file *file, sink *out, tw_error *error) {
+static tw_status stream_copy(const stream *s, tw_error *error) {
+    const twi_exported_file *file = s->file;
     twi_file original;
     TWI_TRY(twi_file_open(file->original, &original, error));
     tw_status status = TW_OK;
@@ -68,24 +95,22 @@ static tw_status stream_copy(const twi_exported_file *file, sink *out, tw_error 
         const size_t bytes = twi_min(file->bytes - done, sizeof block);
         status = twi_file_read(&original, done, block, bytes, error);
         if (status == TW_OK) {
-            status = write_data(out, done, block, bytes, error);
+            status = s->write(s->user, done, block, bytes, error);
         }
     }
     twi_file_close(&original);
     return status;
 }
 
-static tw_status stream_file(const twi_export_run *run, const twi_exported_file *file, sink out,
-                             tw_error *error) {
+/* Threads take whole tensors, so that one can check a file of the cache while another writes. */
+static tw_status stream_file(stream *s, tw_error *error) {
+    const twi_exported_file *file = s->file;
     if (file->original) {
-        return stream_copy(file, &out, error);
+        return stream_copy(s, error);
     }
-    TWI_TRY(write_data(&out, 0, file->head.data, file->head.length, error));
-    out.start = file->head.length;
-    for (size_t i = 0; i < file->tensor_count; out.start += file->tensors[i++].bytes) {
-        TWI_TRY(stream_tensor(run, &file->tensors[i], &out, error));
-    }
-    return TW_OK;
+    TWI_TRY(s->write(s->user, 0, file->head.data, file->head.length, error));
+    return twi_parallel_for(s->run->context, file->tensor_count, threads_of(s), stream_tensor, s,
+                            error);
 }
 
 typedef struct comparison {
@@ -101,7 +126,7 @@ static tw_status compare_data(void *user, uint64_t offset, const void *data, siz
     for (size_t done = 0; done < bytes; done += sizeof stored) {
         const size_t count = twi_min(bytes - done, sizeof stored);
         TWI_TRY(twi_file_read(&c->file, offset + done, stored, count, error));
-        if (memcmp(stored, (const uint8_t *)data + done, count) != 0) {
+        if (c->differs || memcmp(stored, (const uint8_t *)data + done, count) != 0) {
             c->differs = true;
             return twi_fail(error, TW_ERROR_CANCELLED, "the file differs");
         }
@@ -118,8 +143,8 @@ tw_status twi_is_exported(const twi_export_run *run, const twi_exported_file *fi
         return TW_OK;
     }
     c.differs = c.file.bytes != file->bytes;
-    const sink out = {.write = compare_data, .user = &c, .running = running};
-    const tw_status status = c.differs ? TW_OK : stream_file(run, file, out, error);
+    stream s = {run, file, running, compare_data, &c};
+    const tw_status status = c.differs ? TW_OK : stream_file(&s, error);
     twi_file_close(&c.file);
     *same = !c.differs;
     return c.differs ? TW_OK : status;
@@ -147,8 +172,8 @@ static tw_status update(const twi_export_run *run, twi_exported_file *file, cons
     twi_new_file made;
     TWI_TRY(twi_new_file_create(path, file->bytes, &made, error));
     made.no_sync = no_sync;
-    const sink out = {.write = twi_new_file_write, .user = &made, .running = running};
-    tw_status status = stream_file(run, file, out, error);
+    stream s = {run, file, running, twi_new_file_write, &made};
+    tw_status status = stream_file(&s, error);
     if (status == TW_OK) {
         status = twi_new_file_commit(&made, true, error);
     }
