@@ -20,7 +20,7 @@ enum {
     SLICE_BYTES = 512 << 10,
     TALLEST_TRANSPOSING_TASK = 32768,
     SHORTEST_LONE_READ = 64 << 10,
-    SHORTEST_DIRECT_RUN = 256 /* In elements, between one padding and the next. */
+    SHORTEST_CHEAP_RUN = 256 /* In elements, between one padding and the next. */
 };
 
 /* At least one `unit`, and no more units than cover `extent`. */
@@ -46,11 +46,13 @@ static bool is_transposing(const tw_plan *plan) {
 static bool has_costly_rows(const tw_plan *plan) {
     for (size_t i = 0; i < plan->loader_count; i++) {
         const tw_spec *spec = plan->loaders[i].source.spec;
-        if (spec && (spec->layout.tile.transposed || spec->columns.logical_period < 256)) {
+        if (spec &&
+            (spec->layout.tile.transposed || spec->columns.logical_period < SHORTEST_CHEAP_RUN)) {
             return true;
         }
     }
-    return plan->transposing || plan->target.geometry.padding[TWI_COLUMNS].logical_period < 256;
+    return plan->transposing ||
+           plan->target.geometry.padding[TWI_COLUMNS].logical_period < SHORTEST_CHEAP_RUN;
 }
 
 /* A transposing task either reads or writes parts of rows. When an array is made from tiles or
@@ -69,7 +71,7 @@ static bool is_direct(const tw_plan *plan) {
     const twi_side along = plan->transposing ? TWI_ROWS : TWI_COLUMNS;
     bool direct = (plan->transposing ? plan->tilize_columns : plan->tilize_rows) &&
                   !plan->in_place &&
-                  plan->target.geometry.padding[along].logical_period >= SHORTEST_DIRECT_RUN;
+                  plan->target.geometry.padding[along].logical_period >= SHORTEST_CHEAP_RUN;
     for (size_t i = 0; direct && i < plan->region_count; i++) {
         const twi_loader *loader = &plan->loaders[plan->regions[i].source];
         direct = loader->verbatim && !loader->source.spec &&
@@ -83,30 +85,31 @@ static uint64_t equal_part(uint64_t extent, uint64_t most, uint64_t unit) {
     return twi_round_up(twi_div_up(twi_max(extent, 1), twi_div_up(twi_max(extent, 1), most)), unit);
 }
 
-static tw_size2d block_size(const tw_plan *plan, uint64_t source_bytes) {
+/* A block's length along the rows of its source. A direct kernel takes a whole strip. */
+static uint64_t run_length(const tw_plan *plan, uint64_t extent, uint64_t unit, uint64_t wanted) {
+    return plan->is_direct ? equal_part(extent, TWI_MOST_STRIP_TILES * TWI_TILE_SIDE, unit)
+                           : whole_units(wanted, unit, extent);
+}
+
+static uint64_t block_height(const tw_plan *plan, uint64_t elements, uint64_t width) {
+    return whole_units(elements / width, twi_max(plan->step.height, TWI_TILE_SIDE),
+                       plan->target.physical.height);
+}
+
+static tw_size2d straight_block_size(const tw_plan *plan, uint64_t source_bytes) {
+    const uint64_t width = run_length(plan, plan->target.physical.width, plan->step.width,
+                                      CONTIGUOUS_RUN_BYTES / source_bytes);
+    return (tw_size2d){block_height(plan, BLOCK_BYTES / source_bytes, width), width};
+}
+
+static tw_size2d transposing_block_size(const tw_plan *plan, uint64_t source_bytes) {
     const tw_size2d whole = plan->target.physical;
-    const tw_size2d step = plan->step;
-    const uint64_t strip = TWI_MOST_STRIP_TILES * TWI_TILE_SIDE;
-    const uint64_t elements =
-        (plan->transposing ? TRANSPOSED_BLOCK_BYTES : BLOCK_BYTES) / source_bytes;
-    tw_size2d block;
-    if (plan->transposing) {
-        block.height = plan->is_direct ? equal_part(whole.height, strip, step.height)
-                                       : whole_units(TRANSPOSED_RUN_BYTES / source_bytes,
-                                                     step.height, whole.height);
-        block.width = whole_units(twi_min(elements / block.height, TWI_TRANSPOSED_BLOCK_COLUMNS),
-                                  step.width, whole.width);
-        if (plan->is_direct) {
-            return block;
-        }
-    } else if (plan->is_direct) {
-        block.width = equal_part(whole.width, strip, step.width);
-    } else {
-        block.width = whole_units(CONTIGUOUS_RUN_BYTES / source_bytes, step.width, whole.width);
-    }
-    block.height =
-        whole_units(elements / block.width, twi_max(step.height, TWI_TILE_SIDE), whole.height);
-    return block;
+    const uint64_t elements = TRANSPOSED_BLOCK_BYTES / source_bytes;
+    const uint64_t run =
+        run_length(plan, whole.height, plan->step.height, TRANSPOSED_RUN_BYTES / source_bytes);
+    const uint64_t width = whole_units(twi_min(elements / run, TWI_TRANSPOSED_BLOCK_COLUMNS),
+                                       plan->step.width, whole.width);
+    return (tw_size2d){plan->is_direct ? run : block_height(plan, elements, width), width};
 }
 
 /* The dim of the destination that takes each of a file's elements in turn, or every other one. Past
@@ -172,25 +175,48 @@ void twi_choose_blocking(tw_plan *plan) {
                        : (uint32_t)twi_min(TWI_BATCH_GROUPS, TWI_BATCH_BYTES / TWI_GROUP / widest);
     plan->siblings = find_siblings(plan);
     plan->step = step;
-    plan->block = block_size(plan, source_bytes);
+    plan->block = plan->transposing ? transposing_block_size(plan, source_bytes)
+                                    : straight_block_size(plan, source_bytes);
 }
 
-/* It is as tall as a matrix if it can be, since its source is then whole rows, in one read. */
+static uint64_t matrix_height(const twi_target *target) {
+    const tw_shape *shape =
+        target->spec ? &target->spec->geometry.padded_shape : &target->geometry.piece_shape;
+    return twi_max(twi_dim_from_end(shape, 2), 1);
+}
+
+/* A matrix that one task holds whole is read in one pass and written in one call, which is worth a
+ * third more memory. */
+static bool nearly_fits(uint64_t extent, uint64_t room) {
+    return extent <= room + room / 3;
+}
+
+static uint64_t band_height(const tw_plan *plan) {
+    const tw_size2d whole = plan->target.physical;
+    const uint64_t rows = TRANSPOSING_OUTPUT_BYTES / plan->target.tile_bytes / whole.width;
+    const uint64_t matrix = matrix_height(&plan->target);
+    return whole_units(rows, nearly_fits(matrix, rows) ? matrix : TWI_STEP_ROWS, whole.height);
+}
+
+/* It is as tall as a matrix if it can be, since its source is then whole rows, in one read. Only
+ * small matrices share a task. */
 static tw_size2d transposing_task_size(const tw_plan *plan) {
     const twi_target *target = &plan->target;
     const tw_size2d whole = target->physical;
     const uint64_t siblings = plan->siblings.count;
-    const uint64_t matrix = target->spec ? twi_dim_from_end(&target->spec->geometry.padded_shape, 2)
-                                         : twi_dim_from_end(&target->geometry.piece_shape, 2);
+    const uint64_t matrix = matrix_height(target);
+    const uint64_t least_rows = twi_div_up(STREAMED_TASK_BYTES / plan->widest_element, whole.width);
     const uint64_t wanted =
-        siblings > 1 ? matrix : twi_round_up(plan->block.height, twi_max(matrix, 1));
+        siblings > 1 ? matrix : twi_round_up(twi_min(plan->block.height, least_rows), matrix);
     tw_size2d task;
     task.height = whole_units(
         twi_min(twi_round_up(wanted, TWI_TILE_SIDE), TALLEST_TRANSPOSING_TASK / siblings),
         TWI_TILE_SIDE, whole.height);
     const uint64_t tiles = TRANSPOSING_OUTPUT_BYTES / siblings / target->tile_bytes;
-    const uint64_t widest = tiles * target->tile.height * target->tile.width / task.height;
-    task.width = equal_part(whole.width, twi_max(widest, plan->block.width), plan->block.width);
+    const uint64_t widest =
+        twi_max(tiles * target->tile.height * target->tile.width / task.height, plan->block.width);
+    task.width = equal_part(whole.width, nearly_fits(whole.width, widest) ? whole.width : widest,
+                            plan->block.width);
     return task;
 }
 
@@ -199,8 +225,7 @@ static tw_size2d transposing_task_size(const tw_plan *plan) {
 tw_size2d twi_task_size(const tw_plan *plan, uint32_t threads) {
     const tw_size2d whole = plan->target.physical;
     if (plan->writes_whole_rows) {
-        const uint64_t rows = TRANSPOSING_OUTPUT_BYTES / plan->target.tile_bytes / whole.width;
-        return (tw_size2d){whole_units(rows, TWI_STEP_ROWS, whole.height), whole.width};
+        return (tw_size2d){band_height(plan), whole.width};
     }
     if (plan->streamed && plan->transposing) {
         return transposing_task_size(plan);

@@ -14,9 +14,7 @@
 enum {
     MOST_FACTORS = 1024, /* Of one stretch. */
     CODE_READ_BYTES = 128 << 10,
-    /* Rows come in order, so one read of parameters can serve this many stretches. */
-    STRETCHES_PER_READ = 64,
-    LEAST_READ_BYTES = 4096,
+    PARAMETER_READ_BYTES = 32 << 10, /* Beyond those at hand, since rows come in order. */
     /* Loops over parameters take this many at a time, which lets the compiler use vectors. They run
      * on into spare room. */
     AT_ONCE = 8,
@@ -41,28 +39,36 @@ typedef struct stretch {
     uint64_t row, left, right;
 } stretch;
 
+/* Parameters are spread evenly over the codes, which tells how many go with those that were read.
+ * It asks for all of them, or the next sibling would have to start again. */
 static const uint8_t *read_parameters(decoding *d, const twi_parameters *parameters,
                                       twi_read_ahead_kind kind, uint64_t offset, size_t bytes) {
-    const uint64_t wanted = twi_max(STRETCHES_PER_READ * bytes, LEAST_READ_BYTES);
-    return twi_read_input(d->worker, kind, parameters->input, parameters->start + offset, bytes,
-                          twi_min(wanted, parameters->bytes - offset));
+    const double share = (double)d->shared_end / (double)d->loader->source.bytes;
+    const uint64_t shared_end =
+        twi_min((uint64_t)(share * (double)parameters->bytes), parameters->bytes);
+    const uint64_t needed = twi_max(offset + bytes, shared_end) - offset;
+    return twi_read_input(d->worker, kind, parameters->input, parameters->start + offset, needed,
+                          twi_min(needed + PARAMETER_READ_BYTES, parameters->bytes - offset));
 }
 
-static void read_plain(decoding *d, const twi_parameters *parameters, twi_read_ahead_kind kind,
-                       uint64_t first, size_t count, float *out) {
-    const size_t size = tw_dtype_bytes(parameters->dtype);
+/* Gives the numbers as they are stored too, or NULL after a failure. */
+static const uint8_t *read_floats(decoding *d, const twi_parameters *parameters,
+                                  twi_read_ahead_kind kind, uint64_t first, size_t count,
+                                  float *out) {
+    const tw_dtype dtype =
+        parameters->format == TWI_PARAMETERS_EXPONENTS ? TW_UINT8 : parameters->dtype;
+    const size_t size = tw_dtype_bytes(dtype);
     const uint8_t *numbers = read_parameters(d, parameters, kind, first * size, count * size);
     if (numbers) {
-        const twi_cast cast = twi_cast_select(d->worker->plan->kernels, parameters->dtype,
-                                              TW_FLOAT32, TW_ROUNDING_HOST);
+        const twi_cast cast =
+            twi_cast_select(d->worker->plan->kernels, dtype, TW_FLOAT32, TW_ROUNDING_HOST);
         twi_cast_run(&cast, numbers, (uint8_t *)out, count);
     }
+    return numbers;
 }
 
-static void read_exponents(decoding *d, uint64_t first, size_t count, float *out) {
-    const uint8_t *exponents =
-        read_parameters(d, &d->decoder->scales, TWI_AHEAD_SCALES, first, count);
-    const uint8_t *refused = exponents ? memchr(exponents, 0xFF, count) : NULL;
+static void check_exponents(decoding *d, const uint8_t *exponents, uint64_t first, size_t count) {
+    const uint8_t *refused = memchr(exponents, 0xFF, count);
     if (refused) {
         d->worker->status =
             twi_fail(d->worker->error, TW_ERROR_FORMAT,
@@ -70,11 +76,6 @@ static void read_exponents(decoding *d, uint64_t first, size_t count, float *out
                      "checkpoint is damaged, so get it again",
                      first + (uint64_t)(refused - exponents),
                      d->loader->source.name ? d->loader->source.name : "the source");
-    }
-    if (exponents) {
-        const twi_cast cast =
-            twi_cast_select(d->worker->plan->kernels, TW_UINT8, TW_FLOAT32, TW_ROUNDING_HOST);
-        twi_cast_run(&cast, exponents, (uint8_t *)out, count);
     }
 }
 
@@ -86,10 +87,9 @@ static float power_of_two(float exponent) {
 
 static void read_scales(decoding *d, uint64_t first, size_t count, float *out) {
     const twi_decoder *decoder = d->decoder;
-    if (decoder->scales.format == TWI_PARAMETERS_EXPONENTS) {
-        read_exponents(d, first, count, out);
-    } else {
-        read_plain(d, &decoder->scales, TWI_AHEAD_SCALES, first, count, out);
+    const uint8_t *stored = read_floats(d, &decoder->scales, TWI_AHEAD_SCALES, first, count, out);
+    if (stored && decoder->scales.format == TWI_PARAMETERS_EXPONENTS) {
+        check_exponents(d, stored, first, count);
     }
     if (d->worker->status != TW_OK) {
         return;
@@ -166,7 +166,7 @@ static void load_scaling(decoding *d, stretch s) {
     if (decoder->zero_points.format == TWI_PARAMETERS_PACKED) {
         read_packed_zero_points(d, matrix, block_row, block_column, count, d->blocks);
     } else if (decoder->zero_points.format == TWI_PARAMETERS_PLAIN) {
-        read_plain(d, &decoder->zero_points, TWI_AHEAD_ZERO_POINTS, first, count, d->blocks);
+        read_floats(d, &decoder->zero_points, TWI_AHEAD_ZERO_POINTS, first, count, d->blocks);
     }
     if (decoder->zero_points.format) {
         spread_blocks(d, s.left, units, d->zero_points);
@@ -254,17 +254,17 @@ tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const tw
     fegetenv(&environment);
     fesetenv(FE_DFL_ENV);
     if (decoder->global_scale.format) {
-        read_plain(&d, &decoder->global_scale, TWI_AHEAD_ZERO_POINTS, 0, 1, &d.global_scale);
+        read_floats(&d, &decoder->global_scale, TWI_AHEAD_ZERO_POINTS, 0, 1, &d.global_scale);
     }
     const size_t size = loader->element_bytes;
     for (uint64_t run = 0; run < runs->count && worker->status == TW_OK; run++) {
+        const uint64_t offset = twi_run_offset(runs, run);
         if (runs->together) {
-            const uint64_t rows =
-                twi_div_up(twi_reading_end(runs, run) / size, decoder->matrix.width);
-            d.shared_end = twi_min(rows * decoder->row_bytes, loader->source.bytes);
+            const uint64_t end = (offset + twi_reading_bytes(runs, run)) / size;
+            d.shared_end = twi_min(twi_div_up(end, decoder->matrix.width) * decoder->row_bytes,
+                                   loader->source.bytes);
         }
-        decode_run(&d, twi_run_offset(runs, run) / size, runs->bytes / size,
-                   out + run * runs->bytes);
+        decode_run(&d, offset / size, runs->bytes / size, out + run * runs->bytes);
     }
     fesetenv(&environment);
     return worker->status;

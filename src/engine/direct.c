@@ -35,11 +35,10 @@ static bool begins_lines(const uint8_t *first, size_t pitch) {
     return ((uintptr_t)first | pitch) % TWI_CACHE_LINE == 0;
 }
 
-static twi_strip_output output_at(const twi_worker *worker, uint8_t *first, size_t pitch,
-                                  bool streams) {
+static twi_strip_output output_at(const twi_worker *worker, uint8_t *first, size_t pitch) {
     const twi_strip_mode cached = worker->plan->is_large ? TWI_THROUGH_CACHE : TWI_IN_CACHE;
-    return (twi_strip_output){first, pitch,
-                              streams && begins_lines(first, pitch) ? TWI_PAST_CACHE : cached};
+    return (twi_strip_output){
+        first, pitch, worker->streaming && begins_lines(first, pitch) ? TWI_PAST_CACHE : cached};
 }
 
 static bool tilize(twi_worker *worker, twi_tilize_kernel kernel, const uintptr_t *lines,
@@ -47,8 +46,7 @@ static bool tilize(twi_worker *worker, twi_tilize_kernel kernel, const uintptr_t
     const size_t size = worker->plan->carrier_bytes;
     const uint64_t count = length / TWI_TILE_SIDE;
     if (count > TWI_MOST_STRIP_TILES ||
-        !kernel((twi_addresses){0, lines}, count,
-                output_at(worker, first, pitch, worker->streaming))) {
+        !kernel((twi_addresses){0, lines}, count, output_at(worker, first, pitch))) {
         return false;
     }
     if (!worker->plan->transposing) { /* A transpose ticks as it goes, which paces better. */
@@ -87,13 +85,10 @@ static bool untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect
         (rect.top | rect.left | rect.height | rect.width) % TWI_TILE_SIDE != 0) {
         return false;
     }
-    const uint64_t tile_bytes = spec->geometry.page_bytes;
     const uint64_t count = rect.width / TWI_TILE_SIDE;
     for (uint64_t top = rect.top; top < rect.top + rect.height; top += TWI_TILE_SIDE) {
-        const uint64_t first =
-            (top / TWI_TILE_SIDE * spec->geometry.physical_shape.width + rect.left) / TWI_TILE_SIDE;
         const uint8_t *tiles =
-            twi_tensor_bytes(worker, box, first * tile_bytes, count * tile_bytes);
+            twi_tiles_under(worker, box, (twi_rect){top, rect.left, TWI_TILE_SIDE, rect.width});
         if (!tiles || !kernel(tiles, count, rows)) {
             return false;
         }
@@ -112,8 +107,7 @@ bool twi_untilize_to_output(twi_worker *worker, const twi_box_input *box, twi_re
     /* A plain move streams at any alignment on the general path, and that is faster. */
     const bool only_moves = box->loader->source.spec->layout.dtype == target->dtype;
     return (!only_moves || !worker->streaming || begins_lines(first, worker->out_pitch)) &&
-           untilize(worker, box, from, target->dtype,
-                    output_at(worker, first, worker->out_pitch, worker->streaming));
+           untilize(worker, box, from, target->dtype, output_at(worker, first, worker->out_pitch));
 }
 
 bool twi_untilize(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,

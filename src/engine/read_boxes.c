@@ -79,7 +79,7 @@ static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const t
             continue;
         }
         /* It asks for all up to the last run, or the next sibling would have to start again. */
-        const uint64_t wanted = twi_reading_end(runs, run) - offset;
+        const uint64_t wanted = twi_reading_bytes(runs, run);
         const uint64_t pitch = twi_max((uint64_t)runs->axes[0]->stride, runs->bytes);
         const uint64_t there = source->bytes - offset;
         const uint8_t *bytes =

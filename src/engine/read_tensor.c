@@ -4,20 +4,6 @@
 #include "engine/stages.h"
 #include "engine/tile.h"
 
-/* The run of tiles that holds some columns of a row. */
-static const uint8_t *tiles_under(twi_worker *worker, const twi_box_input *box, uint64_t row,
-                                  uint64_t left, uint64_t width) {
-    const tw_spec *spec = box->loader->source.spec;
-    const int height_shift = __builtin_ctz(spec->layout.tile.height);
-    const int width_shift = __builtin_ctz(spec->layout.tile.width);
-    const uint64_t first = left >> width_shift;
-    const uint64_t count = ((left + width - 1) >> width_shift) - first + 1;
-    const uint64_t index =
-        (row >> height_shift) * (spec->geometry.physical_shape.width >> width_shift) + first;
-    return twi_tensor_bytes(worker, box, index * spec->geometry.page_bytes,
-                            count * spec->geometry.page_bytes);
-}
-
 /* `phase` is the first group's place across its tile. Rows are those of one face, or of a tile. */
 static void prepare_table(twi_group_table *table, const tw_spec *spec, uint32_t rows,
                           uint32_t groups, uint32_t phase) {
@@ -93,7 +79,7 @@ static void read_face_rows(twi_worker *worker, const twi_box_input *box, twi_rec
     const bool singly = whole_groups && pitch != decoded_pitch && groups >= TWI_GROUP;
     const bool in_place = whole_groups && (singly || pitch == decoded_pitch || rect.height == 1);
     const uint32_t batch = singly ? 1 : (uint32_t)twi_min(most_groups(box) / groups, rect.height);
-    const uint8_t *tiles = tiles_under(worker, box, rect.top, rect.left, rect.width);
+    const uint8_t *tiles = twi_tiles_under(worker, box, rect);
     if (!tiles) {
         return;
     }
@@ -132,7 +118,7 @@ bool twi_stream_untiled(twi_worker *worker, const twi_box_input *box, twi_rect f
     for (uint64_t row = from.top, rows; row < from.top + from.height; row += rows) {
         rows = twi_min(run_length(row, from.top + from.height, twi_face_height(tile)), batch);
         const uint8_t *first =
-            tiles_under(worker, box, row, from.left, from.width) +
+            twi_tiles_under(worker, box, (twi_rect){row, from.left, rows, from.width}) +
             twi_group_at(tile, (uint32_t)row & (tile.height - 1), 0) * TWI_GROUP * size;
         kernel((twi_addresses){(uintptr_t)first, worker->table.data}, rows * groups,
                twi_out_at(worker, to.top + (row - from.top), to.left), &worker->ahead);
@@ -146,7 +132,7 @@ static void read_transposed(twi_worker *worker, const twi_box_input *box, twi_re
     const tw_spec *spec = box->loader->source.spec;
     const tw_tile tile = spec->layout.tile;
     const size_t size = box->loader->element_bytes;
-    const uint8_t *bytes = tiles_under(worker, box, rect.top, rect.left, 1);
+    const uint8_t *bytes = twi_tiles_under(worker, box, rect);
     if (!bytes) {
         return;
     }
@@ -176,21 +162,6 @@ static void read_rows(twi_worker *worker, const twi_box_input *box, twi_rect rec
     }
 }
 
-/* If a rectangle has most of each strip of tiles, one read serves all of them. */
-static void read_strips_at_once(twi_worker *worker, const twi_box_input *box, twi_rect rect) {
-    const tw_geometry *geometry = &box->loader->source.spec->geometry;
-    const tw_size2d tile = geometry->page_shape;
-    const uint64_t width = geometry->physical_shape.width;
-    if (!box->data && 2 * twi_round_up(rect.width, tile.width) >= width) {
-        const uint64_t across = width / tile.width;
-        const uint64_t first = rect.top / tile.height * across + rect.left / tile.width;
-        const uint64_t last = (rect.top + rect.height - 1) / tile.height * across +
-                              (rect.left + rect.width - 1) / tile.width;
-        twi_tensor_bytes(worker, box, first * geometry->page_bytes,
-                         (last - first + 1) * geometry->page_bytes);
-    }
-}
-
 void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect rect, uint8_t *out,
                        size_t pitch) {
     const tw_spec *spec = box->loader->source.spec;
@@ -198,18 +169,23 @@ void twi_read_physical(twi_worker *worker, const twi_box_input *box, twi_rect re
         read_rows(worker, box, rect, out, pitch);
         return;
     }
-    read_strips_at_once(worker, box, rect);
+    const tw_tile tile = spec->layout.tile;
+    /* A file is read in as few calls as will do: one for a rectangle that has most of each strip of
+     * tiles, and otherwise one for each strip, below. */
+    if (!box->data &&
+        2 * twi_round_up(rect.width, tile.width) >= spec->geometry.physical_shape.width) {
+        twi_tiles_under(worker, box, rect);
+    }
     if (twi_untilize(worker, box, rect, out, pitch)) {
         return;
     }
-    const tw_tile tile = spec->layout.tile;
     const uint64_t bottom = rect.top + rect.height;
     const uint64_t right = rect.left + rect.width;
     for (twi_rect part = rect; part.top < bottom; part.top += part.height) {
         part.height =
             run_length(part.top, bottom, tile.transposed ? tile.height : twi_face_height(tile));
-        if (!box->data) { /* One read serves all the parts of these rows. */
-            tiles_under(worker, box, part.top, rect.left, rect.width);
+        if (!box->data) {
+            twi_tiles_under(worker, box, (twi_rect){part.top, rect.left, part.height, rect.width});
         }
         for (part.left = rect.left; part.left < right; part.left += part.width) {
             uint8_t *corner = out + (part.top - rect.top) * pitch +

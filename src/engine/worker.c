@@ -73,13 +73,27 @@ const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, ui
     const twi_source *source = &box->loader->source;
     const twi_read_ahead *ahead = &worker->buffers->read_aheads[TWI_AHEAD_DATA];
     const uint64_t start = source->start + offset;
-    /* Reading ahead pays only while the reads come in order. Unpacking asks for all that it needs.
-     */
+    /* Reading ahead pays only while reads come in order. Unpacking asks for all that it needs. */
     const bool is_in_order = start >= ahead->start && start <= ahead->end &&
                              !(box->loader->packed && twi_is_tiled(source->spec));
     return twi_read_input(
         worker, TWI_AHEAD_DATA, source->input, start, bytes,
         is_in_order ? twi_min(twi_round_down(READ_AHEAD_BYTES, bytes), source->bytes - offset) : 0);
+}
+
+static uint64_t tile_at(const tw_spec *spec, uint64_t row, uint64_t column) {
+    const int height_shift = __builtin_ctz(spec->layout.tile.height);
+    const int width_shift = __builtin_ctz(spec->layout.tile.width);
+    return (row >> height_shift) * (spec->geometry.physical_shape.width >> width_shift) +
+           (column >> width_shift);
+}
+
+const uint8_t *twi_tiles_under(twi_worker *worker, const twi_box_input *box, twi_rect rect) {
+    const tw_spec *spec = box->loader->source.spec;
+    const uint64_t first = tile_at(spec, rect.top, rect.left);
+    const uint64_t last = tile_at(spec, rect.top + rect.height - 1, rect.left + rect.width - 1);
+    return twi_tensor_bytes(worker, box, first * spec->geometry.page_bytes,
+                            (last - first + 1) * spec->geometry.page_bytes);
 }
 
 uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column) {
@@ -97,13 +111,12 @@ uint64_t twi_run_offset(const twi_runs *runs, uint64_t index) {
     return (uint64_t)offset;
 }
 
-uint64_t twi_reading_end(const twi_runs *runs, uint64_t index) {
-    const uint64_t start = twi_run_offset(runs, index);
+uint64_t twi_reading_bytes(const twi_runs *runs, uint64_t index) {
     if (runs->together == 0) {
-        return start + runs->bytes;
+        return runs->bytes;
     }
     const uint64_t left = twi_min(runs->together - index % runs->together, runs->count - index);
-    return start + twi_max(left * (uint64_t)runs->axes[0]->stride, runs->bytes);
+    return twi_max(left * (uint64_t)runs->axes[0]->stride, runs->bytes);
 }
 
 void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,

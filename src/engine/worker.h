@@ -157,10 +157,12 @@ const uint8_t *twi_read_input(twi_worker *worker, twi_read_ahead_kind kind, uint
 /* Bytes of a packed source, valid until the next call. NULL after a failure. */
 const uint8_t *twi_tensor_bytes(twi_worker *worker, const twi_box_input *box, uint64_t offset,
                                 size_t bytes);
+/* The run of such a source's tiles from the first of a rectangle to its last. */
+const uint8_t *twi_tiles_under(twi_worker *worker, const twi_box_input *box, twi_rect rect);
 uint8_t *twi_out_at(const twi_worker *worker, uint64_t row, uint64_t column);
 uint64_t twi_run_offset(const twi_runs *runs, uint64_t index);
-/* The offset up to which it pays to read, from the start of this run. */
-uint64_t twi_reading_end(const twi_runs *runs, uint64_t index);
+/* How far it pays to read, from the start of this run. */
+uint64_t twi_reading_bytes(const twi_runs *runs, uint64_t index);
 /* Casts, and records a failure if the plan checks ranges and a value does not fit. */
 void twi_cast_checked(twi_worker *worker, const twi_cast *cast, const uint8_t *in, uint8_t *out,
                       size_t count);

@@ -49,12 +49,27 @@ def test_any_split(tilewright, write_checkpoint, tmp_path, quantised, steps, dim
     assert work["syscr"] < work["rchar"] / 16384
 
 
-def assert_exports_in_bulk(tilewright, source, folder, *flags):
+@pytest.mark.parametrize("mesh", ["1x1", "1x8"])
+@pytest.mark.parametrize("gate", [False, True], ids=["down", "gate"])
+def test_stacked_mxfp4_experts(tilewright, write_checkpoint, tmp_path, mesh, gate):
+    """gpt-oss splits `down` along its stored rows, and takes every other one for the gate."""
+    blocks = np.ones((4, 5760 if gate else 2880, 90, 16), np.uint8)
+    scales = np.full(blocks.shape[:-1], 127, np.uint8)
+    source = write_checkpoint(tmp_path / "m", {"x_blocks": blocks, "x_scales": scales})
+    steps = [{"slice": {"dim": -1, "groups": 2880, "begin": 0, "end": 1}}] if gate else []
+    mapper = {"dims": [None, -1 if gate else -2]}
+    rule = {"tensor": "x", "steps": steps, "dtype": "bfloat4_b", "mapper": mapper}
+    flags = "--recipe", write_recipe(tmp_path, rule), "--mesh", mesh, "--quiet"
+    work = work_of(tilewright.line("convert", source, "-o", tmp_path / "cache", *flags))
+    assert work["rchar"] < 1.2 * (blocks.nbytes + scales.nbytes)
+    assert work["syscr"] < work["rchar"] / 32768
+    assert work["syscw"] < work["wchar"] / 131072
+
+
+def assert_exports_in_bulk(tilewright, source, folder, *flags, passes=1):
     work = work_of(tilewright.line("export", source, "-o", folder, "--quiet", *flags))
     stored, made = (sum(f.stat().st_size for f in path.rglob("*")) for path in (source, folder))
-    # A cache is read once more for its checksums. Transposed codes are read once for each band of
-    # 12 MiB in a matrix of the output, and these have two.
-    assert work["rchar"] < 2.2 * stored
+    assert work["rchar"] < (passes + 0.2) * stored
     assert work["syscr"] < work["rchar"] / 16384
     assert work["wchar"] < 1.1 * made
     assert work["syscw"] < work["wchar"] / 32768
@@ -68,7 +83,10 @@ def test_export_from_a_cache(tilewright, write_checkpoint, tmp_path, steps, dims
     rule = {"tensor": "m.weight", "steps": steps, "dtype": "bfloat8_b", "mapper": {"dims": dims}}
     flags = "--recipe", write_recipe(tmp_path, rule), "--mesh", "4x8"
     tilewright("convert", source, "-o", tmp_path / "cache", *flags)
-    assert_exports_in_bulk(tilewright, tmp_path / "cache", tmp_path / "out", "--against", source)
+    # A cache is read once more for its checksums.
+    assert_exports_in_bulk(
+        tilewright, tmp_path / "cache", tmp_path / "out", "--against", source, passes=2
+    )
 
 
 def test_export_of_stacked_mxfp4_experts(tilewright, write_checkpoint, tmp_path):
