@@ -21,10 +21,11 @@ typedef struct check {
 static tw_status find_record(check *c, const twi_record **found) {
     const twi_file *file = &c->tensorbin->file;
     const twi_history history = c->file->history;
-    const twi_read read = c->run->against ? twi_file_read : twi_file_read_once;
+    twi_file whole = *file;
+    whole.is_read_once = !c->run->against;
     uint64_t checksum;
-    TWI_TRY(twi_checksum_file(c->run->context, file, read, &c->running->progress, &checksum,
-                              &c->error));
+    TWI_TRY(
+        twi_checksum_file(c->run->context, &whole, &c->running->progress, &checksum, &c->error));
     *found = NULL;
     for (size_t i = 0; i < history.count; i++) {
         const twi_record *record = &history.records[i];

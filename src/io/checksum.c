@@ -25,7 +25,6 @@ typedef struct segment {
 
 struct twi_checksum {
     tw_context *context;
-    twi_read read;
     uint64_t body_bytes, tail_bytes, segment_count;
     pthread_mutex_t lock;
     uint64_t chained; /* The segments before this one are in `chain`. */
@@ -50,7 +49,6 @@ twi_checksum *twi_checksum_create(tw_context *context, uint64_t file_bytes) {
         return NULL;
     }
     checksum->context = context;
-    checksum->read = twi_file_read;
     checksum->body_bytes = body_bytes;
     checksum->tail_bytes = file_bytes - body_bytes;
     checksum->segment_count = count;
@@ -185,7 +183,7 @@ static tw_status read_segment(void *user, uint64_t task, uint32_t worker, tw_err
         r->buffers[worker] = twi_alloc_uninitialised(allocator, segment_bytes(checksum, 0));
         TWI_TRY(r->buffers[worker] ? TW_OK : twi_out_of_memory(error));
     }
-    TWI_TRY(checksum->read((void *)r->file, offset, r->buffers[worker], bytes, error));
+    TWI_TRY(twi_file_read((void *)r->file, offset, r->buffers[worker], bytes, error));
     segment *whole = new_segment(checksum, index);
     if (!whole) {
         return twi_out_of_memory(error);
@@ -219,13 +217,12 @@ tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
     return TW_OK;
 }
 
-tw_status twi_checksum_file(tw_context *context, const twi_file *file, twi_read read,
-                            const tw_progress *progress, uint64_t *value, tw_error *error) {
+tw_status twi_checksum_file(tw_context *context, const twi_file *file, const tw_progress *progress,
+                            uint64_t *value, tw_error *error) {
     twi_checksum *checksum = twi_checksum_create(context, file->bytes);
     if (!checksum) {
         return twi_out_of_memory(error);
     }
-    checksum->read = read;
     const tw_status status = twi_checksum_finish(checksum, file, progress, value, error);
     twi_checksum_free(checksum);
     return status;

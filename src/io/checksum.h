@@ -21,8 +21,7 @@ tw_status twi_checksum_offer(twi_checksum *checksum, uint64_t offset, const void
 tw_status twi_checksum_finish(twi_checksum *checksum, const twi_file *file,
                               const tw_progress *progress, uint64_t *value, tw_error *error);
 
-/* `read` is twi_file_read or twi_file_read_once. */
-tw_status twi_checksum_file(tw_context *context, const twi_file *file, twi_read read,
-                            const tw_progress *progress, uint64_t *value, tw_error *error);
+tw_status twi_checksum_file(tw_context *context, const twi_file *file, const tw_progress *progress,
+                            uint64_t *value, tw_error *error);
 
 #endif

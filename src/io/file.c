@@ -62,10 +62,14 @@ void twi_file_close(twi_file *file) {
 
 tw_status twi_file_read(void *user, uint64_t offset, void *data, size_t bytes, tw_error *error) {
     const twi_file *file = user;
-    if (file->is_remote && bytes >= TWI_LONG_READ_BYTES) {
+    const bool is_long = bytes >= TWI_LONG_READ_BYTES;
+    size_t done = 0;
+    if (is_long && file->is_remote) {
         twi_request_range(file->descriptor, offset, bytes);
+    } else if (is_long && file->is_read_once) { /* A short read may share pages with the next. */
+        done = twi_read_uncached(file->descriptor, offset, data, bytes);
     }
-    for (size_t done = 0; done < bytes;) {
+    while (done < bytes) {
         const ssize_t count = pread(file->descriptor, (char *)data + done,
                                     twi_min(bytes - done, 1 << 30), (off_t)(offset + done));
         if (count > 0) {
@@ -80,16 +84,6 @@ tw_status twi_file_read(void *user, uint64_t offset, void *data, size_t bytes, t
         }
     }
     return TW_OK;
-}
-
-/* A short read may share its pages with one that is still to come. */
-tw_status twi_file_read_once(void *user, uint64_t offset, void *data, size_t bytes,
-                             tw_error *error) {
-    const twi_file *file = user;
-    const size_t done = bytes >= TWI_LONG_READ_BYTES && !file->is_remote
-                            ? twi_read_uncached(file->descriptor, offset, data, bytes)
-                            : 0;
-    return twi_file_read(user, offset + done, (char *)data + done, bytes - done, error);
 }
 
 tw_status twi_file_check_unchanged(const twi_file *file, tw_error *error) {

@@ -13,7 +13,10 @@ typedef struct twi_file {
     const char *path; /* Borrowed. NULL: not open, so a zeroed file may be closed. */
     int descriptor;
     uint64_t bytes;
-    bool is_remote;     /* Known only for a large file. */
+    bool is_remote; /* Known only for a large file. */
+    /* Nothing will read the same bytes again, so long reads need not stay in the page cache. Each
+     * new page there costs more than the read, most of all in a virtual machine. */
+    bool is_read_once;
     struct stat opened; /* As it was then. */
 } twi_file;
 
@@ -22,10 +25,6 @@ tw_status twi_file_open(const char *path, twi_file *file, tw_error *error);
 void twi_file_close(twi_file *file);
 /* A twi_read whose `user` is a twi_file. */
 tw_status twi_file_read(void *user, uint64_t offset, void *data, size_t bytes, tw_error *error);
-/* The same for bytes that nothing will read again. Their pages are used over and over, where each
- * new page of cache would cost more than the read, most of all in a virtual machine. */
-tw_status twi_file_read_once(void *user, uint64_t offset, void *data, size_t bytes,
-                             tw_error *error);
 /* Fails if the file was written to since it was opened. Call it before trusting what was read. */
 tw_status twi_file_check_unchanged(const twi_file *file, tw_error *error);
 

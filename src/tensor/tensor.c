@@ -7,6 +7,7 @@
 #include "engine/plan.h"
 #include "spec/mesh.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void twi_tensor_free(twi_tensor *tensor) {
@@ -121,6 +122,32 @@ tw_dtype twi_tensor_dtype(const twi_tensor *tensor) {
         dtype = promote(dtype, twi_source_dtype(&tensor->sources[i]));
     }
     return dtype;
+}
+
+/* The elements that one step along an axis passes over, beyond those that finer axes take. */
+static int64_t gap_along(const twi_box *box, const twi_axis *axis, uint32_t unit) {
+    int64_t taken = 1;
+    for (const twi_axis *other = box->axes; other < box->axes + box->axis_count; other++) {
+        if (other->stride != 0 && llabs(other->stride) < llabs(axis->stride)) {
+            taken *= (int64_t)other->size;
+        }
+    }
+    return llabs(axis->stride) / unit - taken;
+}
+
+bool twi_tensor_is_interleaved(const twi_tensor *tensor) {
+    enum { LONGEST_SHORT_GAP = 64 << 10 };
+    for (size_t i = 0; i < tensor->view.count; i++) {
+        const twi_box *box = &tensor->view.boxes[i];
+        const uint32_t unit = twi_source_unit(&tensor->sources[box->source]);
+        for (uint32_t axis = 0; axis < box->axis_count; axis++) {
+            const int64_t gap = gap_along(box, &box->axes[axis], unit);
+            if (gap > 0 && gap <= LONGEST_SHORT_GAP) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 twi_job twi_tensor_job(const twi_tensor *tensor, const tw_spec *spec,

@@ -47,6 +47,9 @@ tw_status twi_tensor_cast(twi_tensor *tensor, tw_dtype dtype, tw_error *error);
 /* The dtype of the values. Sources of several are promoted, as PyTorch's `cat` does. */
 tw_dtype twi_tensor_dtype(const twi_tensor *tensor);
 
+/* Whether it leaves short gaps in a source, as the gate does where it alternates with `up`. */
+bool twi_tensor_is_interleaved(const twi_tensor *tensor);
+
 /* The job that packs the tensor for a spec. It borrows from both. To fill an array instead, give no
  * spec, and set the job's `array`. */
 twi_job twi_tensor_job(const twi_tensor *tensor, const tw_spec *spec,

@@ -24,6 +24,16 @@ tw_spec *make_spec(tw_shape shape, tw_tensor_layout layout) {
 }
 
 /* SplitMix64. */
+int start_threads(void **state) {
+    const tw_context_options options = {.size = sizeof options, .threads = GROUP_THREADS};
+    return (int)tw_context_create(&options, (tw_context **)state, NULL);
+}
+
+int stop_threads(void **state) {
+    tw_context_free(*state);
+    return 0;
+}
+
 uint64_t random_next(uint64_t *state) {
     uint64_t value = *state += UINT64_C(0x9E3779B97F4A7C15);
     value = (value ^ value >> 30) * UINT64_C(0xBF58476D1CE4E5B9);

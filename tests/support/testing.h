@@ -42,6 +42,11 @@ void expect_status(tw_status status, const tw_error *error, const char *message_
 /* Fails the test if the spec is refused. Sets the layout's size. */
 tw_spec *make_spec(tw_shape shape, tw_tensor_layout layout);
 
+/* A group's set-up and teardown. Its state is a context with so many threads. */
+enum { GROUP_THREADS = 4 };
+int start_threads(void **state);
+int stop_threads(void **state);
+
 uint64_t random_next(uint64_t *state);
 uint64_t random_below(uint64_t *state, uint64_t bound);
 void random_fill(uint64_t *state, void *data, size_t bytes);

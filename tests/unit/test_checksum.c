@@ -67,7 +67,7 @@ static void files_of_every_awkward_length(void **state) {
         sample s;
         make_sample(&s, edges[i / 3] + i % 3 - 1, 64 * (edges[i / 3] / 640 + 1));
         uint64_t value;
-        assert_ok(twi_checksum_file(*state, &s.file, twi_file_read, NULL, &value, &error));
+        assert_ok(twi_checksum_file(*state, &s.file, NULL, &value, &error));
         assert_int_equal(value, XXH3_64bits(s.data, s.file.bytes));
         s.file.descriptor = ~s.file.descriptor; /* Whole stripes need no reading. */
         assert_ok(offer_and_finish(*state, &s, &error));
@@ -95,21 +95,11 @@ static void a_file_may_have_more_segments_than_can_wait(void **state) {
     free_sample(&s);
 }
 
-static int start(void **state) {
-    const tw_context_options options = {.size = sizeof options, .threads = 4};
-    return (int)tw_context_create(&options, (tw_context **)state, NULL);
-}
-
-static int stop(void **state) {
-    tw_context_free(*state);
-    return 0;
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_of_every_awkward_length),
         cmocka_unit_test(what_was_not_taken_is_read),
         cmocka_unit_test(a_file_may_have_more_segments_than_can_wait),
     };
-    return cmocka_run_group_tests(tests, start, stop);
+    return cmocka_run_group_tests(tests, start_threads, stop_threads);
 }

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { THREADS = 4, TASKS = 1000 };
+enum { THREADS = GROUP_THREADS, TASKS = 1000 };
 
 typedef struct tally {
     tw_context *context;
@@ -218,17 +218,6 @@ static void affinity_limits_the_default(void **state) {
 #endif
 }
 
-static int start(void **state) {
-    const tw_context_options options = {.size = sizeof options, .threads = THREADS};
-    alarm(120); /* A deadlock must fail, not hang. */
-    return (int)tw_context_create(&options, (tw_context **)state, NULL);
-}
-
-static int stop(void **state) {
-    tw_context_free(*state);
-    return 0;
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_use_every_thread_and_may_nest),
@@ -240,5 +229,6 @@ int main(void) {
         cmocka_unit_test(the_tightest_quota_above_the_cgroup_counts),
         cmocka_unit_test(affinity_limits_the_default),
     };
-    return cmocka_run_group_tests(tests, start, stop);
+    alarm(120); /* A deadlock must fail, not hang. */
+    return cmocka_run_group_tests(tests, start_threads, stop_threads);
 }

@@ -52,6 +52,7 @@ typedef struct twi_convert_run {
     twi_origins earlier;
     twi_cache_plan **old_plans; /* For each of those that is of 0.1.0: its plan now, or NULL. */
     /* While it runs: */
+    bool reads_weights_once;
     twi_journal journal;
     twi_commit_group group;
     char announcement[TWI_PATH_BYTES]; /* The part that it published first, or "". */

@@ -188,9 +188,7 @@ static bool reads_weights_once(const twi_cache_plan *plan) {
 
 tw_status twi_convert_execute(twi_convert_run *run, uint64_t spare_bytes,
                               const tw_progress *progress, tw_error *error) {
-    if (reads_weights_once(run->plan)) {
-        twi_zero_watch_read_with(run->plan->model.watch, twi_file_read_once);
-    }
+    run->reads_weights_once = reads_weights_once(run->plan);
     tw_status status = update_share(run, spare_bytes, progress, error);
     if (status == TW_OK) {
         status = refuse_foreign(run, error);

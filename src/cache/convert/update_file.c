@@ -23,8 +23,8 @@ typedef struct task {
 
 static tw_status take_checksum(task *t, const twi_file *file) {
     t->record.bytes = file->bytes;
-    return twi_checksum_file(t->context, file, twi_file_read, &t->running->progress,
-                             &t->record.checksum, t->error);
+    return twi_checksum_file(t->context, file, &t->running->progress, &t->record.checksum,
+                             t->error);
 }
 
 static tw_status compare_with_old_plan(task *t, const twi_origin *old, const tw_tensorbin *file) {
@@ -203,6 +203,11 @@ tw_status twi_update_file(void *user, twi_running_item *running, tw_error *error
                          .conversion = run->origin.conversion},
               .error = error};
     tw_status status = twi_cache_plan_weight(run->plan, planned, &t.weight, error);
+    /* What lies in the gaps is read too, and is likely to be another file's. */
+    if (status == TW_OK && run->reads_weights_once &&
+        !twi_tensor_is_interleaved(&t.weight.tensor)) {
+        t.weight.tensor.inputs = twi_zero_watch_inputs(run->plan->model.watch, true);
+    }
     if (status == TW_OK) {
         status = t.pending ? prepare_file(&t) : twi_out_of_memory(error);
     }

@@ -166,8 +166,8 @@ static tw_status add(addition *a, const char *account, const uint64_t *checksum)
     if (checksum) {
         record->checksum = *checksum;
     } else {
-        TWI_TRY(twi_checksum_file(recorder->context, &a->file->file, twi_file_read, NULL,
-                                  &record->checksum, a->error));
+        TWI_TRY(twi_checksum_file(recorder->context, &a->file->file, NULL, &record->checksum,
+                                  a->error));
     }
     TWI_TRY(put_conversion(a));
     /* The spec in a line could not give back a header that we do not fully understand. */
@@ -222,8 +222,7 @@ static tw_status measure_file(const tw_recorder *recorder, const char *name, twi
     tw_status status = path ? twi_file_open(path, &file, error) : twi_out_of_memory(error);
     if (status == TW_OK) {
         found->bytes = file.bytes;
-        status = twi_checksum_file(recorder->context, &file, twi_file_read, NULL, &found->checksum,
-                                   error);
+        status = twi_checksum_file(recorder->context, &file, NULL, &found->checksum, error);
     }
     twi_file_close(&file);
     twi_free(recorder->allocator, path);

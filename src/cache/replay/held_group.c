@@ -35,8 +35,7 @@ static tw_status check_file(const twi_readback *readback, twi_held_file *held,
         return TW_OK;
     }
     uint64_t checksum;
-    TWI_TRY(
-        twi_checksum_file(readback->context, &file->file, twi_file_read, NULL, &checksum, error));
+    TWI_TRY(twi_checksum_file(readback->context, &file->file, NULL, &checksum, error));
     if (checksum != held->checksum) {
         return twi_fail(error, TW_ERROR_FORMAT,
                         "%s is damaged: its checksum is %016" PRIx64

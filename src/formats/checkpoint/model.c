@@ -321,6 +321,6 @@ tw_status twi_tensor_from_logical(const twi_model *model, const twi_logical_tens
                 ? tensor_from_codes(model, logical, fp8_product, tensor, error)
                 : twi_tensor_from_stored(model->checkpoint, &shown, tensor, error));
     tensor->sources[0].name = logical->name;
-    tensor->inputs = twi_zero_watch_inputs(model->watch);
+    tensor->inputs = twi_zero_watch_inputs(model->watch, false);
     return TW_OK;
 }

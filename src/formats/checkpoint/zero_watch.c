@@ -11,15 +11,15 @@ enum { STRETCH_BYTES = 512, SHORTEST_STRETCH = 64, SMALLEST_HOLE = 2048, LARGE_H
 typedef struct watched_file {
     const twi_zero_watch *watch;
     uint32_t index;
+    bool is_read_once;
 } watched_file;
 
 struct twi_zero_watch {
     const tw_checkpoint *checkpoint;
-    twi_input *inputs;
+    twi_input *inputs; /* Two sets of them, of which the second is for reading once. */
     watched_file *files;
     const twi_stored_tensor **by_place; /* Sorted by file, and then by offset. */
     atomic_uint_fast64_t *zero_bytes;   /* For each of the checkpoint's tensors. */
-    twi_read read;
 };
 
 static uint64_t count_zeros(const uint8_t *data, size_t bytes) {
@@ -50,7 +50,9 @@ static tw_status read_and_watch(void *user, uint64_t offset, void *data, size_t 
     const watched_file *file = user;
     const twi_zero_watch *watch = file->watch;
     const tw_checkpoint *checkpoint = watch->checkpoint;
-    TWI_TRY(watch->read(&checkpoint->files[file->index], offset, data, bytes, error));
+    twi_file stored = checkpoint->files[file->index];
+    stored.is_read_once = file->is_read_once;
+    TWI_TRY(twi_file_read(&stored, offset, data, bytes, error));
     const uint64_t zeros = count_zeros(data, bytes);
     if (zeros > 0) {
         const twi_stored_tensor first_byte = {
@@ -76,19 +78,19 @@ twi_zero_watch *twi_zero_watch_create(const tw_checkpoint *checkpoint) {
     if (!watch) {
         return NULL;
     }
+    const size_t input_count = 2 * checkpoint->file_count;
     *watch =
-        (twi_zero_watch){checkpoint,
-                         twi_alloc(allocator, checkpoint->file_count, sizeof *watch->inputs),
-                         twi_alloc(allocator, checkpoint->file_count, sizeof *watch->files),
+        (twi_zero_watch){checkpoint, twi_alloc(allocator, input_count, sizeof *watch->inputs),
+                         twi_alloc(allocator, input_count, sizeof *watch->files),
                          twi_alloc(allocator, checkpoint->tensor_count, sizeof(void *)),
-                         twi_alloc(allocator, checkpoint->tensor_count, sizeof *watch->zero_bytes),
-                         twi_file_read};
+                         twi_alloc(allocator, checkpoint->tensor_count, sizeof *watch->zero_bytes)};
     if (!watch->inputs || !watch->files || !watch->by_place || !watch->zero_bytes) {
         twi_zero_watch_free(watch);
         return NULL;
     }
-    for (uint32_t i = 0; i < checkpoint->file_count; i++) {
-        watch->files[i] = (watched_file){watch, i};
+    for (size_t i = 0; i < input_count; i++) {
+        watch->files[i] = (watched_file){watch, (uint32_t)(i % checkpoint->file_count),
+                                         i >= checkpoint->file_count};
         watch->inputs[i] = (twi_input){
             .read = read_and_watch, .user = &watch->files[i], .check_unchanged = check_unchanged};
     }
@@ -110,12 +112,8 @@ void twi_zero_watch_free(twi_zero_watch *watch) {
     }
 }
 
-const twi_input *twi_zero_watch_inputs(const twi_zero_watch *watch) {
-    return watch->inputs;
-}
-
-void twi_zero_watch_read_with(twi_zero_watch *watch, twi_read read) {
-    watch->read = read;
+const twi_input *twi_zero_watch_inputs(const twi_zero_watch *watch, bool is_read_once) {
+    return watch->inputs + (is_read_once ? watch->checkpoint->file_count : 0);
 }
 
 bool twi_has_hole(const twi_zero_watch *watch, const twi_stored_tensor *tensor) {

@@ -10,10 +10,9 @@ typedef struct twi_zero_watch twi_zero_watch;
 /* NULL if out of memory. The checkpoint must outlive the watch. */
 twi_zero_watch *twi_zero_watch_create(const tw_checkpoint *checkpoint);
 void twi_zero_watch_free(twi_zero_watch *watch);
-/* Stand-ins for the checkpoint's inputs, which any thread may read through. */
-const twi_input *twi_zero_watch_inputs(const twi_zero_watch *watch);
-/* Chooses how they read a twi_file, while no thread does. The default is twi_file_read. */
-void twi_zero_watch_read_with(twi_zero_watch *watch, twi_read read);
+/* Stand-ins for the checkpoint's inputs, which any thread may read through. `is_read_once` is as in
+ * twi_file. */
+const twi_input *twi_zero_watch_inputs(const twi_zero_watch *watch, bool is_read_once);
 /* Whether more of this tensor was read as zeros than a trained weight is likely to have. */
 bool twi_has_hole(const twi_zero_watch *watch, const twi_stored_tensor *tensor);
 
