@@ -88,6 +88,26 @@ tw_status twi_batch_run(tw_context *context, const twi_batch *batch, tw_error *e
     return twi_item_progress(&last, 0, error);
 }
 
+static bool report_overall(void *user, uint64_t done, uint64_t total) {
+    const twi_overall_progress *overall = user;
+    const tw_progress *progress = overall->progress;
+    (void)total;
+    return !progress || !progress->report ||
+           progress->report(progress->user, overall->before + done, overall->total);
+}
+
+tw_progress twi_progress_within(twi_overall_progress *overall) {
+    return (tw_progress){report_overall, overall};
+}
+
+tw_status twi_check_part(uint32_t part, uint32_t *part_count, tw_error *error) {
+    if (part > *part_count) {
+        return twi_invalid(error, "there is no part %" PRIu32 " of %" PRIu32, part, *part_count);
+    }
+    *part_count = (uint32_t)twi_max(*part_count, 1);
+    return TW_OK;
+}
+
 /* The load of each part, in a heap with the lightest on top. */
 typedef struct load {
     uint64_t cost;

@@ -36,6 +36,17 @@ tw_status twi_batch_run(tw_context *context, const twi_batch *batch, tw_error *e
 /* Says how many of its bytes are done. Fails if it should stop. */
 tw_status twi_item_progress(twi_running_item *running, uint64_t bytes_done, tw_error *error);
 
+/* Makes one count of progress out of several batches, which run one after another. */
+typedef struct twi_overall_progress {
+    const tw_progress *progress; /* The caller's, or NULL. */
+    uint64_t before, total;      /* The bytes of the earlier batches, and of all. */
+} twi_overall_progress;
+
+/* What to give each of the batches. */
+tw_progress twi_progress_within(twi_overall_progress *overall);
+
+/* Checks a caller's choice of a share, and makes a `part_count` of 0 into 1. */
+tw_status twi_check_part(uint32_t part, uint32_t *part_count, tw_error *error);
 /* Keeps one of `part_count` shares of about equal cost. Every machine gets the same shares. */
 tw_status twi_batch_keep_part(const tw_allocator *allocator, twi_batch *batch, uint32_t part,
                               uint32_t part_count, tw_error *error);

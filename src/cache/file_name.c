@@ -3,10 +3,8 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/error.h"
-#include "base/memory.h"
 #include "base/utf8.h"
 #include "io/folder.h"
-#include "io/new_file.h"
 #include "spec/spec.h"
 
 #include <ctype.h>
@@ -105,34 +103,6 @@ bool twi_name_fits_spec(const char *file_name, const tw_spec *spec) {
     }
     return !begins_with_word(strstr(ending, layout_key) + strlen(layout_key),
                              layout_word(!twi_is_tiled(spec)));
-}
-
-static bool join(char path[TWI_PATH_BYTES], const char *folder, const char *name) {
-    return snprintf(path, TWI_PATH_BYTES, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) <
-           TWI_PATH_BYTES;
-}
-
-uint64_t twi_size_in_folder(const char *folder, const char *name) {
-    char path[TWI_PATH_BYTES];
-    struct stat found;
-    return join(path, folder, name) && stat(path, &found) == 0 ? (uint64_t)found.st_size : 0;
-}
-
-bool twi_is_absent_from(const char *folder, const char *name) {
-    char path[TWI_PATH_BYTES];
-    struct stat found;
-    return join(path, folder, name) && lstat(path, &found) != 0 && errno == ENOENT;
-}
-
-tw_status twi_open_in_folder(tw_context *context, const char *folder, const char *name,
-                             tw_tensorbin **file, tw_error *error) {
-    char *path = twi_path_join(twi_allocator(context), folder, name);
-    if (!path) {
-        return twi_out_of_memory(error);
-    }
-    const tw_status status = tw_tensorbin_open(context, path, file, error);
-    twi_free(twi_allocator(context), path);
-    return status;
 }
 
 static bool has_word(const char *text, const char *word) {

@@ -1,4 +1,4 @@
-/* The names of cache files, and finding a file by its name. A name is a path below the cache. */
+/* The names of cache files. A name is a path below the cache. */
 #ifndef TWI_CACHE_FILE_NAME_H
 #define TWI_CACHE_FILE_NAME_H
 
@@ -23,14 +23,7 @@ tw_status twi_cache_file_name(const char *text, twi_name_form form, const tw_spe
 size_t twi_stem_length(const char *file_name);
 /* False if the name states a dtype or a layout that is not the spec's. */
 bool twi_name_fits_spec(const char *file_name, const tw_spec *spec);
-/* Whether the name is one that models give to the key and value caches that they fill as they run.
- */
+/* Whether it is a name that models give to the KV caches that they fill as they run. */
 bool twi_is_run_time_name(const char *name);
-
-/* 0 if there is no such file. With no folder, `name` is a path. */
-uint64_t twi_size_in_folder(const char *folder, const char *name);
-bool twi_is_absent_from(const char *folder, const char *name);
-tw_status twi_open_in_folder(tw_context *context, const char *folder, const char *name,
-                             tw_tensorbin **file, tw_error *error);
 
 #endif

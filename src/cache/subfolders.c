@@ -7,10 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool begins_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* NULL if there is nothing wrong. */
 static const char *fault_of_part(twi_slice part) {
     if (part.length == 0) {
@@ -22,8 +18,8 @@ static const char *fault_of_part(twi_slice part) {
     if (part.length > TWI_MAX_NAME_PART) {
         return "a part of it passes the limit of 255 bytes";
     }
-    const bool is_reserved = begins_with(part.start, TWI_MANIFEST_STEM ".") ||
-                             begins_with(part.start, TWI_TEMPORARY_STEM);
+    const bool is_reserved = twi_starts_with(part.start, TWI_MANIFEST_STEM ".") ||
+                             twi_starts_with(part.start, TWI_TEMPORARY_STEM);
     const bool is_tensor = !part.start[part.length] && twi_ends_with(part.start, ".tensorbin");
     return is_reserved && !is_tensor ? "Tilewright keeps such names for its own files" : NULL;
 }

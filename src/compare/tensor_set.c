@@ -1,6 +1,7 @@
 #include "compare/tensor_set.h"
 
 #include "base/arith.h"
+#include "cache/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +92,7 @@ void twi_name_after_twin(twi_tensor_set *lone, const twi_tensor_set *other) {
         return;
     }
     twi_set_entry entry = lone->entries[0];
-    for (const char *at = lone->path; at; at = strchr(at, '/') ? strchr(at, '/') + 1 : NULL) {
+    for (const char *at = lone->path; at; at = twi_below_first_folder(at)) {
         entry.name = at;
         entry.stem_length = twi_stem_length(at);
         if (bsearch(&entry, other->entries, other->count, sizeof entry, compare_stems)) {

@@ -1,6 +1,8 @@
 /* Checking a tree of caches: the steps of tw_cache_verify. */
 #include "compare/verify.h"
 
+#include "cache/paths.h"
+
 #include <string.h>
 
 static tw_status add_cache(twi_verify_run *run, const char *prefix, tw_error *error) {
@@ -8,8 +10,7 @@ static tw_status add_cache(twi_verify_run *run, const char *prefix, tw_error *er
     twi_checked_cache *cache = &run->caches[run->cache_count++];
     cache->manifest.allocator = allocator;
     cache->prefix = prefix;
-    cache->folder = *prefix ? twi_path_join(allocator, run->root, prefix)
-                            : twi_duplicate_string(allocator, run->root, strlen(run->root));
+    cache->folder = twi_folder_of_prefix(allocator, run->root, prefix);
     if (!cache->folder) {
         return twi_out_of_memory(error);
     }

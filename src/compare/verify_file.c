@@ -1,6 +1,7 @@
 /* Checking one file of a cache. A check that finds a problem sets it and returns a failure. */
 #include "compare/verify.h"
 
+#include "cache/paths.h"
 #include "cache/write_compare.h"
 #include "compare/census.h"
 #include "io/checksum.h"

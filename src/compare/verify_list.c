@@ -1,22 +1,21 @@
 /* Which files a tree of caches should have, and which cache answers for each. */
 #include "compare/verify.h"
 
-#include <stdio.h>
+#include "cache/paths.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 static tw_status add_file(twi_verify_run *run, twi_slice prefix, const char *name,
                           twi_checked_file file, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(run->context);
-    const size_t bytes = prefix.length + strlen(name) + 1;
     if (twi_reserve(allocator, &run->files, &run->file_capacity, run->file_count + 1,
                     sizeof file)) {
-        file.name = twi_alloc_uninitialised(allocator, bytes);
+        file.name = twi_prefixed_name(allocator, prefix, name);
     }
     if (!file.name) {
         return twi_out_of_memory(error);
     }
-    snprintf(file.name, bytes, "%.*s%s", (int)prefix.length, prefix.start, name);
     run->files[run->file_count++] = file;
     return TW_OK;
 }
@@ -39,7 +38,7 @@ static tw_status add_expected(twi_verify_run *run, const twi_checked_cache *cach
 
 /* The folder above a file from which its path is a name of the plan. Null if there is none. */
 static twi_slice planned_from(const twi_cache_plan *plan, const char *path) {
-    for (const char *at = path; at; at = strchr(at, '/') ? strchr(at, '/') + 1 : NULL) {
+    for (const char *at = path; at; at = twi_below_first_folder(at)) {
         if (twi_cache_plan_find(plan, at)) {
             return (twi_slice){path, (size_t)(at - path)};
         }
@@ -111,7 +110,7 @@ static int compare_prefix(const void *key, const void *cache) {
 }
 
 static void find_cache(const twi_verify_run *run, twi_checked_file *file) {
-    for (const char *at = file->name; at; at = strchr(at, '/') ? strchr(at, '/') + 1 : NULL) {
+    for (const char *at = file->name; at; at = twi_below_first_folder(at)) {
         const twi_slice prefix = {file->name, (size_t)(at - file->name)};
         const twi_checked_cache *cache =
             bsearch(&prefix, run->caches, run->cache_count, sizeof *cache, compare_prefix);

@@ -1,10 +1,10 @@
 /* Making way for an export. A folder has no manifest, but each shard's header bears the export's
  * mark, and where there is such a shard the config and the index beside it are ours too. */
+#include "cache/paths.h"
 #include "export/export.h"
 #include "io/folder.h"
 #include "io/new_file.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -25,7 +25,7 @@ static bool is_weights_name(const char *name) {
 }
 
 static tw_status path_of(const survey *s, const char *name, char path[TWI_PATH_BYTES]) {
-    if (snprintf(path, TWI_PATH_BYTES, "%s/%s", s->run->folder, name) >= TWI_PATH_BYTES) {
+    if (!twi_path_in_folder(path, s->run->folder, name)) {
         return twi_system_error(s->error, ENAMETOOLONG, "write in", s->run->folder);
     }
     return TW_OK;

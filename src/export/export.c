@@ -5,7 +5,7 @@
 #include "base/context.h"
 #include "base/dtype.h"
 #include "base/sized.h"
-#include "cache/file_name.h"
+#include "cache/paths.h"
 #include "io/flush.h"
 #include "io/folder.h"
 #include "io/new_file.h"
@@ -60,21 +60,15 @@ static tw_status list_tensors(twi_export_run *run, tw_error *error) {
                : twi_invalid(error, "%s holds no tensors", model->checkpoint->path);
 }
 
-static bool is_same_folder(const char *a, const char *b) {
-    struct stat found[2];
-    return stat(a, &found[0]) == 0 && stat(b, &found[1]) == 0 &&
-           twi_same_file(&found[0], &found[1]);
-}
-
 /* The source's files may also be links into the folder. */
 static tw_status check_apart(const twi_export_run *run, tw_error *error) {
     const tw_checkpoint *checkpoint = run->model.checkpoint;
-    bool is_shared = is_same_folder(run->folder, checkpoint->folder);
+    bool is_shared = twi_is_same_folder(run->folder, checkpoint->folder);
     for (size_t i = 0; i < checkpoint->file_count && !is_shared; i++) {
         char target[TWI_PATH_BYTES];
         TWI_TRY(twi_follow_link(checkpoint->files[i].path, target, error));
         target[twi_base_name(target) - target] = '\0';
-        is_shared = is_same_folder(run->folder, *target ? target : ".");
+        is_shared = twi_is_same_folder(run->folder, *target ? target : ".");
     }
     return is_shared
                ? twi_invalid(error, "%s holds the source; export to another folder", run->folder)
@@ -190,11 +184,7 @@ tw_status tw_cache_export(tw_context *context, const char *source, const char *f
                           .mark = twi_text_begin(allocator)};
     tw_cache_export_options *own = &run.options;
     TWI_TRY(twi_read_sized(own, sizeof *own, options, "tw_cache_export_options", error));
-    if (own->part > own->part_count) {
-        return twi_invalid(error, "there is no part %" PRIu32 " of %" PRIu32, own->part,
-                           own->part_count);
-    }
-    own->part_count = (uint32_t)twi_max(own->part_count, 1);
+    TWI_TRY(twi_check_part(own->part, &own->part_count, error));
     if (!own->against && (own->settings || own->dtype)) {
         return twi_invalid(
             error, "--set and --dtype choose among a cache's files, so they need --against");

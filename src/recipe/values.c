@@ -4,14 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-static twi_slice trimmed(const char *text, size_t length) {
-    while (length > 0 && text[length - 1] == ' ') {
-        length--;
-    }
-    const size_t spaces = twi_min(strspn(text, " "), length);
-    return (twi_slice){text + spaces, length - spaces};
-}
-
 static bool is_word(twi_slice text, const char *word) {
     return text.length == strlen(word) && strncasecmp(text.start, word, text.length) == 0;
 }
@@ -48,10 +40,11 @@ static tw_status read_settings(twi_scope *given, const json_t *values, const cha
         const size_t name_length = strcspn(settings, "=,");
         if (name_length == length) {
             return twi_invalid(error, "the setting \"%.*s\" is not NAME=VALUE",
-                               TWI_SLICE(trimmed(settings, length)));
+                               TWI_SLICE(twi_slice_trim((twi_slice){settings, length})));
         }
-        const twi_slice name = trimmed(settings, name_length);
-        const twi_slice text = trimmed(settings + name_length + 1, length - name_length - 1);
+        const twi_slice name = twi_slice_trim((twi_slice){settings, name_length});
+        const twi_slice text =
+            twi_slice_trim(twi_slice_between(settings + name_length + 1, settings + length));
         TWI_TRY(check_setting(values, name, error));
         TWI_TRY(twi_scope_bind(given, name, setting_value(text), error));
         settings += length + (settings[length] == ',');

@@ -1,11 +1,11 @@
 /* Refusing a conversion before it starts, if the disk or the folder will not take its files. */
 #include "cache/convert/convert.h"
 
+#include "cache/paths.h"
 #include "cache/report.h"
 #include "cache/subfolders.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* A file's line in the journal and in the merged manifest: a low guess, to refuse nothing that
@@ -42,7 +42,7 @@ static tw_status find_nearest_folder(char *path, tw_error *error) {
 
 static tw_status join(char path[TWI_PATH_BYTES], const char *folder, const char *name,
                       tw_error *error) {
-    return *folder && snprintf(path, TWI_PATH_BYTES, "%s/%s", folder, name) < TWI_PATH_BYTES
+    return *folder && twi_path_in_folder(path, folder, name)
                ? TW_OK
                : twi_system_error(error, *folder ? ENAMETOOLONG : ENOENT, "write into", folder);
 }

@@ -7,25 +7,7 @@
 tw_status twi_read_convert_options(tw_convert_options *own, const tw_convert_options *given,
                                    tw_error *error) {
     TWI_TRY(twi_read_sized(own, sizeof *own, given, "tw_convert_options", error));
-    if (own->part > own->part_count) {
-        return twi_invalid(error, "there is no part %" PRIu32 " of %" PRIu32, own->part,
-                           own->part_count);
-    }
-    own->part_count = (uint32_t)twi_max(own->part_count, 1);
-    return TW_OK;
-}
-
-/* One count of progress over several runs. */
-typedef struct overall {
-    const tw_progress *progress;
-    uint64_t before, total;
-} overall;
-
-static bool report_overall(void *user, uint64_t done, uint64_t total) {
-    const overall *sum = user;
-    (void)total;
-    return !sum->progress || !sum->progress->report ||
-           sum->progress->report(sum->progress->user, sum->before + done, sum->total);
+    return twi_check_part(own->part, &own->part_count, error);
 }
 
 static uint64_t bytes_of_share(const twi_convert_run *run) {
@@ -38,7 +20,8 @@ static uint64_t bytes_of_share(const twi_convert_run *run) {
 
 static tw_status execute_all(twi_convert_run *runs, size_t count, uint64_t spare_bytes,
                              const tw_progress *progress, tw_error *error) {
-    overall sum = {.progress = progress};
+    twi_overall_progress sum = {.progress = progress};
+    const tw_progress within = twi_progress_within(&sum);
     /* All are announced first, so that verify knows of a run that never started. */
     for (size_t i = 0; i < count; i++) {
         sum.total = twi_add(sum.total, bytes_of_share(&runs[i]));
@@ -48,8 +31,7 @@ static tw_status execute_all(twi_convert_run *runs, size_t count, uint64_t spare
     tw_status failure = TW_OK, status = TW_OK;
     for (size_t i = 0; i < count && (status == TW_OK || status == TW_ERROR_INVALID); i++) {
         tw_error reason = {0};
-        status = twi_convert_execute(&runs[i], spare_bytes, &(tw_progress){report_overall, &sum},
-                                     &reason);
+        status = twi_convert_execute(&runs[i], spare_bytes, &within, &reason);
         if (status != TW_OK && error) {
             *error = reason;
         }

@@ -2,6 +2,7 @@
 #include "cache/convert/convert.h"
 
 #include "cache/manifest/likeness.h"
+#include "cache/paths.h"
 #include "cache/replay/recording.h"
 
 typedef struct like_job {
@@ -25,9 +26,7 @@ static tw_status check_options(const like_job *job) {
                            "hardware and the subfolders, so none of them may be given",
                            job->summary.like);
     }
-    struct stat found[2];
-    if (stat(job->summary.like, &found[0]) == 0 && stat(job->summary.folder, &found[1]) == 0 &&
-        twi_same_file(&found[0], &found[1])) {
+    if (twi_is_same_folder(job->summary.like, job->summary.folder)) {
         return twi_invalid(job->error, "%s is the cache to follow; convert into another folder",
                            job->summary.folder);
     }
@@ -152,8 +151,7 @@ static tw_status add_run(like_job *job, const char *prefix, twi_replay *replay) 
     const tw_allocator *allocator = twi_allocator(job->recording.context);
     const char *root = job->summary.folder;
     TWI_TRY(twi_enter_subfolders(root, prefix, false, job->error));
-    char *folder = *prefix ? twi_path_join(allocator, root, prefix)
-                           : twi_duplicate_string(allocator, root, strlen(root));
+    char *folder = twi_folder_of_prefix(allocator, root, prefix);
     if (!folder || !twi_reserve(allocator, &job->runs, &job->run_capacity,
                                 job->summary.run_count + 1, sizeof *job->runs)) {
         twi_free(allocator, folder);

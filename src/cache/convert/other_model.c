@@ -4,6 +4,7 @@
 #include "cache/convert/convert.h"
 
 #include "cache/file_name.h"
+#include "cache/paths.h"
 #include "cache/report.h"
 #include "cache/write_compare.h"
 
@@ -44,11 +45,9 @@ static tw_status compare_sample(void *user, twi_running_item *running, tw_error 
     const sampling *s = user;
     const twi_cache_plan *plan = s->run->plan;
     const twi_planned_file *planned = &plan->files[running->index];
-    char *path = twi_path_join(twi_allocator(plan->context), s->run->folder, planned->name);
     tw_tensorbin *file = NULL;
     tw_status status =
-        path ? tw_tensorbin_open(plan->context, path, &file, error) : twi_out_of_memory(error);
-    twi_free(twi_allocator(plan->context), path);
+        twi_open_in_folder(plan->context, s->run->folder, planned->name, &file, error);
     twi_likeness likeness = TWI_SAME_BUT_HOLES;
     twi_weight weight = {0};
     if (status == TW_OK) {

@@ -2,6 +2,7 @@
 #include "cache/convert/convert.h"
 
 #include "base/dtype.h"
+#include "cache/paths.h"
 #include "cache/report.h"
 
 #include <stdio.h>

@@ -3,6 +3,7 @@
 
 #include "cache/manifest/outline.h"
 #include "cache/manifest/prune.h"
+#include "cache/paths.h"
 #include "cache/record/recorded_accounts.h"
 #include "io/checksum.h"
 #include "io/flush.h"

@@ -2,6 +2,7 @@
 #include "cache/convert/convert.h"
 
 #include "cache/manifest/mixture.h"
+#include "cache/paths.h"
 #include "cache/report.h"
 
 typedef struct loss {

@@ -5,17 +5,11 @@
 
 #define DETAIL "outline"
 
-static int put_dumped(const char *bytes, size_t length, void *text) {
-    twi_text_append(text, bytes, length);
-    return 0;
-}
-
 /* Each tensor is [dtype, shape], or if it is quantised, ["bfloat16", shape, scheme]. */
 void twi_put_outline_line(tw_text *text, uint64_t conversion, const twi_model *model) {
     tw_text value = twi_text_begin(&text->allocator);
     twi_text_put(&value, "{\"config\": ");
-    value.failed |= json_dump_callback(model->config ? model->config : json_null(), put_dumped,
-                                       &value, JSON_ENSURE_ASCII | JSON_ENCODE_ANY) != 0;
+    twi_put_json_value(&value, model->config ? model->config : json_null());
     twi_json json = {.text = &value, .needs_comma = true};
     twi_json_begin_object(&json, "tensors");
     for (const twi_logical_tensor *tensor = model->tensors;

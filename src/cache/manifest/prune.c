@@ -1,9 +1,8 @@
 #include "cache/manifest/prune.h"
 
 #include "cache/manifest/mixture.h"
+#include "cache/paths.h"
 #include "io/checksum.h"
-
-#include <stdio.h>
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
@@ -13,8 +12,7 @@
 static uint64_t stamp_of(const char *folder, const char *name) {
     char path[TWI_PATH_BYTES];
     struct stat found;
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= TWI_PATH_BYTES ||
-        lstat(path, &found) != 0) {
+    if (!twi_path_in_folder(path, folder, name) || lstat(path, &found) != 0) {
         return 0;
     }
     const uint64_t facts[] = {found.st_ino, (uint64_t)found.st_size, (uint64_t)found.st_mtim.tv_sec,

@@ -3,11 +3,11 @@
 #include "tilewright/recorder.h"
 
 #include "base/context.h"
-#include "cache/file_name.h"
 #include "cache/manifest/journal.h"
 #include "cache/manifest/origin.h"
 #include "cache/manifest/outline.h"
 #include "cache/manifest/prune.h"
+#include "cache/paths.h"
 #include "cache/record/account.h"
 #include "cache/record/fold.h"
 #include "cache/record/open_model.h"

@@ -1,5 +1,6 @@
 #include "cache/replay/held_group.h"
 
+#include "cache/paths.h"
 #include "io/checksum.h"
 
 tw_status twi_count_missing(const twi_readback *readback, const twi_held_group *group,

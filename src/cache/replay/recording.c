@@ -4,6 +4,7 @@
 #include "cache/manifest/likeness.h"
 #include "cache/manifest/mixture.h"
 #include "cache/manifest/origin.h"
+#include "cache/paths.h"
 #include "cache/report.h"
 
 /* The line that describes a file, or failing that the one that expects it; NULL if there is
@@ -23,34 +24,18 @@ static tw_status find_line(const char *folder, twi_history history, const twi_re
     return TW_OK;
 }
 
-static tw_status add_file(twi_recording *recording, const char *prefix, twi_recorded_file file,
+static tw_status add_file(twi_recording *recording, twi_slice prefix, twi_recorded_file file,
                           tw_error *error) {
     const tw_allocator *allocator = twi_allocator(recording->context);
-    tw_text name = twi_text_begin(allocator);
-    twi_text_printf(&name, "%s%s", prefix, file.planned->name);
-    if (name.failed || !twi_reserve(allocator, &recording->files, &recording->file_capacity,
-                                    recording->file_count + 1, sizeof file)) {
-        twi_text_discard(&name);
+    if (twi_reserve(allocator, &recording->files, &recording->file_capacity,
+                    recording->file_count + 1, sizeof file)) {
+        file.name = twi_prefixed_name(allocator, prefix, file.planned->name);
+    }
+    if (!file.name) {
         return twi_out_of_memory(error);
     }
-    file.name = name.data;
     recording->files[recording->file_count++] = file;
     recording->has_recipe |= file.plan->recipe_name != NULL;
-    return TW_OK;
-}
-
-static tw_status add_unplanned(twi_recording *recording, const char *prefix, const char *name,
-                               tw_error *error) {
-    const tw_allocator *allocator = twi_allocator(recording->context);
-    tw_text path = twi_text_begin(allocator);
-    twi_text_printf(&path, "%s%s", prefix, name);
-    twi_string_list *list = &recording->unplanned;
-    if (path.failed || !twi_reserve(allocator, &list->items, &list->capacity, list->count + 1,
-                                    sizeof *list->items)) {
-        twi_text_discard(&path);
-        return twi_out_of_memory(error);
-    }
-    list->items[list->count++] = path.data;
     return TW_OK;
 }
 
@@ -88,11 +73,14 @@ static tw_status add_files(twi_recording *recording, size_t index, const char *f
                                         .checksum = line->checksum,
                                         .is_present = line->kind == TWI_RECORD_FILE &&
                                                       !twi_is_absent_from(folder, line->name)};
-        const char *prefix = recording->tree.marked.items[index];
+        const twi_slice prefix = twi_slice_of(recording->tree.marked.items[index]);
         recording->untraced -= file.is_present && recording->untraced > 0;
-        if (!file.planned && file.is_present) {
-            TWI_TRY(add_unplanned(recording, prefix, line->name, error));
-        } else if (file.planned && twi_cache_plan_find(choice->plan, line->name)) {
+        if (!file.planned && file.is_present &&
+            !twi_add_prefixed_name(manifest->allocator, &recording->unplanned, prefix,
+                                   line->name)) {
+            return twi_out_of_memory(error);
+        }
+        if (file.planned && twi_cache_plan_find(choice->plan, line->name)) {
             cache->replays[number].is_used = true;
             TWI_TRY(add_file(recording, prefix, file, error));
         }
@@ -162,9 +150,7 @@ tw_status twi_recording_load(tw_context *context, const char *root, const tw_che
     recording->caches = twi_alloc(allocator, marked->count, sizeof *recording->caches);
     tw_status status = recording->caches ? TW_OK : twi_out_of_memory(error);
     for (size_t i = 0; i < marked->count && status == TW_OK; i++) {
-        const char *prefix = marked->items[i];
-        char *folder = *prefix ? twi_path_join(allocator, root, prefix)
-                               : twi_duplicate_string(allocator, root, strlen(root));
+        char *folder = twi_folder_of_prefix(allocator, root, marked->items[i]);
         status = folder ? load_cache(recording, i, folder, checkpoint, choice, error)
                         : twi_out_of_memory(error);
         twi_free(allocator, folder);

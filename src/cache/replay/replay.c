@@ -39,7 +39,7 @@ static tw_status replay(tw_context *context, const twi_manifest *manifest,
         return TW_OK;
     }
     json_t *line;
-    TWI_TRY(twi_json_parse(allocator, conversion->line, strlen(conversion->line), &line, error));
+    TWI_TRY(twi_parse_line(allocator, conversion, &line, error));
     json_t *request = json_object_get(line, "request");
     json_t *accounts = NULL;
     tw_status status = lay_over(allocator, request, choice) ? TW_OK : TW_ERROR_MEMORY;
