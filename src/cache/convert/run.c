@@ -56,8 +56,8 @@ static tw_status plan_old_conversions(twi_convert_run *run, tw_error *error) {
             continue;
         }
         tried++;
-        if (twi_cache_plan_create(plan->context, plan->checkpoint, old->request, &run->old_plans[i],
-                                  NULL) == TW_ERROR_MEMORY) {
+        if (twi_cache_plan_create(plan->context, plan->checkpoint, old->request, NULL,
+                                  &run->old_plans[i], NULL) == TW_ERROR_MEMORY) {
             return twi_out_of_memory(error);
         }
     }

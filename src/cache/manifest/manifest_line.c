@@ -15,6 +15,11 @@ static const char *const name_keys[] = {[TWI_RECORD_DETAIL] = "detail",
                                         [TWI_RECORD_DISPLACED] = "displaced",
                                         [TWI_RECORD_OUTDATED] = "outdated"};
 
+void twi_record_free(const tw_allocator *allocator, const twi_record *record) {
+    twi_free(allocator, record->name);
+    twi_free(allocator, record->line);
+}
+
 twi_label twi_hex_label(uint64_t value) {
     twi_label label;
     snprintf(label.text, sizeof label.text, "%016" PRIx64, value);

@@ -32,12 +32,14 @@ typedef struct twi_record {
     twi_maker maker;
     uint64_t outdated_line, stamp;
     uint64_t line_hash;
-    char *line; /* Without its newline. Kept for conversions, details and accounts, or if asked for.
-                 */
+    /* Without its newline. Kept for conversions, details and accounts, or if asked for. */
+    char *line;
     bool is_doubtful; /* No checksum vouches for its part. */
     bool is_fixed;    /* Its part is another user's, which a merge must leave as it is. */
     bool obsolete;
 } twi_record;
+
+void twi_record_free(const tw_allocator *allocator, const twi_record *record);
 
 twi_label twi_hex_label(uint64_t value);
 /* False unless the member is 16 hex digits. */

@@ -4,6 +4,7 @@
 #define TWI_CACHE_CACHE_PLAN_H
 
 #include "cache/file_name.h"
+#include "formats/checkpoint/quantised/scheme.h"
 #include "recipe/advice.h"
 #include "recipe/recipe.h"
 #include "tensor/weight.h"
@@ -72,13 +73,16 @@ tw_status twi_request_read(twi_cache_plan *plan, tw_error *error);
 tw_status twi_cache_plan_identify(const twi_cache_plan *plan, uint64_t model_id, uint64_t *id,
                                   tw_error *error);
 
-/* cache_plan.c. The checkpoint must outlive the plan, which retains the request. */
+/* list_files.c. Fills a plan that has only its context, checkpoint, request and any accounts. */
+tw_status twi_list_planned_files(twi_cache_plan *plan, tw_error *error);
+/* NULL if no file has the name. */
+const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name);
+
+/* cache_plan.c. `accounts` is NULL unless a model's own loader made the files. The plan retains
+ * them and the request, and the checkpoint must outlive it. */
 tw_status twi_cache_plan_create(tw_context *context, const tw_checkpoint *checkpoint,
-                                json_t *request, twi_cache_plan **plan, tw_error *error);
-/* The same, for the files that a model's own loader made. The plan retains the accounts too. */
-tw_status twi_cache_plan_from_accounts(tw_context *context, const tw_checkpoint *checkpoint,
-                                       json_t *request, json_t *accounts, twi_cache_plan **plan,
-                                       tw_error *error);
+                                json_t *request, json_t *accounts, twi_cache_plan **plan,
+                                tw_error *error);
 /* The same, from a caller's options that twi_read_sized has copied. */
 tw_status twi_cache_plan_from_options(tw_context *context, const tw_checkpoint *checkpoint,
                                       const tw_convert_options *options, twi_cache_plan **plan,
@@ -88,12 +92,15 @@ tw_status twi_cache_plan_of_one_variant(tw_context *context, const tw_checkpoint
                                         const tw_convert_options *options, twi_cache_plan **plan,
                                         tw_error *error);
 void twi_cache_plan_free(twi_cache_plan *plan);
-/* NULL if no file has the name. */
-const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name);
 /* Once the files' weights have been read: what the user should hear about the checkpoint. */
 void twi_cache_plan_warn(const twi_cache_plan *plan, tw_text *warnings);
-/* Makes a file's weight. Free it even after a failure. Any thread may call this. */
+
+/* file_weight.c. Makes a file's weight. Free it even after a failure. Any thread may call this. */
 tw_status twi_cache_plan_weight(const twi_cache_plan *plan, const twi_planned_file *file,
                                 twi_weight *weight, tw_error *error);
+
+static inline bool twi_is_complex(const twi_logical_tensor *tensor) {
+    return twi_has_dtype_word(tensor->parts[0], "C64");
+}
 
 #endif

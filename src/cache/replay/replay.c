@@ -47,8 +47,8 @@ static tw_status replay(tw_context *context, const twi_manifest *manifest,
         status = twi_accounts_read(manifest, conversion->conversion, &accounts, &result->failure);
     }
     if (status == TW_OK) {
-        status = twi_cache_plan_from_accounts(context, checkpoint, request, accounts, &result->plan,
-                                              &result->failure);
+        status = twi_cache_plan_create(context, checkpoint, request, accounts, &result->plan,
+                                       &result->failure);
     }
     json_decref(accounts);
     json_decref(line);
