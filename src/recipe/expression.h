@@ -18,11 +18,6 @@ tw_status twi_evaluate_size(const twi_scope *scope, const json_t *json, const ch
 tw_status twi_evaluate_condition(const twi_scope *scope, const json_t *json, const char *key,
                                  bool *holds, tw_error *error);
 
-/* Binds an object of expressions, which may use each other in any order. One that uses its own name
- * gets the value from outside. Those in `given`, which may be NULL, are not evaluated. */
-tw_status twi_bind_values(twi_scope *scope, const json_t *values, const twi_scope *given,
-                          tw_error *error);
-
 enum { TWI_MAX_FILLED_TEXT = 2048 };
 
 typedef struct twi_filled {

@@ -30,6 +30,11 @@ tw_status twi_recipe_rename(const json_t *recipe, twi_model *model, tw_error *er
 void twi_name_rule(tw_error *error, const json_t *rule, size_t index);
 
 /* values.c */
+/* Binds an object of expressions, which may use each other in any order. One that uses its own name
+ * gets the value from outside. Those in `given`, which may be NULL, are not evaluated. */
+tw_status twi_bind_values(twi_scope *scope, const json_t *values, const twi_scope *given,
+                          tw_error *error);
+
 typedef struct twi_settings {
     const char *text;   /* "NAME=VALUE,NAME=VALUE", or NULL. The last of a name counts. */
     const char *dtype;  /* Replaces the value "dtype", or is NULL. */

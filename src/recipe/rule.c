@@ -60,8 +60,8 @@ static tw_status resolve(const twi_scope *scope, const json_t *json, const char 
     return TW_OK;
 }
 
-static tw_status read_draft(const tw_allocator *allocator, const twi_scope *scope,
-                            const json_t *rule, twi_parsed_spec *draft, tw_error *error) {
+static tw_status read_spec_keys(const tw_allocator *allocator, const twi_scope *scope,
+                                const json_t *rule, twi_parsed_spec *parsed, tw_error *error) {
     static const char *const keys[] = {"dtype",  "layout",    "tile",     "transpose_tile",
                                        "memory", "alignment", "pad_value"};
     json_t *spec = json_object();
@@ -71,7 +71,7 @@ static tw_status read_draft(const tw_allocator *allocator, const twi_scope *scop
         status = json ? add_resolved(scope, spec, keys[i], json, error) : TW_OK;
     }
     if (status == TW_OK) {
-        status = twi_parsed_spec_read(allocator, spec, draft, error);
+        status = twi_parsed_spec_read(allocator, spec, parsed, error);
     }
     json_decref(spec);
     return status;
@@ -137,9 +137,9 @@ static tw_status read_mapper(const twi_scope *scope, const json_t *mapper, tw_me
 }
 
 static tw_status make_spec(tw_context *context, const twi_scope *scope, const json_t *rule,
-                           const twi_parsed_spec *draft, twi_weight *weight, tw_error *error) {
-    tw_tensor_layout layout = draft->layout;
-    if (!draft->has_dtype) {
+                           const twi_parsed_spec *parsed, twi_weight *weight, tw_error *error) {
+    tw_tensor_layout layout = parsed->layout;
+    if (!parsed->has_dtype) {
         TWI_TRY(default_dtype(scope, weight, &layout.dtype, error));
     }
     if (!twi_json_get(rule, "layout")) {
@@ -155,7 +155,7 @@ static tw_status make_spec(tw_context *context, const twi_scope *scope, const js
         TWI_TRY(read_mapper(scope, mapper, &mesh, error));
         layout.mesh = &mesh;
     }
-    weight->options.pad_value = draft->pad_value;
+    weight->options.pad_value = parsed->pad_value;
     TWI_TRY(twi_scope_charge(scope, WORK_PER_SPEC, error));
     return tw_spec_create_split(context, &weight->tensor.view.shape, &layout, &weight->spec, error);
 }
@@ -173,12 +173,12 @@ tw_status twi_apply_rule(tw_context *context, twi_scope *scope, const json_t *ru
     TWI_TRY(twi_transform(scope, matched ? matched->name : name->text, twi_json_get(rule, "steps"),
                           &weight->tensor, error));
     const tw_allocator *allocator = twi_allocator(context);
-    twi_parsed_spec draft = {0};
-    tw_status status = read_draft(allocator, scope, rule, &draft, error);
+    twi_parsed_spec parsed = {0};
+    tw_status status = read_spec_keys(allocator, scope, rule, &parsed, error);
     if (status == TW_OK) {
-        status = make_spec(context, scope, rule, &draft, weight, error);
+        status = make_spec(context, scope, rule, &parsed, weight, error);
     }
-    twi_parsed_spec_free(allocator, &draft);
+    twi_parsed_spec_free(allocator, &parsed);
     TWI_TRY(status);
     const char *key = twi_json_get(rule, "file") ? "file" : "name";
     const json_t *template = twi_json_get(rule, key);

@@ -108,7 +108,8 @@ static tw_status spell_steps(speller *s, json_t *owner, int depth) {
     return status;
 }
 
-/* Adds the members that `to` lacks. Returns nonzero if memory runs out. */
+/* Adds the members that `to` lacks. Returns nonzero if memory runs out, which Jansson's
+ * json_object_update_missing does not. */
 static int fill_in(json_t *to, json_t *from) {
     const char *key;
     json_t *value;

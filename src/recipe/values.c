@@ -4,6 +4,52 @@
 #include <string.h>
 #include <strings.h>
 
+/* Leaves the binding pending if it needs another that is. */
+static tw_status try_to_evaluate(twi_scope *scope, twi_binding *binding, const json_t *values,
+                                 tw_error *error) {
+    enum { WORK_PER_ATTEMPT = 64 };
+    TWI_TRY(twi_scope_charge(scope, WORK_PER_ATTEMPT, error));
+    /* With its own name hidden, an expression that uses it finds the value from outside. */
+    const twi_slice name = binding->name;
+    binding->name.length = 0;
+    twi_value value;
+    const tw_status status =
+        twi_evaluate(scope, json_object_get(values, name.start), name.start, &value, error);
+    binding->name = name;
+    if (status == TW_OK) {
+        binding->value = value;
+    }
+    return status == TW_ERROR_CANCELLED ? TW_OK : status;
+}
+
+tw_status twi_bind_values(twi_scope *scope, const json_t *values, const twi_scope *given,
+                          tw_error *error) {
+    const size_t first = scope->count;
+    const char *name;
+    const json_t *json;
+    json_object_foreach((json_t *)values, name, json) {
+        const twi_value *replacement = twi_scope_find(given, twi_slice_of(name));
+        const twi_value value = replacement ? *replacement : (twi_value){.is_pending = true};
+        TWI_TRY(twi_scope_bind(scope, twi_slice_of(name), value, error));
+    }
+    for (size_t left = SIZE_MAX, before; left > 0;) {
+        before = left;
+        left = 0;
+        for (size_t i = first; i < scope->count; i++) {
+            twi_binding *binding = &scope->bindings[i];
+            if (binding->value.is_pending) {
+                TWI_TRY(try_to_evaluate(scope, binding, values, error));
+                left += binding->value.is_pending;
+                name = binding->name.start;
+            }
+        }
+        if (left == before) {
+            return twi_invalid(error, "%s depends on values that depend on each other", name);
+        }
+    }
+    return TW_OK;
+}
+
 static bool is_word(twi_slice text, const char *word) {
     return text.length == strlen(word) && strncasecmp(text.start, word, text.length) == 0;
 }
