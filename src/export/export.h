@@ -10,17 +10,17 @@
 #define TWI_SINGLE_FILE "model.safetensors"
 #define TWI_INDEX_FILE TWI_SINGLE_FILE ".index.json"
 
-typedef enum twi_origin {
+typedef enum twi_provenance {
     TWI_FROM_CHECKPOINT,
     TWI_NOT_INVERTED, /* So it comes from the checkpoint, though the cache has something of it. */
     TWI_PARTLY_FROM_CACHE,
     TWI_FROM_CACHE
-} twi_origin;
+} twi_provenance;
 
 typedef struct twi_exported_tensor {
     const char *name;
     const twi_logical_tensor *logical; /* Gives the shape, and the values that `group` lacks. */
-    twi_origin origin;
+    twi_provenance provenance;
     twi_held_group group;
     tw_dtype dtype;
     uint64_t start, bytes; /* In the data of its shard. */
@@ -58,8 +58,7 @@ typedef struct twi_export_run {
     bool has_other_values; /* The cache seems to be from another version of the checkpoint. */
     twi_exported_tensor *tensors;
     size_t tensor_count;
-    /* What each shard's header begins with. It names the export, by its tensors' names and shapes.
-     */
+    /* What each shard's header begins with: a hash of the tensors' names and shapes. */
     tw_text mark;
     twi_exported_file *files; /* The shards come first. */
     size_t file_count, file_capacity, shard_count;

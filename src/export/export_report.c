@@ -46,7 +46,7 @@ static void put_files(tw_cache_report *report, const twi_export_run *run) {
 }
 
 static bool is_decoded(const twi_exported_tensor *tensor) {
-    return tensor->logical->scheme && tensor->origin != TWI_FROM_CACHE;
+    return tensor->logical->scheme && tensor->provenance != TWI_FROM_CACHE;
 }
 
 static bool is_not_bfloat16(const twi_exported_tensor *tensor) {
@@ -54,19 +54,19 @@ static bool is_not_bfloat16(const twi_exported_tensor *tensor) {
 }
 
 static bool is_not_in_cache(const twi_exported_tensor *tensor) {
-    return tensor->origin == TWI_FROM_CHECKPOINT;
+    return tensor->provenance == TWI_FROM_CHECKPOINT;
 }
 
 static bool is_not_inverted(const twi_exported_tensor *tensor) {
-    return tensor->origin == TWI_NOT_INVERTED;
+    return tensor->provenance == TWI_NOT_INVERTED;
 }
 
 static bool is_partly_in_cache(const twi_exported_tensor *tensor) {
-    return tensor->origin == TWI_PARTLY_FROM_CACHE;
+    return tensor->provenance == TWI_PARTLY_FROM_CACHE;
 }
 
 static bool is_in_cache(const twi_exported_tensor *tensor) {
-    return tensor->origin == TWI_FROM_CACHE;
+    return tensor->provenance == TWI_FROM_CACHE;
 }
 
 typedef struct listing {

@@ -71,10 +71,10 @@ static tw_status take_group(const twi_export_run *run, twi_held_group group,
     if (is_inverted) {
         TWI_TRY(twi_count_missing(&run->cache, &group, &missing, error));
     }
-    tensor->origin = missing == 0       ? TWI_FROM_CACHE
-                     : missing < volume ? TWI_PARTLY_FROM_CACHE
-                                        : TWI_NOT_INVERTED;
-    if (tensor->origin == TWI_NOT_INVERTED) {
+    tensor->provenance = missing == 0       ? TWI_FROM_CACHE
+                         : missing < volume ? TWI_PARTLY_FROM_CACHE
+                                            : TWI_NOT_INVERTED;
+    if (tensor->provenance == TWI_NOT_INVERTED) {
         return TW_OK;
     }
     tensor->group = group;
@@ -92,7 +92,7 @@ static tw_dtype exact_dtype(const twi_exported_tensor *tensor) {
     if (tensor->group.count == 0) {
         return is_narrow ? TW_BFLOAT16 : stored;
     }
-    bool fits = tensor->origin == TWI_FROM_CACHE || is_narrow;
+    bool fits = tensor->provenance == TWI_FROM_CACHE || is_narrow;
     for (size_t i = 0; i < tensor->group.count; i++) {
         const tw_dtype held = tensor->group.held[i].dtype;
         fits &= held == TW_BFLOAT16 || twi_is_block_float(held);
@@ -118,7 +118,7 @@ static tw_status take_groups(twi_export_run *run, const size_t *by_stored, tw_er
             continue;
         }
         if (held->arithmetic) {
-            tensor->origin = tensor->group.count ? tensor->origin : TWI_NOT_INVERTED;
+            tensor->provenance = tensor->group.count ? tensor->provenance : TWI_NOT_INVERTED;
             continue;
         }
         if (held->role != TWI_ROLE_OWN) {
