@@ -1,5 +1,6 @@
-# The man page and the shell completions are printed by a program that links the commands' tables.
-add_executable(make_manual make_manual.c)
+# A program that links the commands' tables prints the man page, the reference and the completions.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(make_manual ${sources})
 target_link_libraries(make_manual PRIVATE tilewright_commands)
 
 function(add_manual kind file destination)
