@@ -3,10 +3,9 @@
 #include "base/arith.h"
 #include "engine/stages.h"
 
-#include <fenv.h>
 #include <math.h>
 
-enum { BATCH = 2048 };
+enum { BATCH = 2048, READ_BYTES = 128 << 10 };
 
 static void cast(const twi_worker *worker, const void *in, tw_dtype from, void *out, tw_dtype to,
                  size_t count) {
@@ -14,14 +13,14 @@ static void cast(const twi_worker *worker, const void *in, tw_dtype from, void *
     twi_cast_run(&selected, in, out, count);
 }
 
-/* NULL after a failure. */
+/* `left` counts the values from `first` to the end of the run. NULL after a failure. */
 static const uint8_t *read_values(twi_worker *worker, const twi_loader *loader, uint64_t first,
-                                  size_t count) {
+                                  size_t count, uint64_t left) {
     const size_t size = tw_dtype_bytes(loader->decoded);
     const twi_source *source = &loader->source;
     if (!source->decoder.codes) {
         return twi_read_input(worker, TWI_AHEAD_DATA, source->input, source->start + first * size,
-                              count * size, 0);
+                              count * size, twi_min(left * size, READ_BYTES));
     }
     twi_loader decoding = *loader;
     decoding.element_bytes = (uint32_t)size;
@@ -39,10 +38,11 @@ static void apply(twi_scalar_step step, float *values, size_t count) {
     }
 }
 
-static void compute(twi_worker *worker, const twi_loader *loader, uint64_t first, size_t count,
+static void compute(twi_worker *worker, const twi_loader *loader, uint64_t first, uint64_t left,
                     uint8_t *out) {
+    const size_t count = twi_min(left, BATCH);
     const twi_arithmetic *arithmetic = &loader->source.arithmetic;
-    const uint8_t *in = read_values(worker, loader, first, count);
+    const uint8_t *in = read_values(worker, loader, first, count, left);
     tw_dtype dtype = loader->decoded;
     float values[BATCH];
     for (uint32_t i = 0; in && i < arithmetic->count; i++) {
@@ -58,19 +58,14 @@ static void compute(twi_worker *worker, const twi_loader *loader, uint64_t first
 
 tw_status twi_compute_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
                            uint8_t *out) {
-    /* The caller's process may flush subnormals to zero. */
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
     const size_t size = loader->element_bytes;
     const uint64_t length = runs->bytes / size;
     for (uint64_t run = 0; run < runs->count && worker->status == TW_OK; run++) {
         const uint64_t first = twi_run_offset(runs, run) / size;
         for (uint64_t done = 0; done < length; done += BATCH) {
-            compute(worker, loader, first + done, twi_min(length - done, BATCH),
+            compute(worker, loader, first + done, length - done,
                     out + run * runs->bytes + done * size);
         }
     }
-    fesetenv(&environment);
     return worker->status;
 }

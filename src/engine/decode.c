@@ -9,8 +9,6 @@
 #include "engine/stages.h"
 #include "kernels/scalar/numbers.h"
 
-#include <fenv.h>
-
 enum {
     MOST_FACTORS = 1024, /* Of one stretch. */
     CODE_READ_BYTES = 128 << 10,
@@ -249,10 +247,6 @@ tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const tw
         .grid = twi_block_grid(decoder),
         .unit = scales_whole_groups ? TWI_GROUP : 1,
     };
-    /* Scales and products may be subnormal, and the caller's process may flush those to zero. */
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
     if (decoder->global_scale.format) {
         read_floats(&d, &decoder->global_scale, TWI_AHEAD_ZERO_POINTS, 0, 1, &d.global_scale);
     }
@@ -266,6 +260,5 @@ tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const tw
         }
         decode_run(&d, offset / size, runs->bytes / size, out + run * runs->bytes);
     }
-    fesetenv(&environment);
     return worker->status;
 }

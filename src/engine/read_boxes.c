@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "engine/stages.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,13 +59,23 @@ static uint32_t sort_by_stride(twi_box *box, twi_axis *sorted[TWI_MAX_AXES]) {
     return count;
 }
 
+/* Scales and results may be subnormal, and the caller's process may flush those to zero. */
+static tw_status compute_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
+                              uint8_t *out) {
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    const tw_status status = loader->source.arithmetic.count > 0
+                                 ? twi_compute_runs(worker, loader, runs, out)
+                                 : twi_decode_runs(worker, loader, runs, out);
+    fesetenv(&environment);
+    return status;
+}
+
 static tw_status read_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
                            uint8_t *out) {
-    if (loader->source.arithmetic.count > 0) {
-        return twi_compute_runs(worker, loader, runs, out);
-    }
-    if (loader->source.decoder.codes) {
-        return twi_decode_runs(worker, loader, runs, out);
+    if (twi_is_computed(&loader->source)) {
+        return compute_runs(worker, loader, runs, out);
     }
     if (loader->packed) {
         return twi_unpack_runs(worker, loader, runs, out);

@@ -11,7 +11,8 @@ void twi_run_task(twi_worker *worker);
  * ones that are unpacked first, and of plain ones that come through callbacks. */
 tw_status twi_read_boxes(twi_worker *worker);
 
-/* decode.c: lays the values of a quantised source's runs end to end. */
+/* decode.c: lays the values of a quantised source's runs end to end. It needs the default
+ * floating-point environment. */
 tw_status twi_decode_runs(twi_worker *worker, const twi_loader *loader, const twi_runs *runs,
                           uint8_t *out);
 

@@ -214,8 +214,8 @@ static void stream_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top
     }
 }
 
-/* Tiles are encoded a batch at a time. A transposed tile is first turned, into
- * `raw`, and is then a plain tile. */
+/* Tiles are encoded a batch at a time. A transposed tile is first turned, into `raw`, and is then a
+ * plain tile. */
 static void store_strip(twi_worker *worker, const uintptr_t *rows, uint64_t top, twi_rect rect) {
     const tw_plan *plan = worker->plan;
     const tw_tile tile = plan->target.tile;

@@ -18,11 +18,10 @@ bool twi_copy_tiles(twi_worker *worker, const twi_box_input *box, twi_rect from,
         from.left % tile.width) {
         return false;
     }
-    const uint64_t tiles_across = spec->geometry.physical_shape.width / tile.width;
     const size_t bytes = step.width / tile.width * target->tile_bytes;
     for (uint64_t i = 0; i < step.height; i += tile.height) {
-        const uint64_t first = (from.top + i) / tile.height * tiles_across + from.left / tile.width;
-        const uint8_t *tiles = twi_tensor_bytes(worker, box, first * target->tile_bytes, bytes);
+        const uint8_t *tiles = twi_tiles_under(
+            worker, box, (twi_rect){from.top + i, from.left, tile.height, step.width});
         if (tiles) {
             twi_emit(worker, step.top + i, twi_out_at(worker, step.top + i, step.left), tiles,
                      bytes);
@@ -109,17 +108,12 @@ void twi_keep_old_groups(twi_worker *worker, const uint8_t *before, twi_rect ste
 static void offer_source_group(twi_worker *worker, const twi_box_input *box, uint64_t offset,
                                twi_rect step, uint64_t row, uint64_t column) {
     const tw_spec *spec = box->loader->source.spec;
-    const tw_geometry *geometry = &spec->geometry;
-    const uint64_t width = geometry->logical_2d_shape.width;
+    const uint64_t width = spec->geometry.logical_2d_shape.width;
     const uint64_t top = twi_physical_position(&spec->rows, offset / width);
     const uint64_t left = twi_physical_position(&spec->columns, offset % width);
     group_place place;
     if (find_group(spec, top, left, &place)) {
-        const uint64_t strip = top >> __builtin_ctz(spec->layout.tile.height);
-        const uint64_t index = (strip * geometry->physical_shape.width + left) >>
-                               __builtin_ctz(spec->layout.tile.width);
-        const uint8_t *tile =
-            twi_tensor_bytes(worker, box, index * geometry->page_bytes, geometry->page_bytes);
+        const uint8_t *tile = twi_tiles_under(worker, box, (twi_rect){top, left, 1, 1});
         if (tile) {
             offer_group(worker, tile, place, step, row, column);
         }

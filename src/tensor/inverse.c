@@ -197,8 +197,7 @@ tw_status twi_assembly_add(twi_assembly *assembly, const twi_holding *holding,
     if (!place_holding(holding, &tensor->view.shape, &held, strides)) {
         return TW_OK;
     }
-    /* Backwards, since a gap that is filled gives its place to the last, and new ones come after.
-     */
+    /* It goes backwards, since a filled gap gives its place to the last and new ones come after. */
     for (size_t i = assembly->gap_count; i-- > 0;) {
         const rectangle gap = assembly->gaps[i];
         if (!intersect(&gap, &held, rank, &part)) {

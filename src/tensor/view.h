@@ -5,8 +5,7 @@
 
 #include "engine/engine.h"
 
-/* A view grows no further. It is enough for 1,024 experts, with gate and up fused for 32 devices.
- */
+/* This is enough for 1,024 experts, with gate and up fused for 32 devices. */
 enum { TWI_MAX_VIEW_BOXES = 1 << 16 };
 
 typedef struct twi_view {

@@ -66,6 +66,16 @@ def test_stacked_mxfp4_experts(tilewright, write_checkpoint, tmp_path, mesh, gat
     assert work["syscw"] < work["wchar"] / 131072
 
 
+def test_arithmetic_on_a_large_weight(tilewright, write_checkpoint, tmp_path):
+    values = np.ones((ROWS, COLUMNS), ml_dtypes.bfloat16)
+    source = write_checkpoint(tmp_path / "m", {"m.weight": values})
+    rule = {"tensor": "m.weight", "steps": [{"multiply": 8}], "dtype": "bfloat8_b"}
+    flags = "--recipe", write_recipe(tmp_path, rule), "--quiet"
+    work = work_of(tilewright.line("convert", source, "-o", tmp_path / "cache", *flags))
+    assert work["rchar"] < 1.2 * values.nbytes
+    assert work["syscr"] < values.nbytes / 32768
+
+
 def assert_exports_in_bulk(tilewright, source, folder, *flags, passes=1):
     work = work_of(tilewright.line("export", source, "-o", folder, "--quiet", *flags))
     stored, made = (sum(f.stat().st_size for f in path.rglob("*")) for path in (source, folder))
