@@ -12,11 +12,4 @@
         twi_text_printf(warnings, "%s\n", twi_warning.message);                                    \
     } while (0)
 
-static inline void twi_add_warnings(tw_text *warnings, const tw_text *more) {
-    if (more->length > 0) {
-        twi_text_append(warnings, more->data, more->length);
-    }
-    warnings->failed |= more->failed;
-}
-
 #endif

@@ -90,7 +90,8 @@ void twi_expected(twi_lexer *lexer, const char *what) {
     }
 }
 
-void twi_lexer_charge(twi_lexer *lexer, size_t bytes) {
+/* Counts bytes that are read again against the allowance. */
+static void charge(twi_lexer *lexer, size_t bytes) {
     lexer->allowance -= twi_min(bytes, lexer->allowance);
     if (lexer->allowance == 0) {
         twi_lexer_fail(lexer, TW_ERROR_UNSUPPORTED,
@@ -324,7 +325,7 @@ twi_visit twi_enter_alias(twi_lexer *lexer) {
     unsigned links = 0;
     for (twi_slice name = first; name.length; name = twi_peek_alias(lexer)) {
         if (visit.definition) {
-            twi_lexer_charge(lexer, (size_t)(lexer->at - visit.definition) + name.length);
+            charge(lexer, (size_t)(lexer->at - visit.definition) + name.length);
         }
         visit = (twi_visit){twi_find_alias(lexer, name), first.start + first.length};
         if (!visit.definition) {
@@ -345,7 +346,7 @@ void twi_leave_alias(twi_lexer *lexer, twi_visit visit) {
     if (visit.resume && lexer->status == TW_OK) {
         const size_t visited = (size_t)(lexer->at - visit.definition);
         lexer->at = visit.resume;
-        twi_lexer_charge(lexer, visited);
+        charge(lexer, visited);
     }
 }
 

@@ -30,8 +30,6 @@ void twi_lexer_fail(twi_lexer *lexer, tw_status status, const char *format, ...)
 void twi_lexer_out_of_memory(twi_lexer *lexer);
 /* Fails with "expected WHAT, found ...". */
 void twi_expected(twi_lexer *lexer, const char *what);
-/* Counts bytes that are read again against the allowance. */
-void twi_lexer_charge(twi_lexer *lexer, size_t bytes);
 
 /* Lines and columns count from 1, and a column is a byte, as in MLIR's own messages. */
 typedef struct twi_position {

@@ -25,7 +25,8 @@ static void read_dim(twi_lexer *lexer, tw_shape *shape) {
     }
 }
 
-tw_shape twi_mlir_read_dims(twi_lexer *lexer) {
+/* "8x8", or nothing for rank 0. */
+static tw_shape read_dims(twi_lexer *lexer) {
     tw_shape shape = {0};
     if (twi_peek(lexer) != '>') {
         do {
@@ -50,7 +51,7 @@ static tw_shape read_leading_dims(twi_lexer *lexer) {
 
 static tw_shape read_shape_attribute(twi_lexer *lexer) {
     const twi_visit visit = twi_open_attribute(lexer, "shape");
-    const tw_shape shape = twi_mlir_read_dims(lexer);
+    const tw_shape shape = read_dims(lexer);
     twi_close_attribute(lexer, visit);
     return shape;
 }
@@ -201,7 +202,7 @@ static void expect_key(twi_lexer *lexer, const char *key) {
 static void read_grid(parser *p) {
     twi_lexer *lexer = p->lexer;
     const twi_visit visit = twi_open_attribute(lexer, "grid");
-    p->parts->grid = twi_mlir_read_dims(lexer);
+    p->parts->grid = read_dims(lexer);
     if (twi_accept(lexer, ",")) {
         const bool named = twi_accept_key(lexer, "virt_to_physical_map");
         p->parts->grid_map = twi_affine_read(lexer, &p->storage->grid_map);

@@ -9,7 +9,5 @@
 bool twi_mlir_read(twi_lexer *lexer, twi_mlir_parts *parts, twi_mlir_storage *storage);
 /* Whether the word is one of the five attributes, and which. */
 bool twi_mlir_find_attribute(twi_slice word, tw_mlir_attribute *attribute);
-/* "8x8", or nothing for rank 0. */
-tw_shape twi_mlir_read_dims(twi_lexer *lexer);
 
 #endif

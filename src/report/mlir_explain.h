@@ -1,4 +1,4 @@
-/* What an explanation says about MLIR. Texts are read with tw_mlir_parse. */
+/* What an explanation says about MLIR. */
 #ifndef TWI_REPORT_MLIR_EXPLAIN_H
 #define TWI_REPORT_MLIR_EXPLAIN_H
 

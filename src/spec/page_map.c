@@ -59,7 +59,7 @@ twi_page_map twi_map_pages(const tw_spec *spec, const tw_chip *chip) {
     return map;
 }
 
-uint64_t twi_bank_of_shard(const twi_page_map *map, uint64_t shard) {
+static uint64_t bank_of_shard(const twi_page_map *map, uint64_t shard) {
     return map->contiguous ? shard / map->shards_per_bank : shard % map->bank_count;
 }
 
@@ -80,7 +80,7 @@ twi_slot twi_slot_of_page(const twi_page_map *map, uint64_t page) {
     }
     const uint64_t earlier =
         map->contiguous ? shard % map->shards_per_bank : shard / map->bank_count;
-    return (twi_slot){shard, twi_bank_of_shard(map, shard), earlier * map->shard_pages + slot};
+    return (twi_slot){shard, bank_of_shard(map, shard), earlier * map->shard_pages + slot};
 }
 
 uint64_t twi_page_in_slot(const twi_page_map *map, uint64_t bank, uint64_t slot) {

@@ -24,7 +24,6 @@ typedef struct twi_slot {
 } twi_slot;
 
 twi_slot twi_slot_of_page(const twi_page_map *map, uint64_t page);
-uint64_t twi_bank_of_shard(const twi_page_map *map, uint64_t shard);
 /* At or past the shard count if the bank has no shard at that position. */
 uint64_t twi_shard_in_bank(const twi_page_map *map, uint64_t bank, uint64_t position);
 /* TW_NO_PAGE for a hole. */

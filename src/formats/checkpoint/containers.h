@@ -22,12 +22,9 @@ void twi_safetensors_add(twi_json *json, const char *name, tw_dtype dtype, const
                          uint64_t offset);
 void twi_safetensors_end(twi_json *json);
 
-/* containers.c: opens and reads a file of either format. `folder` may be NULL. */
+/* Opens and reads a file of either format. `folder` may be NULL. */
 tw_status twi_checkpoint_add_file(tw_checkpoint *checkpoint, const char *folder, const char *name,
                                   tw_error *error);
-
-/* locate.c: sets the folder, and adds and sorts the tensors of all that a path means. */
-tw_status twi_checkpoint_gather(tw_checkpoint *checkpoint, tw_error *error);
 
 static inline tw_status twi_cut_off(const twi_file *file, uint64_t needed, tw_error *error) {
     return twi_fail(error, TW_ERROR_FORMAT,

@@ -1,15 +1,39 @@
 /* Opening and closing a checkpoint. */
 #include "formats/checkpoint/containers.h"
+#include "formats/checkpoint/hub.h"
+#include "formats/checkpoint/index.h"
+#include "formats/checkpoint/model_folder.h"
+#include "io/folder.h"
 
 #include <jansson.h>
 #include <string.h>
+
+/* Sets the folder, and adds the tensors of whatever the path means: one file, an index, a folder,
+ * or a model in the Hugging Face cache. */
+static tw_status add_source(tw_checkpoint *checkpoint, tw_error *error) {
+    const tw_allocator *allocator = &checkpoint->allocator;
+    const char *source = checkpoint->path;
+    TWI_TRY(twi_source_path(allocator, source, &checkpoint->folder, error));
+    if (twi_is_folder(checkpoint->folder)) {
+        const tw_status status = twi_checkpoint_add_folder(checkpoint, error);
+        /* Loading only a config or a tokenizer leaves a snapshot with no weights. */
+        if (status == TW_ERROR_NOT_FOUND && tw_is_hub_id(source)) {
+            twi_error_append(error, ". To get the model's files, run: hf download %s", source);
+        }
+        return status;
+    }
+    twi_free(allocator, checkpoint->folder);
+    checkpoint->folder = twi_parent_folder(allocator, source);
+    return checkpoint->folder ? twi_checkpoint_add_named(checkpoint, NULL, source, error)
+                              : twi_out_of_memory(error);
+}
 
 static tw_status load(tw_checkpoint *checkpoint, const char *path, tw_error *error) {
     checkpoint->path = twi_duplicate_string(&checkpoint->allocator, path, strlen(path));
     if (!checkpoint->path) {
         return twi_out_of_memory(error);
     }
-    TWI_TRY(twi_checkpoint_gather(checkpoint, error));
+    TWI_TRY(add_source(checkpoint, error));
     checkpoint->inputs =
         twi_alloc(&checkpoint->allocator, checkpoint->file_count, sizeof(twi_input));
     if (!checkpoint->inputs) {

@@ -26,21 +26,11 @@ void twi_parsed_spec_free(const tw_allocator *allocator, twi_parsed_spec *parsed
 tw_status twi_spec_from_parsed(tw_context *context, const twi_parsed_spec *parsed,
                                const tw_array *data, tw_spec **spec, tw_error *error);
 
-/* NULL or null is interleaved in DRAM. Whether or not these succeed, twi_free the grid and the
- * devices. */
-tw_status twi_memory_config_read(const tw_allocator *allocator, const json_t *value,
-                                 tw_memory_config *memory, tw_error *error);
-tw_status twi_mesh_read(const tw_allocator *allocator, const json_t *value, tw_mesh *mesh,
-                        tw_error *error);
-
 static inline void twi_json_shape(twi_json *json, const char *key, const tw_shape *shape) {
     twi_json_uints(json, key, shape->dims, shape->rank);
 }
 
 /* Adds shape, dtype, layout, tile, transpose_tile, memory, alignment and mesh to an open object. */
 void twi_json_spec_fields(twi_json *json, const tw_spec *spec);
-/* Interleaved in DRAM is written as null, and so is a NULL mesh. */
-void twi_json_memory_config(twi_json *json, const char *key, const tw_memory_config *memory);
-void twi_json_mesh(twi_json *json, const char *key, const tw_mesh *mesh);
 
 #endif

@@ -34,6 +34,11 @@ static tw_status optional_size2d(const json_t *object, const char *key, const ch
     return TW_OK;
 }
 
+static tw_status optional_flag(const json_t *object, const char *key, bool *flag, tw_error *error) {
+    const json_t *value = twi_json_get(object, key);
+    return value ? twi_json_read_bool(value, key, flag, error) : TW_OK;
+}
+
 static tw_status read_core_range(const json_t *value, tw_core_range *range, tw_error *error) {
     if (json_array_size(value) != 4) {
         return twi_json_mismatch(value, "each range of memory.grid", "[x0, y0, x1, y1]", error);
@@ -84,13 +89,9 @@ static tw_status read_memory_words(const json_t *value, tw_memory_config *memory
     return TW_OK;
 }
 
-static tw_status optional_flag(const json_t *object, const char *key, bool *flag, tw_error *error) {
-    const json_t *value = twi_json_get(object, key);
-    return value ? twi_json_read_bool(value, key, flag, error) : TW_OK;
-}
-
-tw_status twi_memory_config_read(const tw_allocator *allocator, const json_t *value,
-                                 tw_memory_config *memory, tw_error *error) {
+/* NULL is interleaved in DRAM. */
+static tw_status read_memory(const tw_allocator *allocator, const json_t *value,
+                             tw_memory_config *memory, tw_error *error) {
     static const char *const keys[] = {"layout",
                                        "buffer",
                                        "shard_shape",
@@ -103,7 +104,7 @@ tw_status twi_memory_config_read(const tw_allocator *allocator, const json_t *va
                                        "range_lockstep_allocation",
                                        NULL};
     *memory = (tw_memory_config){.size = sizeof *memory};
-    if (!value || json_is_null(value)) {
+    if (!value) {
         return TW_OK;
     }
     TWI_TRY(twi_json_check_keys(value, "memory", keys, error));
@@ -167,8 +168,8 @@ static tw_status read_devices(const tw_allocator *allocator, const json_t *value
     return TW_OK;
 }
 
-tw_status twi_mesh_read(const tw_allocator *allocator, const json_t *value, tw_mesh *mesh,
-                        tw_error *error) {
+static tw_status read_mesh(const tw_allocator *allocator, const json_t *value, tw_mesh *mesh,
+                           tw_error *error) {
     static const char *const keys[] = {"shape", "dims", "distribution", "devices", NULL};
     *mesh = (tw_mesh){.size = sizeof *mesh};
     TWI_TRY(twi_json_check_keys(value, "mesh", keys, error));
@@ -195,10 +196,7 @@ static tw_status read_pages(const json_t *object, tw_tensor_layout *layout, tw_e
     tw_size2d tile = {0};
     TWI_TRY(optional_size2d(object, "tile", "tile", &tile, error));
     layout->tile = (tw_tile){.height = (uint32_t)tile.height, .width = (uint32_t)tile.width};
-    const json_t *transpose = twi_json_get(object, "transpose_tile");
-    if (transpose) {
-        TWI_TRY(twi_json_read_bool(transpose, "transpose_tile", &layout->tile.transposed, error));
-    }
+    TWI_TRY(optional_flag(object, "transpose_tile", &layout->tile.transposed, error));
     TWI_TRY(optional_shape(object, "alignment", "alignment", &layout->alignment, error));
     return optional_shape(object, "legacy_padded_shape", "legacy_padded_shape",
                           &layout->legacy_padded_shape, error);
@@ -253,10 +251,9 @@ tw_status twi_parsed_spec_read(const tw_allocator *allocator, const json_t *obje
     const json_t *mesh = twi_json_get(object, "mesh");
     if (mesh) {
         parsed->layout.mesh = &parsed->mesh;
-        TWI_TRY(twi_mesh_read(allocator, mesh, &parsed->mesh, error));
+        TWI_TRY(read_mesh(allocator, mesh, &parsed->mesh, error));
     }
-    return twi_memory_config_read(allocator, twi_json_get(object, "memory"), &parsed->memory,
-                                  error);
+    return read_memory(allocator, twi_json_get(object, "memory"), &parsed->memory, error);
 }
 
 void twi_parsed_spec_free(const tw_allocator *allocator, twi_parsed_spec *parsed) {

@@ -31,7 +31,8 @@ static void write_shards(twi_json *json, const tw_memory_config *memory) {
     }
 }
 
-void twi_json_memory_config(twi_json *json, const char *key, const tw_memory_config *memory) {
+/* Interleaved in DRAM is written as null. */
+static void write_memory(twi_json *json, const char *key, const tw_memory_config *memory) {
     if (memory->layout == TW_INTERLEAVED && memory->buffer == TW_BUFFER_DRAM) {
         twi_json_null(json, key);
         return;
@@ -45,7 +46,7 @@ void twi_json_memory_config(twi_json *json, const char *key, const tw_memory_con
     twi_json_end_object(json);
 }
 
-void twi_json_mesh(twi_json *json, const char *key, const tw_mesh *mesh) {
+static void write_mesh(twi_json *json, const char *key, const tw_mesh *mesh) {
     if (!mesh) {
         twi_json_null(json, key);
         return;
@@ -80,9 +81,9 @@ void twi_json_spec_fields(twi_json *json, const tw_spec *spec) {
     twi_json_string(json, "layout", twi_layout_words[layout->layout]);
     twi_json_uints(json, "tile", (uint64_t[]){layout->tile.height, layout->tile.width}, 2);
     twi_json_bool(json, "transpose_tile", layout->tile.transposed);
-    twi_json_memory_config(json, "memory", layout->memory);
+    write_memory(json, "memory", layout->memory);
     twi_json_shape(json, "alignment", &layout->alignment);
-    twi_json_mesh(json, "mesh", layout->mesh);
+    write_mesh(json, "mesh", layout->mesh);
 }
 
 tw_status tw_spec_to_json(tw_context *context, const tw_spec *spec, tw_text **json,
