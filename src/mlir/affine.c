@@ -137,8 +137,7 @@ static void check_size(parser *p) {
 static uint8_t read_dim(parser *p) {
     const twi_slice word = twi_peek_word(p->lexer);
     for (uint32_t i = 0; i < p->builder.map.dim_count; i++) {
-        if (word.length == p->dims[i].length &&
-            !memcmp(word.start, p->dims[i].start, word.length)) {
+        if (twi_slice_equal(word, p->dims[i])) {
             p->lexer->at += word.length;
             return dim(&p->builder, i);
         }

@@ -72,7 +72,7 @@ static void check_ranges(const checker *c, twi_mlir_cores cores) {
             return;
         }
         for (const tw_core_range *b = cores.ranges; b < cores.ranges + i; b++) {
-            if (a.x0 <= b->x1 && b->x0 <= a.x1 && a.y0 <= b->y1 && b->y0 <= a.y1) {
+            if (twi_ranges_overlap(a, *b)) {
                 find(c, "V6",
                      "the core ranges " TWI_RANGE_FORMAT " and " TWI_RANGE_FORMAT " overlap",
                      TWI_RANGE_FIELDS(*b), TWI_RANGE_FIELDS(a));

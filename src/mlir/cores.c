@@ -31,23 +31,6 @@ tw_shape twi_mlir_grid_without_exact(const twi_mlir_parts *parts) {
                : parts->grid;
 }
 
-static tw_core_range rectangle(uint64_t first_row, uint64_t rows, uint64_t columns) {
-    return (tw_core_range){0, (uint32_t)first_row, (uint32_t)(columns - 1),
-                           (uint32_t)(first_row + rows - 1)};
-}
-
-/* Full rows, and then a strip. */
-static size_t wrap_cores(uint64_t cores, uint64_t width, tw_core_range *ranges) {
-    size_t count = 0;
-    if (cores / width) {
-        ranges[count++] = rectangle(0, cores / width, width);
-    }
-    if (cores % width) {
-        ranges[count++] = rectangle(cores / width, 1, cores % width);
-    }
-    return count;
-}
-
 /* Joins the last strip to the rectangle above it, if they are as wide. */
 static size_t join_strip(tw_core_range *ranges, size_t count) {
     if (count < 2) {
@@ -124,10 +107,10 @@ tw_status twi_mlir_find_cores(const twi_mlir_parts *parts, const tw_chip *chip,
         TWI_TRY(follow_grid_map(parts, storage->ranges, &count, error));
     } else if (is_physical || parts->memory == TWI_MLIR_BLOCK_SHARDED ||
                parts->memory == TWI_MLIR_ND_SHARDED) {
-        count = wrap_cores(total, twi_dim_from_end(&parts->grid, 1), storage->ranges);
+        count = twi_wrap_cores(total, twi_dim_from_end(&parts->grid, 1), storage->ranges);
     } else {
-        count = wrap_cores(total, parts->buffer == TW_BUFFER_DRAM ? total : chip->grid_x,
-                           storage->ranges);
+        count = twi_wrap_cores(total, parts->buffer == TW_BUFFER_DRAM ? total : chip->grid_x,
+                               storage->ranges);
     }
     *cores = (twi_mlir_cores){storage->ranges, count};
     return TW_OK;

@@ -32,14 +32,10 @@ static const struct {
                {"ui64", "u32"}, {"index", "u32"}, {"i16", "u16"},   {"si16", "u16"},
                {"i8", "u8"},    {"si8", "u8"}};
 
-static twi_slice slice_of(const char *string) {
-    return (twi_slice){string, strlen(string)};
-}
-
 /* By its name in a tile, or by the name of any scalar that it holds. */
 static const tile_type *find_tile_type(twi_slice name) {
     for (size_t i = 0; i < TWI_COUNT(held_as); i++) {
-        name = twi_slice_is(name, held_as[i].scalar) ? slice_of(held_as[i].tile_type) : name;
+        name = twi_slice_is(name, held_as[i].scalar) ? twi_slice_of(held_as[i].tile_type) : name;
     }
     for (size_t i = 0; i < TWI_COUNT(tile_types); i++) {
         const tile_type *type = &tile_types[i];
@@ -51,7 +47,7 @@ static const tile_type *find_tile_type(twi_slice name) {
 }
 
 static const tile_type *tile_type_of(const twi_mlir_element *element) {
-    return find_tile_type(slice_of(element->name));
+    return find_tile_type(twi_slice_of(element->name));
 }
 
 /* The width of one of MLIR's built-in scalars, such as si32 or f8E4M3FN; 0 for any other name. */
@@ -97,7 +93,7 @@ static twi_mlir_element read_tile(twi_lexer *lexer) {
     }
     lexer->at += name.length;
     twi_expect(lexer, ">");
-    return make_element(slice_of(type->name), tile);
+    return make_element(twi_slice_of(type->name), tile);
 }
 
 bool twi_element_accept(twi_lexer *lexer, twi_mlir_element *element) {
@@ -138,12 +134,12 @@ static const tile_type *find_by_ttnn_name(const char *name) {
         }
     }
     /* The compiler holds every 8-bit integer as unsigned. */
-    return dtype == TW_INT8 ? find_tile_type(slice_of("si8")) : NULL;
+    return dtype == TW_INT8 ? find_tile_type(twi_slice_of("si8")) : NULL;
 }
 
 tw_status twi_element_from_name(const char *name, tw_layout layout, tw_tile tile,
                                 twi_mlir_element *element, tw_error *error) {
-    const tile_type *by_mlir_name = find_tile_type(slice_of(name));
+    const tile_type *by_mlir_name = find_tile_type(twi_slice_of(name));
     const tile_type *type = by_mlir_name ? by_mlir_name : find_by_ttnn_name(name);
     if (!type) {
         return twi_invalid(
@@ -155,7 +151,7 @@ tw_status twi_element_from_name(const char *name, tw_layout layout, tw_tile tile
     if (layout == TW_LAYOUT_TILE) {
         tile = tile.height || tile.width ? (tw_tile){tile.height, tile.width, false}
                                          : (tw_tile){32, 32, false};
-        *element = make_element(slice_of(type->name), tile);
+        *element = make_element(twi_slice_of(type->name), tile);
         return twi_check_tile(tile, error);
     }
     if (layout != TW_LAYOUT_ROW_MAJOR) {
@@ -165,7 +161,7 @@ tw_status twi_element_from_name(const char *name, tw_layout layout, tw_tile tile
         return twi_invalid(error, "%s needs the tile layout; use tiles, or bf16", name);
     }
     const bool is_scalar = by_mlir_name && scalar_bits(name);
-    *element = make_element(slice_of(is_scalar ? name : type->scalar), (tw_tile){0});
+    *element = make_element(twi_slice_of(is_scalar ? name : type->scalar), (tw_tile){0});
     return TW_OK;
 }
 
@@ -198,13 +194,13 @@ uint64_t twi_element_bytes(const twi_mlir_element *element) {
 twi_mlir_element twi_element_of_tensor(const twi_mlir_element *element) {
     const tile_type *type = tile_type_of(element);
     return twi_element_is_tile(element) && type && type->scalar
-               ? make_element(slice_of(type->scalar), (tw_tile){0})
+               ? make_element(twi_slice_of(type->scalar), (tw_tile){0})
                : *element;
 }
 
 twi_mlir_element twi_element_scalar(const twi_mlir_element *element) {
     return twi_element_is_tile(element) && strcmp(element->name, "f16") == 0
-               ? make_element(slice_of("bf16"), (tw_tile){0})
+               ? make_element(twi_slice_of("bf16"), (tw_tile){0})
                : twi_element_of_tensor(element);
 }
 

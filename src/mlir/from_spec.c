@@ -4,18 +4,13 @@
 #include "mlir/to_spec.h"
 #include "mlir/type.h"
 #include "spec/chip.h"
+#include "spec/geometry.h"
 #include "spec/spec.h"
 
 /* The rows and columns of the box around the cores. */
 static tw_shape bounding_grid(const tw_memory_config *memory) {
-    uint64_t left = UINT32_MAX, top = UINT32_MAX, right = 0, bottom = 0;
-    for (size_t i = 0; i < memory->grid_count; i++) {
-        left = twi_min(left, memory->grid[i].x0);
-        top = twi_min(top, memory->grid[i].y0);
-        right = twi_max(right, memory->grid[i].x1);
-        bottom = twi_max(bottom, memory->grid[i].y1);
-    }
-    return (tw_shape){2, {bottom - top + 1, right - left + 1}};
+    const tw_size2d box = twi_range_size(twi_grid_bounds(memory->grid, memory->grid_count));
+    return (tw_shape){2, {box.height, box.width}};
 }
 
 /* An ND layout's grid is a rectangle from (0,0): the cores' own, or else one row of as many. */
@@ -87,17 +82,6 @@ static void note_changed_sharding(const tw_memory_config *before, const tw_memor
     }
 }
 
-/* Whether the spec's alignment is more than its tile and shards ask for. */
-static bool has_custom_alignment(const tw_spec *spec) {
-    const tw_shape *alignment = &spec->layout.alignment;
-    const tw_size2d physical = spec->memory.physical_shard_shape;
-    const tw_shape plain = physical.height ? (tw_shape){2, {physical.height, physical.width}}
-                           : twi_is_tiled(spec)
-                               ? (tw_shape){2, {spec->layout.tile.height, spec->layout.tile.width}}
-                               : (tw_shape){1, {twi_dim_from_end(&spec->memory.shard_shape, 1)}};
-    return !twi_shape_equal(alignment, &plain);
-}
-
 static tw_status note_lost_by_type(tw_context *context, const tw_spec *spec, const tw_chip *chip,
                                    const twi_mlir_parts *parts, tw_text *losses, tw_error *error) {
     if (spec->geometry.shape.rank == 0) {
@@ -109,7 +93,8 @@ static tw_status note_lost_by_type(tw_context *context, const tw_spec *spec, con
     if (spec->layout.tile.transposed) {
         TWI_LOSE(losses, "the transposition of the tile");
     }
-    if (has_custom_alignment(spec)) {
+    const tw_shape usual = twi_default_alignment(spec);
+    if (!twi_shape_equal(&spec->layout.alignment, &usual)) {
         TWI_LOSE(losses, "the alignment %s", twi_shape_label(&spec->layout.alignment).text);
     }
     if (spec->layout.mesh) {

@@ -24,8 +24,7 @@ static uint64_t hash_key(twi_table_key key, uint64_t seed) {
 }
 
 static bool keys_equal(twi_table_key a, twi_table_key b) {
-    return a.scope == b.scope && a.text.length == b.text.length &&
-           memcmp(a.text.start, b.text.start, a.text.length) == 0;
+    return a.scope == b.scope && twi_slice_equal(a.text, b.text);
 }
 
 /* The key's slot, or the empty one where it belongs. The table's address seeds the hash, so that a

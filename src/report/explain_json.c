@@ -4,10 +4,6 @@
 #include "report/explain.h"
 #include "spec/chip.h"
 
-static void put_shape(twi_json *json, const char *key, const tw_shape *shape) {
-    twi_json_uints(json, key, shape->dims, shape->rank);
-}
-
 static void put_pair(twi_json *json, const char *key, uint64_t first, uint64_t second) {
     twi_json_uints(json, key, (uint64_t[]){first, second}, 2);
 }
@@ -18,10 +14,10 @@ static void put_size(twi_json *json, const char *key, tw_size2d size) {
 
 static void put_geometry(twi_json *json, const tw_spec *spec) {
     const tw_geometry *geometry = &spec->geometry;
-    put_shape(json, "shape", &geometry->shape);
-    put_shape(json, "padded_shape", &geometry->padded_shape);
-    put_shape(json, "alignment", &spec->layout.alignment);
-    put_shape(json, "strides", &geometry->strides);
+    twi_json_shape(json, "shape", &geometry->shape);
+    twi_json_shape(json, "padded_shape", &geometry->padded_shape);
+    twi_json_shape(json, "alignment", &spec->layout.alignment);
+    twi_json_shape(json, "strides", &geometry->strides);
     put_size(json, "logical_2d_shape", geometry->logical_2d_shape);
     put_size(json, "physical_shape", geometry->physical_shape);
     if (twi_is_sharded_2d(&spec->memory)) {
@@ -33,7 +29,7 @@ static void put_geometry(twi_json *json, const tw_spec *spec) {
     twi_json_uint(json, "page_bytes", geometry->page_bytes);
     twi_json_uint(json, "page_count", geometry->page_count);
     twi_json_uint(json, "bytes", geometry->bytes);
-    put_shape(json, "whole_shape", &geometry->whole_shape);
+    twi_json_shape(json, "whole_shape", &geometry->whole_shape);
     twi_json_uint(json, "piece_count", geometry->piece_count);
     twi_json_uint(json, "total_bytes", geometry->total_bytes);
 }
@@ -84,7 +80,7 @@ static void put_location(twi_json *json, const twi_subject *subject) {
     const tw_spec *spec = subject->placement.spec;
     const tw_location *location = &subject->location;
     twi_json_begin_object(json, "at");
-    put_shape(json, "index", subject->options.at);
+    twi_json_shape(json, "index", subject->options.at);
     twi_json_uint(json, "device", location->device);
     twi_json_uint(json, "piece", location->piece);
     twi_json_uint(json, "bank", location->bank);

@@ -48,16 +48,7 @@ static size_t choose_cores(const search *in, const candidate *choice, tw_core_ra
             (tw_core_range){0, 0, (by_rows ? across : down) - 1, (by_rows ? down : across) - 1};
         return 1;
     }
-    const uint32_t width = (uint32_t)in->grid.width;
-    const uint32_t rows = down * across / width, rest = down * across % width;
-    size_t count = 0;
-    if (rows) {
-        grid[count++] = (tw_core_range){0, 0, width - 1, rows - 1};
-    }
-    if (rest) {
-        grid[count++] = (tw_core_range){0, rows, rest - 1, rows};
-    }
-    return count;
+    return twi_wrap_cores((uint64_t)down * across, in->grid.width, grid);
 }
 
 /* With no candidate, the tensor is interleaved. A memory config cannot carry a custom alignment, so

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/sized.h"
+#include "base/slice.h"
 #include "spec/spec.h"
 
 #include <stddef.h>
@@ -168,24 +169,16 @@ static bool accept(const char **at, const char *word) {
     return true;
 }
 
-static bool accept_number(const char **at, uint64_t *number) {
-    const char *start = *at;
-    for (*number = 0; **at >= '0' && **at <= '9'; ++*at) {
-        *number = twi_add(twi_mul(*number, 10), (uint64_t)(**at - '0'));
-    }
-    return *at > start;
-}
-
 static bool accept_count(const char **at, uint32_t *count) {
     uint64_t number;
-    const bool found = accept_number(at, &number);
+    const bool found = twi_scan_decimal(at, NULL, &number);
     *count = (uint32_t)number;
     return found && number <= UINT32_MAX;
 }
 
 /* Memory sizes are binary however the unit is spelled. */
 static bool accept_bytes(const char **at, uint64_t *bytes) {
-    if (!accept_number(at, bytes)) {
+    if (!twi_scan_decimal(at, NULL, bytes)) {
         return false;
     }
     const int shift = accept(at, "K") ? 10 : accept(at, "M") ? 20 : accept(at, "G") ? 30 : 0;

@@ -11,7 +11,7 @@ static bool has_physical_shard_shape(const tw_memory_config *memory) {
     return memory->physical_shard_shape.height != 0;
 }
 
-static tw_shape default_alignment(const tw_spec *spec) {
+tw_shape twi_default_alignment(const tw_spec *spec) {
     const tw_memory_config *memory = &spec->memory;
     if (has_physical_shard_shape(memory)) {
         return (tw_shape){
@@ -94,7 +94,7 @@ static tw_status derive_alignment(tw_spec *spec, tw_error *error) {
         TWI_TRY(alignment_from_padded_shape(spec, &custom, error));
         spec->layout.legacy_padded_shape = (tw_shape){0};
     }
-    const tw_shape least = default_alignment(spec);
+    const tw_shape least = twi_default_alignment(spec);
     tw_shape merged = {.rank = (uint32_t)twi_max(custom.rank, least.rank)};
     for (uint32_t i = 1; i <= merged.rank; i++) {
         merged.dims[merged.rank - i] =

@@ -29,22 +29,11 @@ static void repair_pages(tw_tensor_layout *layout) {
     }
 }
 
-static tw_core_range bounding_box(const tw_memory_config *memory) {
-    tw_core_range box = {UINT32_MAX, UINT32_MAX, 0, 0};
-    for (size_t i = 0; i < memory->grid_count; i++) {
-        const tw_core_range range = memory->grid[i];
-        box = (tw_core_range){(uint32_t)twi_min(box.x0, twi_min(range.x0, range.x1)),
-                              (uint32_t)twi_min(box.y0, twi_min(range.y0, range.y1)),
-                              (uint32_t)twi_max(box.x1, twi_max(range.x0, range.x1)),
-                              (uint32_t)twi_max(box.y1, twi_max(range.y0, range.y1))};
-    }
-    return box;
-}
-
 /* One rectangle that stays within the caller's cores: all of them, or else the largest range. */
 static tw_core_range rectangle_within(const tw_memory_config *memory) {
-    if (twi_range_cores(bounding_box(memory)) == twi_core_count(memory)) {
-        return bounding_box(memory);
+    const tw_core_range box = twi_grid_bounds(memory->grid, memory->grid_count);
+    if (twi_range_cores(box) == twi_core_count(memory)) {
+        return box;
     }
     tw_core_range largest = memory->grid[0];
     for (size_t i = 1; i < memory->grid_count; i++) {
@@ -60,7 +49,7 @@ static void repair_grid(tw_memory_config *memory, tw_core_range *storage) {
     if (!memory->grid || memory->grid_count == 0 || memory->grid_count > TWI_MAX_CORE_RANGES) {
         *storage = (tw_core_range){0, 0, 0, 0};
     } else if (twi_check_grid(memory, NULL) != TW_OK) {
-        *storage = bounding_box(memory);
+        *storage = twi_grid_bounds(memory->grid, memory->grid_count);
     } else if (twi_is_dealt_as_grid(memory) && memory->grid_count > 1) {
         *storage = rectangle_within(memory);
     } else {

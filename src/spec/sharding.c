@@ -6,10 +6,6 @@
 
 #define SIZE_FORMAT "%" PRIu64 "x%" PRIu64
 
-static bool ranges_overlap(tw_core_range a, tw_core_range b) {
-    return a.x0 <= b.x1 && b.x0 <= a.x1 && a.y0 <= b.y1 && b.y0 <= a.y1;
-}
-
 tw_status twi_check_grid(const tw_memory_config *memory, tw_error *error) {
     if (!memory->grid || memory->grid_count == 0 || memory->grid_count > TWI_MAX_CORE_RANGES) {
         return twi_invalid(error, "a sharded tensor needs from 1 to %d core ranges, not %zu",
@@ -25,7 +21,7 @@ tw_status twi_check_grid(const tw_memory_config *memory, tw_error *error) {
                                TWI_RANGE_FIELDS(range), TWI_MAX_CORE_COORDINATE);
         }
         for (size_t j = 0; j < i; j++) {
-            if (ranges_overlap(memory->grid[j], range)) {
+            if (twi_ranges_overlap(memory->grid[j], range)) {
                 return twi_invalid(
                     error, "the core ranges " TWI_RANGE_FORMAT " and " TWI_RANGE_FORMAT " overlap",
                     TWI_RANGE_FIELDS(memory->grid[j]), TWI_RANGE_FIELDS(range));

@@ -27,8 +27,8 @@ typedef struct twi_padding {
 } twi_padding;
 
 static inline uint64_t twi_physical_position(const twi_padding *padding, uint64_t logical) {
-    if (padding->logical_period ==
-        padding->physical_period) { /* The usual case needs no division. */
+    /* The usual case needs no division. */
+    if (padding->logical_period == padding->physical_period) {
         return logical;
     }
     return logical / padding->logical_period * padding->physical_period +
@@ -84,6 +84,15 @@ static inline uint64_t twi_range_cores(tw_core_range range) {
     return twi_mul(twi_range_size(range).height, twi_range_size(range).width);
 }
 
+static inline bool twi_ranges_overlap(tw_core_range a, tw_core_range b) {
+    return a.x0 <= b.x1 && b.x0 <= a.x1 && a.y0 <= b.y1 && b.y0 <= a.y1;
+}
+
+/* The least range that holds all of these, even those that end before they start. */
+tw_core_range twi_grid_bounds(const tw_core_range *ranges, size_t count);
+/* That many cores from (0,0), as whole rows of `width` and then part of one. Returns how many
+ * ranges that takes. */
+size_t twi_wrap_cores(uint64_t cores, uint64_t width, tw_core_range ranges[2]);
 uint64_t twi_core_count(const tw_memory_config *memory);
 /* The rows and columns of shards that the first range has room for, in the orientation. */
 tw_size2d twi_grid_in_shards(const tw_memory_config *memory);

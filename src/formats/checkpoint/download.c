@@ -17,8 +17,6 @@ static const struct {
     {".partial", false}, {".incomplete", false}, {".crdownload", false},      {".download", false},
 };
 
-static const char unfinished[] = "is a download that did not finish; run it again";
-
 static void drop_marker(char *name) {
     char *last = strrchr(name, '.');
     for (size_t i = 0; last && i < TWI_COUNT(markers); i++) {
@@ -61,7 +59,7 @@ static tw_status check_markers(const tw_allocator *allocator, const char *path, 
         snprintf(marker, capacity, "%s%s", path, markers[i].suffix);
         if ((markers[i].is_control_file || !exists) && stat(marker, &found) == 0) {
             status = twi_fail(error, TW_ERROR_NOT_FOUND, "%s, as %s shows, %s", path,
-                              twi_base_name(marker), unfinished);
+                              twi_base_name(marker), TWI_UNFINISHED);
         }
     }
     twi_free(allocator, marker);
@@ -93,7 +91,7 @@ static tw_status check_store(const tw_allocator *allocator, const char *folder,
     if (pending.count > 0) {
         status = twi_fail(error, TW_ERROR_NOT_FOUND,
                           "%s may lack files: %s/%s %s, or delete that file if it is not needed",
-                          folder, relative, pending.items[0], unfinished);
+                          folder, relative, pending.items[0], TWI_UNFINISHED);
     }
     twi_string_list_free(allocator, &pending);
     twi_free(allocator, store);

@@ -5,6 +5,9 @@
 
 #include "io/folder.h"
 
+/* Follows the name of a file in a message. */
+#define TWI_UNFINISHED "is a download that did not finish; run it again"
+
 /* Gives files that are still arriving their final names in a sorted listing, so that the choice of
  * files is the one that the finished folder would give. */
 void twi_use_final_names(const tw_allocator *allocator, twi_string_list *names);

@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "formats/checkpoint/download.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,11 +130,10 @@ tw_status twi_refuse_folder(const char *folder, const twi_string_list *names, tw
     static const char pickle[] =
         "is a PyTorch pickle, which is not read; get the model's "
         ".safetensors files, or save them with safetensors.torch.save_file";
-    static const char unfinished[] = "is a download that did not finish; run it again";
     static const char *const hints[][2] = {
-        {".incomplete", unfinished},
-        {".part", unfinished},
-        {".crdownload", unfinished},
+        {".incomplete", TWI_UNFINISHED},
+        {".part", TWI_UNFINISHED},
+        {".crdownload", TWI_UNFINISHED},
         {"?download=true", "has kept the end of its link; rename it"},
         {".tensorbin", "belongs to a weight cache, which is converted already"},
         {"_layout_TILE.bin", "belongs to an old TT-NN cache; convert the model's checkpoint again"},

@@ -26,7 +26,7 @@ bool twi_is_npy(const twi_file *file) {
 /* The header is terminated. `at` steps past what is accepted, and past the spaces before it. */
 static bool accept(const char **at, const char *token) {
     *at += strspn(*at, " \t\r\n");
-    const bool found = strncmp(*at, token, strlen(token)) == 0;
+    const bool found = twi_starts_with(*at, token);
     *at += found ? strlen(token) : 0;
     return found;
 }
@@ -85,11 +85,8 @@ static tw_status parse_shape(const char **at, tw_shape *shape, tw_error *error) 
                             TW_MAX_RANK);
         }
         const char *start = *at;
-        uint64_t dim = 0;
-        for (; **at >= '0' && **at <= '9'; ++*at) {
-            dim = twi_add(twi_mul(dim, 10), (uint64_t)(**at - '0'));
-        }
-        if (*at == start || dim > INT64_MAX) {
+        uint64_t dim;
+        if (!twi_scan_decimal(at, NULL, &dim) || dim > INT64_MAX) {
             return malformed(start, error);
         }
         shape->dims[shape->rank++] = dim;

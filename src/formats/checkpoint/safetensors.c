@@ -165,10 +165,6 @@ static tw_status read_header_length(twi_file *file, uint64_t *length, tw_error *
     return needed > file->bytes ? twi_cut_off(file, needed, error) : TW_OK;
 }
 
-static bool begins_with(const char *at, const char *end, const char *prefix) {
-    return (size_t)(end - at) >= strlen(prefix) && memcmp(at, prefix, strlen(prefix)) == 0;
-}
-
 /* The metadata may hold any text, and is never used. Our JSON has no NULs, so they become \u0001.
  */
 static void mask_nuls_in_metadata(char *text, size_t length) {
@@ -176,15 +172,16 @@ static void mask_nuls_in_metadata(char *text, size_t length) {
     bool in_string = false, in_metadata = false;
     for (size_t i = 0; i < length; i++) {
         const char c = text[i];
+        const twi_slice rest = {text + i, length - i};
         if (c == '\\') {
-            if (in_metadata && begins_with(text + i, text + length, "\\u0000")) {
+            if (in_metadata && twi_slice_starts(rest, "\\u0000")) {
                 text[i + 5] = '1';
             }
             i++;
         } else if (c == '"') {
             in_string = !in_string;
             if (in_string && depth == 1) {
-                in_metadata = begins_with(text + i, text + length, "\"__metadata__\"");
+                in_metadata = twi_slice_starts(rest, "\"__metadata__\"");
             }
         } else if (!in_string) {
             depth += (c == '{') - (c == '}');

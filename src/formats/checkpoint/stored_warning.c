@@ -7,9 +7,10 @@ static void warn_if_quantised(const twi_model *model, const twi_stored_tensor *s
     for (size_t i = 0; i < model->tensor_count; i++) {
         const twi_logical_tensor *logical = &model->tensors[i];
         if (logical->scheme && logical->parts[0] == stored) {
-            twi_text_put(text, "these are the stored codes of a quantised weight (");
-            twi_text_put(text, logical->scheme);
-            twi_text_put(text, "), without their scale; convert and export give its values");
+            twi_text_printf(text,
+                            "these are the stored codes of a quantised weight (%s), without their "
+                            "scale; convert and export give its values",
+                            logical->scheme);
         }
     }
 }

@@ -35,15 +35,8 @@ uint64_t twi_count_cores(const twi_cores *cores) {
 }
 
 tw_core_range twi_bounding_box(const twi_cores *cores) {
-    const tw_core_range *ranges = ranges_of(cores);
-    tw_core_range box = ranges[0];
-    for (size_t i = 1; i < cores->count; i++) {
-        box.x0 = (uint32_t)twi_min(box.x0, ranges[i].x0);
-        box.y0 = (uint32_t)twi_min(box.y0, ranges[i].y0);
-        box.x1 = (uint32_t)twi_max(box.x1, ranges[i].x1);
-        box.y1 = (uint32_t)twi_max(box.y1, ranges[i].y1);
-    }
-    return box;
+    /* With no cores, this is the unused first range: the core (0,0). */
+    return twi_grid_bounds(ranges_of(cores), twi_max(cores->count, 1));
 }
 
 tw_core_range twi_chip_cores(const tw_chip *chip) {
