@@ -223,7 +223,7 @@ twi_split twi_split_by(const twi_workload *workload, tw_split_method method) {
 }
 
 twi_block_kind twi_kind_of_block(const twi_split *split, tw_tile_block block) {
-    const twi_region *first = &split->blocks.first, *second = &split->blocks.second;
+    const twi_block_region *first = &split->blocks.first, *second = &split->blocks.second;
     if (split->form == TWI_FORM_BANDS && block.row >= first->area.height) {
         return block.width < second->block.width ? TWI_BLOCK_LAST_BAND_CORNER : TWI_BLOCK_LAST_BAND;
     }

@@ -2,23 +2,23 @@
 
 #include "base/arith.h"
 
-static uint64_t blocks_across(const twi_region *region) {
+static uint64_t blocks_across(const twi_block_region *region) {
     return twi_div_up(region->area.width, region->block.width);
 }
 
-static uint64_t count_in(const twi_region *region) {
+static uint64_t count_in(const twi_block_region *region) {
     if (region->area.height == 0 || region->area.width == 0) {
         return 0;
     }
     return twi_div_up(region->area.height, region->block.height) * blocks_across(region);
 }
 
-static uint64_t largest_in(const twi_region *region) {
+static uint64_t largest_in(const twi_block_region *region) {
     return twi_min(region->block.height, region->area.height) *
            twi_min(region->block.width, region->area.width);
 }
 
-static tw_tile_block block_in(const twi_region *region, uint64_t index) {
+static tw_tile_block block_in(const twi_block_region *region, uint64_t index) {
     const tw_tile_block area = region->area;
     const uint64_t row = index / blocks_across(region) * region->block.height;
     const uint64_t column = index % blocks_across(region) * region->block.width;
@@ -61,10 +61,10 @@ twi_blocks twi_deal_rows(tw_size2d tiles, uint64_t workers) {
                              (tw_size2d){share - 1, tiles.width});
 }
 
-static twi_region transposed(twi_region region) {
+static twi_block_region transposed(twi_block_region region) {
     const tw_tile_block area = region.area;
-    return (twi_region){{area.column, area.row, area.width, area.height},
-                        {region.block.width, region.block.height}};
+    return (twi_block_region){{area.column, area.row, area.width, area.height},
+                              {region.block.width, region.block.height}};
 }
 
 twi_blocks twi_deal_columns(tw_size2d tiles, uint64_t workers) {

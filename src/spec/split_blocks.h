@@ -5,15 +5,15 @@
 #include "tilewright/split.h"
 
 /* A rectangle of equal blocks, which are cut short at its right and at its bottom. */
-typedef struct twi_region {
+typedef struct twi_block_region {
     tw_tile_block area;
     tw_size2d block; /* Not 0, unless the area is empty. */
-} twi_region;
+} twi_block_region;
 
 /* Two regions cover the matrix. The first starts at its corner, and the second may be empty. */
 typedef struct twi_blocks {
     tw_size2d tiles;
-    twi_region first, second;
+    twi_block_region first, second;
 } twi_blocks;
 
 twi_blocks twi_equal_blocks(tw_size2d tiles, tw_size2d block);

@@ -6,11 +6,11 @@ static uint64_t batch_of(const twi_sketch *tensor) {
 }
 
 /* The rows of tiles of all the left's matrices. */
-static uint64_t all_rows(const twi_product *product) {
+static uint64_t all_rows(const twi_matmul *product) {
     return batch_of(&product->left) * product->m;
 }
 
-static tw_size2d left_shard_tiles(const twi_product *product) {
+static tw_size2d left_shard_tiles(const twi_matmul *product) {
     const tw_size2d shard = product->left.memory.shard;
     return (tw_size2d){twi_div_up(shard.height, TWI_TILE_SIDE),
                        twi_div_up(shard.width, TWI_TILE_SIDE)};
@@ -21,7 +21,7 @@ static tw_core_range at_origin(tw_size2d size) {
 }
 
 /* The asked kind with that many tiles on each core. Returns the rows and columns of shards. */
-static tw_size2d set_shard(const twi_product *product, tw_size2d per_core, twi_memory *memory) {
+static tw_size2d set_shard(const twi_matmul *product, tw_size2d per_core, twi_memory *memory) {
     *memory = product->output.memory;
     memory->shard = (tw_size2d){per_core.height * TWI_TILE_SIDE, per_core.width * TWI_TILE_SIDE};
     return (tw_size2d){twi_div_up(all_rows(product), per_core.height),
@@ -29,7 +29,7 @@ static tw_size2d set_shard(const twi_product *product, tw_size2d per_core, twi_m
 }
 
 /* TT-NN's 1-D programs take cores in turn from a grid. */
-static twi_memory in_a_run(const twi_product *product, tw_size2d per_core, tw_size2d grid,
+static twi_memory in_a_run(const twi_matmul *product, tw_size2d per_core, tw_size2d grid,
                            tw_orientation orientation) {
     twi_memory memory;
     const tw_size2d shards = set_shard(product, per_core, &memory);
@@ -40,7 +40,7 @@ static twi_memory in_a_run(const twi_product *product, tw_size2d per_core, tw_si
 }
 
 /* Its 2-D programs lay the cores out as the shards are. */
-static twi_memory in_a_rectangle(const twi_product *product, tw_size2d per_core,
+static twi_memory in_a_rectangle(const twi_matmul *product, tw_size2d per_core,
                                  tw_orientation orientation) {
     twi_memory memory;
     const tw_size2d shards = set_shard(product, per_core, &memory);
@@ -52,7 +52,7 @@ static twi_memory in_a_rectangle(const twi_product *product, tw_size2d per_core,
 
 /* A 1-D program that divides `rows` of tiles, or else the columns. Block shards that were asked for
  * on one row or column of cores are kept, as width or height shards. */
-static twi_memory along_one_side(const twi_product *product, uint64_t rows, bool divides_rows,
+static twi_memory along_one_side(const twi_matmul *product, uint64_t rows, bool divides_rows,
                                  tw_size2d grid) {
     twi_memory asked = product->output.memory;
     const tw_size2d box = twi_range_size(twi_bounding_box(&asked.cores));
@@ -69,7 +69,7 @@ static twi_memory along_one_side(const twi_product *product, uint64_t rows, bool
 
 /* With a batch on the right, each core multiplies whole rows of its own. A sharded left decides the
  * size of the grid. */
-static twi_memory batched(const twi_product *product, tw_size2d grid) {
+static twi_memory batched(const twi_matmul *product, tw_size2d grid) {
     const twi_memory *left = &product->left.memory;
     const twi_memory *leader = twi_is_sharded(left) ? left : &product->right.memory;
     uint64_t rows = product->m;
@@ -86,7 +86,7 @@ static twi_memory batched(const twi_product *product, tw_size2d grid) {
     return memory;
 }
 
-static twi_memory on_a_given_grid(const twi_product *product, tw_size2d grid) {
+static twi_memory on_a_given_grid(const twi_matmul *product, tw_size2d grid) {
     enum { NARROW_RATIO = 8 };
     const twi_memory *left = &product->left.memory;
     const uint64_t rows = all_rows(product);
@@ -110,7 +110,7 @@ static twi_memory on_a_given_grid(const twi_product *product, tw_size2d grid) {
 }
 
 /* The result is divided as the left is, on its cores. */
-static twi_memory from_left_shards(const twi_product *product, tw_size2d chip_grid) {
+static twi_memory from_left_shards(const twi_matmul *product, tw_size2d chip_grid) {
     const twi_memory *left = &product->left.memory;
     const tw_size2d grid = twi_range_size(twi_bounding_box(&left->cores));
     const tw_size2d parts = twi_parts_of(left);
@@ -132,7 +132,7 @@ static twi_memory from_left_shards(const twi_product *product, tw_size2d chip_gr
 }
 
 /* The side of the largest square of result tiles whose buffers fit in L1, by TT-NN's estimate. */
-static uint64_t largest_square(const twi_product *product) {
+static uint64_t largest_square(const twi_matmul *product) {
     enum { INNER_TILES = 2, BUFFERS = 2, MOST = 16 };
     const uint64_t left = twi_usual_tile_bytes(product->left.dtype);
     const uint64_t inputs =
@@ -149,7 +149,7 @@ static uint64_t largest_square(const twi_product *product) {
 
 /* One matrix is cut into such squares. If they do not make a rectangle of cores, the kind that was
  * asked for decides the program. */
-static twi_memory from_interleaved(const twi_product *product, tw_size2d grid) {
+static twi_memory from_interleaved(const twi_matmul *product, tw_size2d grid) {
     const twi_memory *asked = &product->output.memory;
     const uint64_t side = largest_square(product);
     const tw_size2d squares = {twi_div_up(product->m, side), twi_div_up(product->n, side)};
@@ -166,7 +166,7 @@ static twi_memory from_interleaved(const twi_product *product, tw_size2d grid) {
     return in_a_rectangle(product, per_core, TW_ORIENTATION_ROW_MAJOR);
 }
 
-twi_memory twi_product_memory(const twi_product *product) {
+twi_memory twi_matmul_memory(const twi_matmul *product) {
     const tw_size2d chip_grid = twi_range_size(twi_chip_cores(product->output.chip));
     const tw_size2d given = product->core_grid;
     const bool fits = given.height <= chip_grid.height && given.width <= chip_grid.width;

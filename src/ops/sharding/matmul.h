@@ -7,7 +7,7 @@
 
 #include "ops/sharding/sketch.h"
 
-typedef struct twi_product {
+typedef struct twi_matmul {
     twi_sketch left, right;
     twi_sketch output; /* With the sharded memory that was asked for. */
     uint64_t m, k, n;  /* Of one matrix of each, in tiles. */
@@ -17,8 +17,8 @@ typedef struct twi_product {
     /* From the caller's program config. Zero: TT-NN chooses one. */
     tw_size2d per_core;
     bool transposes_grid;
-} twi_product;
+} twi_matmul;
 
-twi_memory twi_product_memory(const twi_product *product);
+twi_memory twi_matmul_memory(const twi_matmul *product);
 
 #endif

@@ -67,18 +67,18 @@ static twi_memory choose_memory(const twi_call *call, const twi_sketch *output,
         return output->memory;
     }
     const tw_size2d left = matrix_of(call, LEFT);
-    twi_product product = {.left = twi_input_sketch(call, LEFT),
-                           .right = twi_input_sketch(call, RIGHT),
-                           .output = *output,
-                           .m = twi_div_up(left.height, TWI_TILE_SIDE),
-                           .k = twi_div_up(left.width, TWI_TILE_SIDE),
-                           .n = twi_div_up(matrix_of(call, RIGHT).width, TWI_TILE_SIDE),
-                           .transposes_left = twi_unsigned(call, "transpose_a", false),
-                           .free_l1 = twi_free_l1(call),
-                           .transposes_grid = twi_unsigned(call, "transpose_mcast", false)};
+    twi_matmul product = {.left = twi_input_sketch(call, LEFT),
+                          .right = twi_input_sketch(call, RIGHT),
+                          .output = *output,
+                          .m = twi_div_up(left.height, TWI_TILE_SIDE),
+                          .k = twi_div_up(left.width, TWI_TILE_SIDE),
+                          .n = twi_div_up(matrix_of(call, RIGHT).width, TWI_TILE_SIDE),
+                          .transposes_left = twi_unsigned(call, "transpose_a", false),
+                          .free_l1 = twi_free_l1(call),
+                          .transposes_grid = twi_unsigned(call, "transpose_mcast", false)};
     (void)twi_pair_of(call, "core_grid", &product.core_grid, NULL);
     (void)twi_pair_of(call, "per_core", &product.per_core, NULL);
-    return twi_product_memory(&product);
+    return twi_matmul_memory(&product);
 }
 
 #define PRODUCT(inputs)                                                                            \
