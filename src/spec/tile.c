@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "spec/spec.h"
 
-enum { VALUES_PER_EXPONENT = 16, L1_ALIGNMENT = 16 };
+enum { FACE_SIDE = 16, VALUES_PER_EXPONENT = 16, L1_ALIGNMENT = 16 };
 
 tw_status twi_check_tile(tw_tile tile, tw_error *error) {
     const bool height_known = tile.height >= 1 && tile.height <= 32 && 32 % tile.height == 0;
@@ -18,6 +18,15 @@ tw_status twi_check_tile(tw_tile tile, tw_error *error) {
     if (tile.transposed && tile.height < 16) {
         return twi_invalid(error, "a transposed tile needs a height of 16 or 32, not %" PRIu32,
                            tile.height);
+    }
+    return TW_OK;
+}
+
+tw_status twi_check_faces(tw_tile tile, tw_size2d faces, tw_error *error) {
+    if (faces.height != twi_min(tile.height, FACE_SIDE) || faces.width != FACE_SIDE) {
+        return twi_fail(error, TW_ERROR_UNSUPPORTED,
+                        "the tile has custom faces of %" PRIu64 "x%" PRIu64 ", which are not read",
+                        faces.height, faces.width);
     }
     return TW_OK;
 }

@@ -32,6 +32,15 @@ ND_JSON = (
     '[{"end":{"x":3,"y":0},"start":{"x":0,"y":0}}],"orientation":0,"shard_distribution_strategy":0,'
     '"shard_shape":"ttsl::json::to_json_t: Unsupported type span<const unsigned int>"}}'
 )
+CODE_OF_A_CONFIG = (
+    "ttnn.MemoryConfig(memory_layout=ttnn.TensorMemoryLayout.HEIGHT_SHARDED, shard_spec="
+    "ttnn.ShardSpec(grid=ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord"
+    "(2, 1))]), shard_shape=[64, 96], shard_orientation=ttnn.ShardOrientation.COL_MAJOR))"
+)
+CODE_OF_A_SPEC = (
+    "ttnn.TensorSpec(shape=[384, 96], dtype=ttnn.bfloat16, layout=ttnn.ROW_MAJOR_LAYOUT, "
+    "memory_layout=ttnn.TensorMemoryLayout.INTERLEAVED)"
+)
 MEMORY = {
     "layout": "height",
     "buffer": "l1",
@@ -141,6 +150,8 @@ def test_a_tensors_nd_config_is_held_to_its_2d_form_too(tilewright, explain):
         (SHARDS.replace("64, 96", "64, 9e6"), "whole numbers"),
         (SHARDS.replace("64, 96", "32, 96"), "no memory layout suits this ShardSpec"),
         ("ttnn.ShardSpec(grid=cores, shape=[64, 96])", "not the code that makes it"),
+        (CODE_OF_A_CONFIG, "has no orientation"),
+        (CODE_OF_A_SPEC, "has no logical_shape"),
         ('{"grid": [[0, 0, 7, 7]], "shape": [384, 96]}', 'unknown key "grid"'),
         (f"{config('WIDTH_SHARDED')} or {config()}", "other configs too"),
     ],

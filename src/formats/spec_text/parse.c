@@ -164,6 +164,7 @@ static tw_status parse_pasted(const parser *p, const twi_pasted *pasted, tw_spec
 }
 
 static tw_status refuse(twi_slice text, tw_error *error) {
+    text = twi_slice_trim(text);
     if (text.length == 0) {
         return twi_fail(error, TW_ERROR_FORMAT, "the spec is empty");
     }
@@ -172,10 +173,13 @@ static tw_status refuse(twi_slice text, tw_error *error) {
                         "this is binary data or UTF-16; a spec must be UTF-8 text, or a file whose "
                         "name ends in .tensorbin");
     }
-    return twi_fail(error, TW_ERROR_FORMAT,
-                    "\"%.*s\" is no spec: expected a JSON object, a MemoryConfig, ShardSpec or "
-                    "TensorSpec as TT-NN prints it, or an MLIR tensor<...>",
-                    (int)twi_min(text.length, 60), text.start);
+    const twi_slice line =
+        twi_slice_between(text.start, twi_line_end(text.start, twi_slice_end(text)));
+    return twi_fail(
+        error, TW_ERROR_FORMAT,
+        "the text that begins \"%.*s\" is no spec: expected a JSON object with nothing around it, "
+        "a MemoryConfig, ShardSpec or TensorSpec as TT-NN prints it, or an MLIR tensor<...>",
+        (int)twi_min(line.length, 60), line.start);
 }
 
 static bool begins_as_json(twi_slice text) {

@@ -3,6 +3,7 @@
 #include "formats/spec_text/pasted.h"
 
 #include "spec/spec.h"
+#include "spec/tile.h"
 
 #include <strings.h>
 
@@ -17,6 +18,7 @@ typedef struct reader {
     tw_memory_config flat, nd;
     tw_memory_config *section; /* The one of those two whose fields are being read, or NULL. */
     bool has_memory_layout, has_orientation, has_nd_shape, created_as_nd;
+    bool has_code_orientation; /* The argument shard_orientation, which TT-NN never prints. */
 } reader;
 
 enum { MOST_QUOTED = 60 };
@@ -189,6 +191,8 @@ static tw_status read_shard_field(reader *in, field f, tw_error *error) {
         TWI_TRY(read_enum(f, twi_orientation_words, "01", &index, error));
         shard->orientation = (tw_orientation)index;
         in->has_orientation = true;
+    } else if (twi_slice_is(f.name, "shard_orientation")) {
+        in->has_code_orientation = true;
     } else if (twi_slice_is(f.name, "mode")) {
         TWI_TRY(read_enum(f, twi_shard_mode_words, "01", &index, error));
         shard->mode = (tw_shard_mode)index;
@@ -263,6 +267,10 @@ static tw_status read_field(reader *in, field f, tw_error *error) {
         tw_size2d tile;
         TWI_TRY(read_pair(f, &tile, error));
         layout->tile = (tw_tile){(uint32_t)tile.height, (uint32_t)tile.width, false};
+    } else if (twi_slice_is(f.name, "face_shape")) {
+        tw_size2d faces;
+        TWI_TRY(read_pair(f, &faces, error));
+        return twi_check_faces(layout->tile, faces, error);
     }
     return read_memory_field(in, f, error);
 }
@@ -279,16 +287,30 @@ static tw_status read_fields(reader *in, twi_slice text, tw_error *error) {
     return TW_OK;
 }
 
+/* TT-NN always prints these. Python code may look the same, but its arguments have other names or
+ * none, and would be skipped. NULL if none is missing. */
+static const char *find_missing_field(const reader *in, twi_pasted_kind kind) {
+    if (kind != TWI_PASTED_SHARD_SPEC && !in->has_memory_layout) {
+        return "memory_layout";
+    }
+    if (kind == TWI_PASTED_TENSOR_SPEC && !in->parsed->has_shape) {
+        return "logical_shape";
+    }
+    const bool needs_orientation = kind == TWI_PASTED_SHARD_SPEC || in->has_code_orientation;
+    return needs_orientation && !in->has_orientation ? "orientation" : NULL;
+}
+
 static tw_status read_config(reader *in, const twi_pasted *pasted, twi_slice compact,
                              tw_error *error) {
     const bool is_alone = pasted->kind == TWI_PASTED_SHARD_SPEC;
     in->section = is_alone ? &in->flat : NULL;
     TWI_TRY(read_fields(in, compact, error));
-    if (is_alone ? !in->has_orientation : !in->has_memory_layout) {
+    const char *missing = find_missing_field(in, pasted->kind);
+    if (missing) {
         return twi_fail(error, TW_ERROR_FORMAT,
                         "the pasted text has no %s; paste what print(memory_config) shows, not the "
                         "code that makes it",
-                        is_alone ? "orientation" : "memory_layout");
+                        missing);
     }
     if (is_alone) {
         in->flat.layout = in->has_nd_shape ? TW_ND_SHARDED : TW_BLOCK_SHARDED;

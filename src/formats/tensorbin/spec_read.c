@@ -102,18 +102,15 @@ static tw_status read_memory(const tw_allocator *allocator, twi_fb_object table,
 }
 
 static tw_status read_tile(twi_fb_object table, tw_tile *tile, tw_error *error) {
-    enum { FACE_SIDE = 16 };
     *tile = (tw_tile){twi_fb_scalar(table, TILE_HEIGHT, 4), twi_fb_scalar(table, TILE_WIDTH, 4),
                       twi_fb_scalar(table, TILE_TRANSPOSED, 1) != 0};
-    const uint32_t height = twi_fb_scalar(table, TILE_FACE_HEIGHT, 4);
-    const uint32_t width = twi_fb_scalar(table, TILE_FACE_WIDTH, 4);
+    const tw_size2d faces = {twi_fb_scalar(table, TILE_FACE_HEIGHT, 4),
+                             twi_fb_scalar(table, TILE_FACE_WIDTH, 4)};
     if (table.reader->damaged) {
         return twi_damaged_header(error);
     }
-    if ((height || width) && (height != twi_min(tile->height, FACE_SIDE) || width != FACE_SIDE)) {
-        return twi_fail(error, TW_ERROR_UNSUPPORTED,
-                        "the tile has custom faces of %" PRIu32 "x%" PRIu32 ", which are not read",
-                        height, width);
+    if (faces.height || faces.width) {
+        TWI_TRY(twi_check_faces(*tile, faces, error));
     }
     return twi_check_tile(*tile, error);
 }
