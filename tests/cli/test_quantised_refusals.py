@@ -341,6 +341,7 @@ def test_tensors_at_odds_with_the_config(refused, case):
     [
         (INT4, {"format": "marlin-24"}, "marlin-24"),
         (INT4, {"format": "not-invented"}, "not-invented"),
+        (INT4, {"weights": {"symmetric": "false"}}, "weights.symmetric must be true or false"),
         (INT4, {"transform_config": {"config_groups": {"v": HADAMARD}}}, "transform_config"),
         (INT8, {"sparsity_config": {"format": "sparse-24-bitmask"}}, "sparse-24-bitmask"),
         ("nvfp4-modelopt", {"quant_algo": "W4A8_AWQ"}, "AWQ"),

@@ -169,10 +169,13 @@ static tw_status read_weight_format(const json_t *weights, twi_weight_format *fo
                         "actorder says that weight_g_idx gives each column its group, which is not "
                         "decoded" TWI_USE_UNQUANTISED);
     }
-    *format =
-        (twi_weight_format){.is_integer = !type || strcasecmp(type, "int") == 0,
-                            .is_symmetric = !json_is_false(twi_json_get(weights, "symmetric")),
-                            .bits = (uint32_t)bits};
+    *format = (twi_weight_format){.is_integer = !type || strcasecmp(type, "int") == 0,
+                                  .is_symmetric = true,
+                                  .bits = (uint32_t)bits};
+    const json_t *symmetric = twi_json_get(weights, "symmetric");
+    if (symmetric) {
+        TWI_TRY(twi_json_read_bool(symmetric, "weights.symmetric", &format->is_symmetric, error));
+    }
     return read_strategy(weights, &format->block, error);
 }
 
