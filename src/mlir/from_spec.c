@@ -97,6 +97,10 @@ static tw_status note_lost_by_type(tw_context *context, const tw_spec *spec, con
     if (!twi_shape_equal(&spec->layout.alignment, &usual)) {
         TWI_LOSE(losses, "the alignment %s", twi_shape_label(&spec->layout.alignment).text);
     }
+    if (spec->memory.per_core_allocation || spec->memory.range_lockstep_allocation) {
+        TWI_LOSE(losses, "the flag %s_allocation",
+                 spec->memory.per_core_allocation ? "per_core" : "range_lockstep");
+    }
     if (spec->layout.mesh) {
         TWI_LOSE(losses, "the mesh: the type is that of one device's piece");
     }

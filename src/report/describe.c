@@ -34,6 +34,12 @@ const char *twi_buffer_name(tw_buffer_type buffer) {
     return names[buffer];
 }
 
+const char *twi_allocation_suffix(const tw_memory_config *memory) {
+    return memory->per_core_allocation         ? ", per-core allocation"
+           : memory->range_lockstep_allocation ? ", range lockstep allocation"
+                                               : "";
+}
+
 const char *twi_bank_noun(const tw_spec *spec) {
     return twi_is_in_l1(&spec->memory) ? "core" : "bank";
 }
@@ -60,8 +66,9 @@ void twi_put_tensor(tw_text *text, const tw_spec *spec) {
 void twi_put_memory(tw_text *text, const tw_spec *spec) {
     static const char *const kinds[] = {"interleaved", "height-sharded", "width-sharded",
                                         "block-sharded", "ND-sharded"};
-    twi_text_printf(text, "%s%s in %s", spec->memory.mode == TW_SHARD_LOGICAL ? "logically " : "",
-                    kinds[spec->memory.layout], twi_buffer_name(spec->memory.buffer));
+    twi_text_printf(text, "%s%s in %s%s", spec->memory.mode == TW_SHARD_LOGICAL ? "logically " : "",
+                    kinds[spec->memory.layout], twi_buffer_name(spec->memory.buffer),
+                    twi_allocation_suffix(&spec->memory));
 }
 
 void twi_put_grid(tw_text *text, const tw_memory_config *memory) {
@@ -130,6 +137,11 @@ void twi_put_ttnn_config(tw_text *text, const tw_memory_config *memory, const ch
         put_ttnn_shard_spec(text, memory, indent);
     }
     twi_text_printf(text, "%s)", indent);
+    /* No constructor takes these, and their setters return nothing. */
+    if (memory->per_core_allocation || memory->range_lockstep_allocation) {
+        twi_text_printf(text, "  # Then call its experimental_set_%s_allocation(True).",
+                        memory->per_core_allocation ? "per_core" : "range_lockstep");
+    }
 }
 
 void twi_put_labelled_lines(tw_text *text, const char *label, const char *lines) {

@@ -19,6 +19,8 @@ twi_label twi_plural_label(uint64_t count, const char *noun);
 
 /* "L1", "DRAM" and so on. */
 const char *twi_buffer_name(tw_buffer_type buffer);
+/* ", per-core allocation", or the same for the other flag; "" if neither is set. */
+const char *twi_allocation_suffix(const tw_memory_config *memory);
 /* What people call one of the spec's banks: "core" or "bank". */
 const char *twi_bank_noun(const tw_spec *spec);
 /* The bytes of the used banks that hold no values, and all their bytes. */

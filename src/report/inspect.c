@@ -4,6 +4,7 @@
 #include "formats/spec_text/json.h"
 #include "formats/tensorbin/tensorbin.h"
 #include "io/tree.h"
+#include "report/describe.h"
 #include "report/inspect_quantised.h"
 
 #include <string.h>
@@ -39,10 +40,8 @@ static void put_memory(tw_text *text, const tw_memory_config *memory) {
                                                     : twi_memory_layout_words[memory->layout],
                     buffers[memory->buffer], memory->mode == TW_SHARD_LOGICAL ? "logical " : "",
                     twi_shape_label(&memory->shard_shape).text, cores,
-                    memory->buffer == TW_BUFFER_DRAM ? "bank" : "core", cores == 1 ? "" : "s");
-    twi_text_put(text, memory->per_core_allocation         ? ", per-core allocation"
-                       : memory->range_lockstep_allocation ? ", range lockstep allocation"
-                                                           : "");
+                    memory->buffer == TW_BUFFER_DRAM ? "bank" : "core", twi_plural(cores));
+    twi_text_put(text, twi_allocation_suffix(memory));
 }
 
 static void put_mesh(tw_text *text, const tw_tensorbin *tensorbin) {
@@ -173,7 +172,7 @@ static void put_row(tw_text *text, const char *dtype, const tw_shape *shape, uin
 
 static void put_tally(tw_text *text, const char *heading, tally sum, const char *noun) {
     twi_text_printf(text, "%-12s%s %s%s, %s\n", heading, twi_count_label(sum.count).text, noun,
-                    sum.count == 1 ? "" : "s", twi_bytes_label(sum.bytes).text);
+                    twi_plural(sum.count), twi_bytes_label(sum.bytes).text);
 }
 
 static void write_tally(twi_json *json, const char *key, tally sum) {

@@ -29,6 +29,16 @@ def test_an_allocation_flag_survives(tilewright, recorded, tmp_path, name):
 
 
 @pytest.mark.parametrize(
+    ("name", "words"), [("per_core", "per-core"), ("range_lockstep", "range lockstep")]
+)
+def test_explain_shows_an_allocation_flag(tilewright, recorded, name, words):
+    assert f"in L1, {words} allocation" in tilewright("explain", recorded(name)).stdout
+    report = tilewright.json("explain", recorded(name))
+    assert report["ttnn"].endswith(f")  # Then call its experimental_set_{name}_allocation(True).")
+    assert f"the flag {name}_allocation" in report["mlir_losses"]
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"buffer": "dram"}, "needs height, width or block sharding in L1"),
