@@ -14,6 +14,7 @@ from pathlib import Path
 import mock_device
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "ops"))
+import performing
 import random_calls
 
 MESH = {"shape": (1, random_calls.DEVICES), "dispatch": "worker", "fabric": True}
@@ -51,8 +52,8 @@ def answer(device, call):
         weights = torch.zeros(given["out_channels"], given["in_channels"], *given["kernel_size"])
         extra["weight_tensor"] = ttnn.from_torch(weights, ttnn.bfloat16)
     try:
-        outputs = random_calls.perform(ttnn, call, allocate, **extra)
-        return [random_calls.describe(tensor, tensor.memory_config()) for tensor in outputs]
+        outputs = performing.perform(ttnn, call, allocate, **extra)
+        return [performing.describe(tensor, tensor.memory_config()) for tensor in outputs]
     except (RuntimeError, ValueError, IndexError, TypeError):
         return None
     finally:

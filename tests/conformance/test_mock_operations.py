@@ -38,12 +38,12 @@ def test_random_calls(capsys):
 EXAMPLE = """
 import json, sys
 sys.path[:0] = sys.argv[1:]
-import mock_device, random_calls, ttnn
+import mock_device, performing, ttnn
 import transformer_block as example
 
 def steps(memory_of):
     seen = []
-    example.show = lambda step, x: seen.append([step, random_calls.describe(x, memory_of(x))]) or x
+    example.show = lambda step, x: seen.append([step, performing.describe(x, memory_of(x))]) or x
     example.prefill_and_decode(100)
     return seen
 

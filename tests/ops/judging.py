@@ -4,6 +4,8 @@ import collections
 import json
 from pathlib import Path
 
+import drawing
+import performing
 import random_calls
 
 import tilewright as tw
@@ -23,9 +25,9 @@ def as_spec(shape, dtype, layout, memory):
 
 
 def our_outputs(call, chip):
-    outputs = random_calls.perform(tw, call, as_spec, **CHIPS[chip])
+    outputs = performing.perform(tw, call, as_spec, **CHIPS[chip])
     specs = [getattr(output, "spec", output) for output in outputs]  # `full` gives a tensor.
-    return [random_calls.describe(spec, spec.memory_config) for spec in specs]
+    return [performing.describe(spec, spec.memory_config) for spec in specs]
 
 
 def comparable(tensor):
@@ -50,7 +52,7 @@ def ignores_options_when_idle(call, theirs, ours):
 
 def ignores_dtype_of_rows(call, theirs, ours):
     """TT-NN's embedding casts only a result in tiles."""
-    is_rows = call["op"] == "embedding" and theirs[0]["layout"] == random_calls.ROWS
+    is_rows = call["op"] == "embedding" and theirs[0]["layout"] == drawing.ROWS
     return is_rows and obeys(call, ours[0]) and ours[0] | {"dtype": theirs[0]["dtype"]} == theirs[0]
 
 

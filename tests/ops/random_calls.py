@@ -1,18 +1,12 @@
 """Seeded random calls of every operation, as plain data that TT-NN and Tilewright can both take.
 
-A call has an `op`, its leading `inputs`, `args` and `kwargs`. A tensor is a dict with a shape, a
-dtype, a layout and a memory. A memory has a kind and a buffer, and may have a grid, a shard and an
-orientation. Many calls are ones that TT-NN refuses, since only TT-NN knows which.
+Many calls are ones that TT-NN refuses, since only TT-NN knows which. drawing.py says what a call
+holds, and performing.py makes one.
 """
 
-import functools
 import math
-import random
 
-DRAM = {"kind": "interleaved", "buffer": "dram"}
-L1 = {"kind": "interleaved", "buffer": "l1"}
-KINDS = "height", "width", "block"
-TILE, ROWS = "tile", "row_major"
+from drawing import DRAM, KINDS, L1, ROWS, TILE, Draw, up
 
 UNARY = [
     "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "bitwise_not", "cbrt", "ceil", "celu",
@@ -42,93 +36,6 @@ def maker(*names):
         return function
 
     return register
-
-
-def up(size, multiple):
-    return -(-size // multiple) * multiple
-
-
-class Draw(random.Random):
-    """Draws the parts of one call, and collects them."""
-
-    def __init__(self, op, seed):
-        super().__init__(f"{op}/{seed}")
-        self.op, self.inputs, self.args, self.kwargs = op, [], [], {}
-
-    def pick(self, *choices):
-        return self.choice(choices)
-
-    def chance(self, probability):
-        return self.random() < probability
-
-    def shape(self, rank=None, least_rank=1):
-        rank = rank or max(self.pick(1, *[2, 2, 3, 4, 4, 4] * 3, 5), least_rank)
-        whole, ragged = (32, 64, 96, 128, 256, 512), (1, 8, 16, 20, 32, 40, 50, 64, 100, 144)
-        sizes = whole if self.chance(0.6) else ragged
-        batch = [self.pick(1, 1, 2, 3) for _ in range(rank - 2)]
-        return batch + [self.choice(sizes) for _ in range(min(rank, 2))]
-
-    def run_of_cores(self, count):
-        """One row, one column, or rows of a given width of which the last may be short."""
-        width = self.pick(8, 8, 8, 1, 2, 4)
-        rows, rest = divmod(count + self.pick(*[0] * 9, 1), width)
-        return [[0, 0, width - 1, rows - 1]] * (rows > 0) + [[0, rows, rest - 1, rows]] * (rest > 0)
-
-    def sharding(self, shape, layout, kind=None):
-        kind, unit = kind or self.choice(KINDS), 32 if layout == TILE else 1
-        height = math.prod(shape[:-2]) * up([1, *shape][-2], unit)
-        width = up(shape[-1], unit)
-        shard = [height, width]
-        if kind != "width":
-            parts = self.pick(1, 2, 2, 3, 4, 8)
-            shard[0] = up(-(-height // parts), max(unit, self.pick(1, 32, 32)))
-        if kind != "height":
-            parts = self.pick(1, 2, 2, 4, 8)
-            shard[1] = up(-(-width // parts), max(unit, self.pick(16, 32, 32)))
-        down, across = -(-height // shard[0]), -(-width // shard[1])
-        orientation = self.pick(*["row_major"] * 3, "col_major")
-        x, y = (across, down) if orientation == "row_major" else (down, across)
-        grid = [[0, 0, x - 1, y - 1]] if kind == "block" else self.run_of_cores(x * y)
-        memory = L1 | {"kind": kind, "grid": grid, "shard": shard, "orientation": orientation}
-        if self.chance(0.1):
-            memory["grid"] = [[corner + 1 for corner in corners] for corners in grid]
-        elif kind != "block" and self.chance(0.1):
-            memory |= {"buffer": "dram", "grid": [[0, 0, x * y - 1, 0]]}
-        return memory
-
-    def tensor(self, shape=None, layout=None, dtype=None, sharded=0.5, kind=None):
-        shape, layout = shape or self.shape(), layout or self.pick(TILE, TILE, ROWS)
-        others = ["float32", "int32", "uint32", *["bfloat8_b"] * 2 * (layout == TILE)]
-        dtype = dtype or self.pick(*["bfloat16"] * 6, *others)
-        memory = self.pick(DRAM, DRAM, L1)
-        if self.chance(sharded):
-            memory = self.sharding(shape, layout, kind)
-        return {"shape": shape, "dtype": dtype, "layout": layout, "memory": memory}
-
-    def real(self, shape=None, layout=TILE, **options):
-        layout = layout or self.pick(TILE, TILE, TILE, ROWS)
-        dtype = self.pick(*["bfloat16"] * 3, "float32", *["bfloat8_b"] * (layout == TILE))
-        return self.tensor(shape, layout, dtype, **options)
-
-    def take(self, *tensors):
-        """Adds inputs, and returns the first one's shape."""
-        self.inputs += tensors
-        return tensors[0]["shape"]
-
-    def maybe_memory(self, shape=None, layout=None):
-        """Shards are offered only if the output's shape is known."""
-        if not self.chance(0.45):
-            return
-        first = self.inputs[0] if self.inputs else {"memory": DRAM}
-        own = [first["memory"]["kind"]] * 6 * ("shard" in first["memory"])
-        choices = [DRAM, L1, L1 | {"kind": self.pick(*KINDS, *own)}]
-        if shape:
-            choices += [self.sharding(shape, layout or first["layout"])] * 2
-        self.kwargs["memory_config"] = self.choice(choices)
-
-    def maybe_dtype(self):
-        if self.chance(0.3):
-            self.kwargs["dtype"] = self.pick("bfloat16", "float32", "bfloat8_b")
 
 
 @maker("tilize", "tilize_with_val_padding")
@@ -579,75 +486,3 @@ def random_calls(names, count, seed):
         for name in names
         for index in range(-(-count // 8) if name in few else count)
     ]
-
-
-def memory_layout(module, kind):
-    return getattr(module.TensorMemoryLayout, kind.upper() + "_SHARDED" * (kind != "interleaved"))
-
-
-def memory_config(module, memory):
-    buffer = getattr(module.BufferType, memory["buffer"].upper())
-    parts = [memory_layout(module, memory["kind"]), buffer]
-    if "shard" in memory:
-        corners = [(module.CoreCoord(*r[:2]), module.CoreCoord(*r[2:])) for r in memory["grid"]]
-        grid = module.CoreRangeSet([module.CoreRange(*pair) for pair in corners])
-        orientation = getattr(module.ShardOrientation, memory["orientation"].upper())
-        parts.append(module.ShardSpec(grid, memory["shard"], orientation))
-    return module.MemoryConfig(*parts)
-
-
-def layout(module, name):
-    return module.TILE_LAYOUT if name == TILE else module.ROW_MAJOR_LAYOUT
-
-
-def describe(tensor, memory):
-    """A tensor's spec as plain data, from its memory config."""
-    kind = memory.memory_layout.name.lower().removesuffix("_sharded")
-    fields = {"kind": kind, "buffer": memory.buffer_type.name.lower()}
-    if shards := memory.shard_spec:
-        fields["grid"] = [[r.start.x, r.start.y, r.end.x, r.end.y] for r in shards.grid.ranges()]
-        fields |= {"shard": list(shards.shape), "orientation": shards.orientation.name.lower()}
-    return {
-        "shape": list(tensor.shape),
-        "padded": list(tensor.padded_shape),
-        "dtype": tensor.dtype.name.lower(),
-        "layout": tensor.layout.name.lower(),
-        "memory": fields,
-    }
-
-
-def perform(module, call, make_tensor, **extra):
-    """Makes the call with ttnn or tilewright, and returns the list of its outputs.
-
-    `make_tensor` takes a shape, a dtype, a layout and a memory config.
-    """
-    readers = {
-        "memory_config": memory_config,
-        "dtype": getattr,
-        "layout": layout,
-        "output_layout": layout,
-        "applied_shard_scheme": memory_layout,
-        "core_grid": lambda module, size: module.CoreGrid(x=size[0], y=size[1]),
-    }
-
-    def read(value, name=None):
-        if name in readers:
-            return readers[name](module, value)
-        if not isinstance(value, dict):
-            return value
-        parts = read(value["dtype"], "dtype"), read(value["layout"], "layout")
-        return make_tensor(value["shape"], *parts, read(value["memory"], "memory_config"))
-
-    op, inputs, args = call["op"], list(map(read, call["inputs"])), list(map(read, call["args"]))
-    kwargs = {name: read(value, name) for name, value in call["kwargs"].items()} | extra
-    if op in ("to_memory_config", "reshard", "to_layout", "typecast"):
-        positional = {"to_layout": "layout", "typecast": "dtype"}.get(op, "memory_config")
-        args = [kwargs.pop(positional)]
-    elif op == "pad":
-        args[0] = list(map(tuple, args[0]))
-    elif op == "concat":
-        inputs = [inputs]
-    elif op == "conv2d":
-        kwargs["input_tensor"] = inputs.pop()
-    outputs = functools.reduce(getattr, op.split("."), module)(*inputs, *args, **kwargs)
-    return list(outputs) if isinstance(outputs, list | tuple) else [outputs]
