@@ -24,11 +24,18 @@ static bool is_weights_name(const char *name) {
             twi_ends_with(name, ".safetensors"));
 }
 
-static tw_status path_of(const survey *s, const char *name, char path[TWI_PATH_BYTES]) {
-    if (!twi_path_in_folder(path, s->run->folder, name)) {
-        return twi_system_error(s->error, ENAMETOOLONG, "write in", s->run->folder);
-    }
-    return TW_OK;
+tw_status twi_export_path(const twi_export_run *run, const char *name, char path[TWI_PATH_BYTES],
+                          tw_error *error) {
+    return twi_path_in_folder(path, run->folder, name)
+               ? TW_OK
+               : twi_system_error(error, ENAMETOOLONG, "write in", run->folder);
+}
+
+tw_status twi_export_remove(const twi_export_run *run, const char *name, tw_error *error) {
+    char path[TWI_PATH_BYTES];
+    TWI_TRY(twi_export_path(run, name, path, error));
+    return unlink(path) == 0 || errno == ENOENT ? TW_OK
+                                                : twi_system_error(error, errno, "remove", path);
 }
 
 static bool bears_mark(const twi_export_run *run, const char *path) {
@@ -45,7 +52,7 @@ static bool bears_mark(const twi_export_run *run, const char *path) {
     return found;
 }
 
-static const twi_exported_file *find_file(const twi_export_run *run, const char *name) {
+const twi_exported_file *twi_export_find(const twi_export_run *run, const char *name) {
     /* A shard's name gives its number. */
     const size_t number =
         twi_starts_with(name, "model-") ? strtoul(name + strlen("model-"), NULL, 10) : 1;
@@ -61,20 +68,21 @@ static const twi_exported_file *find_file(const twi_export_run *run, const char 
 }
 
 static bool is_outdated(const twi_export_run *run, const char *name) {
-    return (is_weights_name(name) || strcmp(name, TWI_INDEX_FILE) == 0) && !find_file(run, name);
+    return (is_weights_name(name) || strcmp(name, TWI_INDEX_FILE) == 0) &&
+           !twi_export_find(run, name);
 }
 
 /* Fails if replacing or removing what has this name could lose something of the user's. */
 static tw_status check_replaceable(const survey *s, const char *name) {
     const twi_export_run *run = s->run;
     char path[TWI_PATH_BYTES];
-    TWI_TRY(path_of(s, name, path));
+    TWI_TRY(twi_export_path(run, name, path, s->error));
     struct stat found;
     if (lstat(path, &found) != 0 || found.st_size == 0) {
         return TW_OK;
     }
     bool is_ours = is_weights_name(name) ? bears_mark(run, path) : s->has_our_shard;
-    const twi_exported_file *file = find_file(run, name);
+    const twi_exported_file *file = twi_export_find(run, name);
     if (!is_ours && file && !is_weights_name(name)) {
         TWI_TRY(twi_is_exported(run, file, path, NULL, &is_ours, s->error));
     }
@@ -93,7 +101,7 @@ static tw_status check_folder(survey *s) {
     const twi_export_run *run = s->run;
     for (size_t i = 0; i < s->names.count && !s->has_our_shard; i++) {
         char path[TWI_PATH_BYTES];
-        TWI_TRY(path_of(s, s->names.items[i], path));
+        TWI_TRY(twi_export_path(run, s->names.items[i], path, s->error));
         s->has_our_shard = is_weights_name(s->names.items[i]) && bears_mark(run, path);
     }
     for (size_t i = 0; i < run->file_count; i++) {
@@ -107,14 +115,11 @@ static tw_status check_folder(survey *s) {
     return TW_OK;
 }
 
-/* transformers would load an old model.safetensors in place of new shards, and the other way round.
- */
+/* transformers might load the files of another shard size in place of the new ones. */
 static tw_status remove_outdated(const survey *s) {
     for (size_t i = 0; i < s->names.count; i++) {
-        char path[TWI_PATH_BYTES];
-        TWI_TRY(path_of(s, s->names.items[i], path));
-        if (is_outdated(s->run, s->names.items[i]) && unlink(path) != 0 && errno != ENOENT) {
-            return twi_system_error(s->error, errno, "remove", path);
+        if (is_outdated(s->run, s->names.items[i])) {
+            TWI_TRY(twi_export_remove(s->run, s->names.items[i], s->error));
         }
     }
     return TW_OK;

@@ -22,8 +22,7 @@ static bool is_mostly_float32(const twi_model *model) {
     return float32 > other_floats;
 }
 
-/* A 16-bit model that keeps a vector in float32, as DeepSeek does its routers' biases, needs it so.
- */
+/* A float32 vector in a 16-bit model, such as DeepSeek's router bias, needs its precision. */
 static tw_dtype exported_dtype(const twi_logical_tensor *logical, bool is_float32_model) {
     const tw_dtype stored = logical->parts[0]->source.dtype;
     const bool is_kept = !twi_is_float(stored) ||
@@ -87,7 +86,7 @@ static tw_status check_space(const twi_export_run *run, const twi_batch *batch, 
 static tw_status share_and_write(twi_export_run *run, twi_batch *batch, tw_error *error) {
     const tw_cache_export_options *options = &run->options;
     for (size_t i = 0; i < run->file_count; i++) {
-        batch->items[i] = (twi_batch_item){i, run->files[i].bytes, run->files[i].bytes + 1};
+        batch->items[i] = twi_export_item(run, i);
     }
     TWI_TRY(twi_batch_keep_part(run->allocator, batch, options->part % options->part_count,
                                 options->part_count, error));
@@ -104,7 +103,7 @@ static tw_status share_and_write(twi_export_run *run, twi_batch *batch, tw_error
     if (!twi_no_sync(run->context)) {
         TWI_TRY(twi_flush_ancestors(NULL, run->folder, error));
     }
-    return twi_batch_run(run->context, batch, error);
+    return twi_export_share(run, batch, error);
 }
 
 static tw_status export_checkpoint(twi_export_run *run, const tw_checkpoint *checkpoint,
@@ -128,7 +127,6 @@ static tw_status export_checkpoint(twi_export_run *run, const tw_checkpoint *che
     twi_batch batch = {.items = twi_alloc(run->allocator, run->file_count, sizeof *batch.items),
                        .count = run->file_count,
                        .threads = run->options.threads,
-                       .run = twi_export_file,
                        .user = run,
                        .progress = progress};
     const tw_status status =

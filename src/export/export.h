@@ -5,6 +5,7 @@
 #include "cache/batch.h"
 #include "cache/replay/held_group.h"
 #include "formats/checkpoint/model.h"
+#include "io/new_file.h"
 #include "tilewright/export.h"
 
 #define TWI_SINGLE_FILE "model.safetensors"
@@ -29,6 +30,7 @@ typedef struct twi_exported_tensor {
 typedef enum twi_export_state {
     TWI_EXPORT_OTHER_PART,
     TWI_EXPORT_PLANNED,
+    TWI_EXPORT_STALE, /* Another file has its name. */
     TWI_EXPORT_CURRENT,
     TWI_EXPORT_WRITTEN
 } twi_export_state;
@@ -56,6 +58,7 @@ typedef struct twi_export_run {
     tw_text twin_name; /* Of the embedding or the head that a tied model did not store. */
     bool unties, has_float32;
     bool has_other_values; /* The cache seems to be from another version of the checkpoint. */
+    bool replaces_weights; /* The folder held shards with other values. */
     twi_exported_tensor *tensors;
     size_t tensor_count;
     /* What each shard's header begins with: a hash of the tensors' names and shapes. */
@@ -73,9 +76,20 @@ tw_status twi_export_add_file(twi_export_run *run, const char *name, twi_exporte
 tw_status twi_add_shards(twi_export_run *run, tw_error *error);
 /* side_files.c: adds the config and the tokenizer's files. */
 tw_status twi_add_side_files(twi_export_run *run, tw_error *error);
+/* Says which files of those kinds an earlier export may have left, though the source lacks them. */
+void twi_warn_of_old_side_files(const twi_export_run *run, tw_text *warnings);
 /* clear_folder.c: refuses a folder with others' files in the way, and removes outdated shards
  * unless the run is dry. */
 tw_status twi_clear_folder(const twi_export_run *run, tw_error *error);
+tw_status twi_export_path(const twi_export_run *run, const char *name, char path[TWI_PATH_BYTES],
+                          tw_error *error);
+/* A file that is gone already is no failure. */
+tw_status twi_export_remove(const twi_export_run *run, const char *name, tw_error *error);
+/* The run's file of this name, or NULL. */
+const twi_exported_file *twi_export_find(const twi_export_run *run, const char *name);
+/* replace.c: brings the batch's files up to date. The batch needs no `run`, and its items are
+ * overwritten. */
+tw_status twi_export_share(twi_export_run *run, const twi_batch *batch, tw_error *error);
 /* write_file.c: a twi_batch's `run`, whose `user` is the export. */
 tw_status twi_export_file(void *user, twi_running_item *running, tw_error *error);
 /* Whether the file at `path` holds exactly what it should. `running` may be NULL. */
@@ -83,5 +97,9 @@ tw_status twi_is_exported(const twi_export_run *run, const twi_exported_file *fi
                           const char *path, twi_running_item *running, bool *same, tw_error *error);
 /* export_report.c */
 tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw_error *error);
+
+static inline twi_batch_item twi_export_item(const twi_export_run *run, size_t file) {
+    return (twi_batch_item){file, run->files[file].bytes, run->files[file].bytes + 1};
+}
 
 #endif

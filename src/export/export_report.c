@@ -157,6 +157,9 @@ tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw
                 "%s was made from other values than %s holds, so the export may mix two models",
                 run->source, checkpoint->path);
         }
+        if (run->replaces_weights) {
+            twi_warn_of_old_side_files(run, &report->warnings);
+        }
         twi_model_warn(&run->model, &report->warnings);
         if (!run->model.config) {
             twi_warn(&report->warnings, "%s has no config.json, which from_pretrained needs",

@@ -1,6 +1,6 @@
-/* What a model's folder holds beside its weights: the config, the tokenizer, and the model's code.
- */
+/* What a model's folder holds beside its weights: the config, the tokenizer and any code. */
 #include "base/arith.h"
+#include "base/warnings.h"
 #include "export/export.h"
 #include "formats/checkpoint/quantised/config.h"
 #include "io/folder.h"
@@ -122,4 +122,20 @@ tw_status twi_add_side_files(twi_export_run *run, tw_error *error) {
                                  : TW_OK;
     twi_free(run->allocator, templates);
     return status;
+}
+
+void twi_warn_of_old_side_files(const twi_export_run *run, tw_text *warnings) {
+    twi_string_list names = {0};
+    const tw_status status = twi_list_folder(run->allocator, run->folder, "", &names, NULL);
+    warnings->failed |= status == TW_ERROR_MEMORY;
+    for (size_t i = 0; status == TW_OK && i < names.count; i++) {
+        const char *name = names.items[i];
+        if (is_copied(name) && !twi_export_find(run, name)) {
+            twi_warn(warnings,
+                     "%s has %s, which the source has not; delete it if it belongs to the export "
+                     "that was replaced",
+                     run->folder, name);
+        }
+    }
+    twi_string_list_free(run->allocator, &names);
 }

@@ -251,6 +251,48 @@ def test_a_source_that_changed(tilewright, write_checkpoint, source, out, tmp_pa
     assert files_of(out) == files_of(tmp_path / "fresh") != old
 
 
+@pytest.fixture
+def two_models(tilewright, write_checkpoint, tmp_path):
+    """Their exports, a and b, have the same files and no shard in common."""
+    for value, name in enumerate("ab", 1):
+        tensors = {f"w{i}": np.full((64 * i, 64), value, BF16) for i in (1, 2, 3, 64)}
+        write_checkpoint(tmp_path / f"model_{name}", tensors, {"name": name})
+        tilewright("export", f"model_{name}", "-o", name, "--shard-size", 1, cwd=tmp_path)
+    return tmp_path
+
+
+def test_a_second_export_that_stops_leaves_nothing_of_the_first(tilewright, two_models):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    out, new = two_models / "a", files_of(two_models / "b")
+    command = ["export", two_models / "model_b", "-o", out, "--shard-size", 1]
+    assert "cannot write" in tilewright.refuses(*command, preexec_fn=limit)
+    assert files_of(out).items() < new.items()
+    tilewright(*command)
+    assert files_of(out) == new
+
+
+def test_one_part_does_not_mix_two_exports(tilewright, two_models):
+    out = two_models / "a"
+    old = files_of(out)
+    command = ["export", two_models / "model_b", "-o", out, "--shard-size", 1, "--part"]
+    for part in ("0/2", "1/2"):
+        assert "would leave a mixture" in tilewright.refuses(*command, part)
+    assert files_of(out) == old
+    for part in ("0/2", "1/2"):
+        tilewright(*command, part, "--force")
+    assert files_of(out) == files_of(two_models / "b")
+
+
+def test_a_side_file_of_the_replaced_export_is_pointed_out(tilewright, two_models):
+    """transformers prefers this file to the template in tokenizer_config.json."""
+    (two_models / "model_a/chat_template.jinja").write_text("a")
+    flags = ["-o", two_models / "a", "--shard-size", 1, "-q"]
+    assert tilewright("export", two_models / "model_a", *flags).stderr == ""
+    assert "has chat_template.jinja" in tilewright("export", two_models / "model_b", *flags).stderr
+
+
 @pytest.mark.parametrize(
     ("first", "second"), [([], SHARDS), (SHARDS, []), (["--shard-size", 1], SHARDS)], ids=str
 )

@@ -131,6 +131,20 @@ def test_other_commands_leave_the_old_file_or_the_new(tilewright, write_checkpoi
     assert tree_of(work) == finished
 
 
+def test_two_exports_never_meet_in_one_folder(tilewright, write_checkpoint, work):
+    for value, name in enumerate(["old", "new"]):
+        tensors = {f"w{i}": np.int32([value]) for i in range(2)}
+        write_checkpoint(work.parent / name, tensors, {"name": name})
+    flags = ["-o", "out", "--shard-size", 1, "--threads", 1]
+    tilewright("export", "../old", *flags, cwd=work)
+    disk = Disk(tilewright, work, "export", "../new", *flags)
+    finished = tree_of(work)
+    assert disk.at_exit() == finished != disk.before
+    for label, state in disk.states():
+        kept = {name: state[name] for name in state.keys() & finished.keys()}.items()
+        assert kept <= finished.items() or kept <= disk.before.items(), label
+
+
 def test_thousands_of_files_take_few_flushes(tilewright, write_checkpoint, work):
     source = write_checkpoint(work.parent / "m", {f"t{i}": np.int32([i]) for i in range(3000)})
     calls = logged(tilewright, work, "convert", source, "-o", "c", "--threads", 1)[1]
