@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from caches import file_name, matrices, write_recipe
+from caches import MANIFEST, file_name, matrices, write_recipe
 
 CONFIG = {"num_attention_heads": 2, "_name_or_path": "base", "eos_token_id": 1}
 
@@ -94,6 +94,63 @@ def test_another_architecture_is_refused(
     other = write_checkpoint(tmp_path / "other", tensors, config=CONFIG | config)
     assert message in tilewright.refuses("convert", other, "-o", tmp_path / "out", "--like", cache)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["convert", "export"])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ({}, {"head_dim": 48, "mlp_bias": False}, None),
+        ({"head_dim": 48}, {"head_dim": None}, None),
+        ({}, {"head_dim": 32}, 'only one of their config.json files has "head_dim"'),
+        ({"head_dim": 32}, {}, 'only one of their config.json files has "head_dim"'),
+        ({}, {"rope_parameters": {"partial_rotary_factor": 0.5}}, "was absent and is 0.5"),
+        ({"partial_rotary_factor": 0.5}, {"rope_parameters": {"partial_rotary_factor": 0.5}}, None),
+        ({"rope_theta": 100}, {"rope_parameters": {"rope_theta": 500}}, "was 100 and is 500"),
+        ({"factor": 1, "rope_scaling": {"factor": 8}},) * 2 + (None,),
+    ],
+    ids=str,
+)
+def test_a_key_that_only_one_config_has(
+    tilewright, write_checkpoint, tmp_path, command, old, new, message
+):
+    """The recipe takes a missing head_dim for 48, and no shape shows it."""
+    rope = {"rope": {"dim": 1, "head_size": "default(config.head_dim, 48)"}}
+    recipe = write_recipe(tmp_path, {"match": "w0", "steps": [rope]})
+    base = write_checkpoint(tmp_path / "base", matrices(1), config=CONFIG | old)
+    other = write_checkpoint(tmp_path / "other", matrices(1), config=CONFIG | new)
+    cache, out = tmp_path / "cache", tmp_path / "out"
+    tilewright("convert", base, "-o", cache, "--recipe", recipe)
+    inputs = [other, "--like", cache] if command == "convert" else [cache, "--against", other]
+    if message:
+        assert message in tilewright.refuses(command, *inputs, "-o", out)
+        assert not out.exists()
+    else:
+        assert tilewright(command, *inputs, "-o", out, "-q").stderr == ""
+        tilewright("diff", out, cache if command == "convert" else base)
+
+
+def test_a_copy_of_a_copy_knows_what_is_left_to_the_model(tilewright, write_checkpoint, tmp_path):
+    base = write_checkpoint(tmp_path / "base", matrices(1), config=CONFIG)
+    for name in ("a/b", "a/d"):
+        tilewright("convert", base, "-o", tmp_path / "0" / name)
+    left = ["a/b/e/own.tensorbin", "a/c/own.tensorbin", "a/d/own.tensorbin", "own.tensorbin"]
+    for name in left:
+        (tmp_path / "0" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "0" / name).write_bytes((tmp_path / "0/a/b" / file_name("w0")).read_bytes())
+
+    def follow(like, out):
+        report = tilewright.json("convert", base, "-o", tmp_path / out, "--like", tmp_path / like)
+        return report["left_to_model"]
+
+    assert follow("0", "1") == follow("1", "2") == follow("2", "3") == left
+    assert follow("3/a", "4") == [name.removeprefix("a/") for name in left[:3]]
+    assert follow("3/a/d", "5") == ["own.tensorbin"]
+    manifest = tmp_path / "1/a/b" / MANIFEST
+    before = manifest.stat().st_ino
+    follow("0", "1")
+    assert manifest.stat().st_ino == before
+    tilewright("verify", tmp_path / "3", "--against", base)
 
 
 def test_mistakes(tilewright, cache, tmp_path):

@@ -74,12 +74,23 @@ def test_like(tilewright, write_checkpoint, cache, tuned, tmp_path):
     assert tilewright.json("verify", out, "--against", tuned)["compared"] == LAYERS
     assert tilewright.json("convert", tuned, "-o", out, "--like", cache)["written"] == 0
 
-    tilewright("convert", tmp_path / "base", "-o", tmp_path / "back", "--like", out)
+    back = tilewright.json("convert", tmp_path / "base", "-o", tmp_path / "back", "--like", out)
+    assert (back["left_to_model"], back["warnings"]) == (["own.tensorbin"], [])
     assert (tmp_path / "back/0/fused.tensorbin").read_bytes() == (
         cache / "0/fused.tensorbin"
     ).read_bytes()
     other = write_checkpoint(tmp_path / "other", weights(1), config={"num_attention_heads": 4})
     assert "num_attention_heads" in tilewright.refuses("convert", other, "-o", out, "--like", cache)
+
+
+def test_like_names_the_keys_that_it_could_not_compare(
+    tilewright, write_checkpoint, cache, tmp_path
+):
+    config = {"query_pre_attn_scalar": 64, "transformers_version": "5"}
+    other = write_checkpoint(tmp_path / "other", weights(1), config=config)
+    report = tilewright.json("convert", other, "-o", tmp_path / "out", "--like", cache)
+    [warning] = report["warnings"]
+    assert 'has "num_attention_heads", "query_pre_attn_scalar". ' in warning
 
 
 @pytest.mark.parametrize("has_manifest", [True, False])

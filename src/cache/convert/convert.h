@@ -6,6 +6,7 @@
 #include "cache/convert/commit_group.h"
 #include "cache/manifest/origin.h"
 #include "cache/plan/cache_plan.h"
+#include "cache/replay/recording.h"
 
 /* What became of a file. */
 typedef enum twi_outcome {
@@ -98,8 +99,16 @@ typedef struct twi_like_summary {
     const char *folder, *like;
     const twi_convert_run *runs;
     size_t run_count;
-    twi_string_list left_to_model;
+    twi_string_list left_to_model; /* Sorted paths from either root. */
+    tw_error uncompared_keys;      /* See twi_check_replayed_model. */
 } twi_like_summary;
+
+/* left_to_model.c. Lists the files that the recording does not trace to its checkpoint. Free the
+ * names even after a failure. */
+tw_status twi_list_left_to_model(const twi_recording *recording, twi_string_list *names,
+                                 tw_error *error);
+/* For a run that follows another cache: appends the lines about them that its manifest lacks. */
+void twi_put_left_to_model_lines(tw_text *lines, const twi_convert_run *run);
 
 /* summary.c */
 tw_status twi_like_report(const twi_like_summary *summary, tw_cache_report **out, tw_error *error);

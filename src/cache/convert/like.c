@@ -1,9 +1,8 @@
 /* tw_cache_convert_like: repeating a cache's conversions for another checkpoint. */
 #include "cache/convert/convert.h"
 
-#include "cache/manifest/likeness.h"
 #include "cache/paths.h"
-#include "cache/replay/recording.h"
+#include "cache/replay/architecture.h"
 
 typedef struct like_job {
     twi_like_summary summary;
@@ -12,7 +11,6 @@ typedef struct like_job {
     twi_recording recording;
     twi_convert_run *runs;
     size_t run_capacity;
-    json_t *names; /* Of the files that are accounted for or left to the model, as keys. */
     tw_error *error;
 } like_job;
 
@@ -49,7 +47,9 @@ static tw_status explain_failure(const like_job *job, const twi_recorded_cache *
         status = twi_recipe_rename(recipe, &model, error);
     }
     if (status == TW_OK) {
-        status = twi_check_like(&cache->manifest, conversion->conversion, &model, error);
+        tw_error lone_keys;
+        status = twi_check_architecture(&cache->manifest, conversion->conversion, &model,
+                                        &lone_keys, error);
     }
     twi_model_free(&model);
     json_decref(line);
@@ -67,8 +67,9 @@ static tw_status load_recording(like_job *job, tw_context *context) {
             const twi_replay *replay = &cache->replays[k];
             tw_error reason;
             if (replay->is_used) {
-                TWI_TRY(twi_check_like(&cache->manifest, cache->manifest.records[k].conversion,
-                                       &replay->plan->model, job->error));
+                TWI_TRY(twi_check_replayed_model(
+                    &cache->manifest, cache->manifest.records[k].conversion, replay->plan,
+                    &job->summary.uncompared_keys, job->error));
             } else if (status != TW_OK && !replay->plan &&
                        explain_failure(job, cache, k, &reason) == TW_ERROR_INVALID) {
                 return twi_invalid(job->error, "%s", reason.message);
@@ -88,45 +89,6 @@ static tw_status load_recording(like_job *job, tw_context *context) {
                      "the manifest in %s traces no file to the checkpoint; the drop-in does "
                      "that only for lazy weights, with TILEWRIGHT_DROP_IN=lazy",
                      job->summary.like);
-}
-
-static tw_status leave_to_model(like_job *job, const char *prefix, const char *name) {
-    const tw_allocator *allocator = twi_allocator(job->recording.context);
-    twi_string_list *left = &job->summary.left_to_model;
-    tw_text path = twi_text_begin(allocator);
-    twi_text_printf(&path, "%s%s", prefix, name);
-    const bool is_listed = !path.failed && json_object_get(job->names, path.data);
-    if (is_listed || path.failed ||
-        json_object_set_nocheck(job->names, path.data, json_null()) != 0 ||
-        !twi_reserve(allocator, &left->items, &left->capacity, left->count + 1, sizeof path.data)) {
-        twi_text_discard(&path);
-        return is_listed ? TW_OK : twi_out_of_memory(job->error);
-    }
-    left->items[left->count++] = path.data;
-    return TW_OK;
-}
-
-static tw_status list_left_to_model(like_job *job) {
-    const twi_recording *recording = &job->recording;
-    for (size_t i = 0; i < recording->file_count; i++) {
-        if (json_object_set_nocheck(job->names, recording->files[i].name, json_null()) != 0) {
-            return twi_out_of_memory(job->error);
-        }
-    }
-    for (size_t i = 0; i < recording->tree.files.count; i++) {
-        TWI_TRY(leave_to_model(job, "", recording->tree.files.items[i]));
-    }
-    for (size_t i = 0; i < recording->tree.marked.count; i++) {
-        const twi_manifest *manifest = &recording->caches[i].manifest;
-        for (size_t k = manifest->conversion_count; k < manifest->count; k++) {
-            if (manifest->records[k].maker == TWI_MADE_BY_MODEL) {
-                TWI_TRY(leave_to_model(job, recording->tree.marked.items[i],
-                                       manifest->records[k].name));
-            }
-        }
-    }
-    twi_string_list_sort(&job->summary.left_to_model);
-    return TW_OK;
 }
 
 /* A later conversion may have taken some of a plan's files over. */
@@ -188,7 +150,7 @@ static tw_status convert_like(like_job *job, tw_context *context, const char *ch
     TWI_TRY(check_options(job));
     TWI_TRY(tw_checkpoint_open(context, checkpoint, &job->checkpoint, job->error));
     TWI_TRY(load_recording(job, context));
-    TWI_TRY(list_left_to_model(job));
+    TWI_TRY(twi_list_left_to_model(&job->recording, &job->summary.left_to_model, job->error));
     TWI_TRY(add_runs(job));
     TWI_TRY(twi_convert_all(job->runs, job->summary.run_count, progress, job->error));
     return twi_like_report(&job->summary, report, job->error);
@@ -201,16 +163,13 @@ tw_status tw_cache_convert_like(tw_context *context, const char *checkpoint, con
     const tw_allocator *allocator = twi_allocator(context);
     like_job job = {.summary = {.folder = folder, .like = like}, .error = error};
     TWI_TRY(twi_read_convert_options(&job.options, options, error));
-    job.names = json_object();
-    const tw_status status = job.names ? convert_like(&job, context, checkpoint, progress, report)
-                                       : twi_out_of_memory(error);
+    const tw_status status = convert_like(&job, context, checkpoint, progress, report);
     for (size_t i = 0; i < job.summary.run_count; i++) {
         twi_convert_free(&job.runs[i]);
         twi_free(allocator, (char *)job.runs[i].folder);
     }
     twi_free(allocator, job.runs);
     twi_string_list_free(allocator, &job.summary.left_to_model);
-    json_decref(job.names);
     twi_recording_free(&job.recording);
     tw_checkpoint_free(job.checkpoint);
     return status;

@@ -287,6 +287,13 @@ tw_status twi_like_report(const twi_like_summary *summary, tw_cache_report **out
         for (size_t i = 0; i < summary->run_count && report->warnings.length == 0; i++) {
             twi_cache_plan_warn(summary->runs[i].plan, &report->warnings);
         }
+        if (*summary->uncompared_keys.message) {
+            twi_warn(
+                &report->warnings,
+                "only one of the two models' config.json files has %.700s. Each was taken for a "
+                "default; if one changes how the model loads a weight, record its own cache",
+                summary->uncompared_keys.message);
+        }
         for (size_t i = 0; i < summary->run_count; i++) {
             twi_warn_of_replacing(&summary->runs[i], &report->warnings);
         }

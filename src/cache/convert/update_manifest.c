@@ -72,6 +72,7 @@ tw_status twi_convert_announce(twi_convert_run *run, tw_error *error) {
             twi_put_expected_line(&lines, name, origin->conversion);
         }
     }
+    twi_put_left_to_model_lines(&lines, run);
     tw_status status = TW_OK;
     if (lines.failed || lines.length > 0 || !knows(&run->manifest, origin->conversion)) {
         status = publish_announcement(run, &lines, error);

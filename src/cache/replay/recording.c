@@ -1,10 +1,10 @@
 #include "cache/replay/recording.h"
 
 #include "base/warnings.h"
-#include "cache/manifest/likeness.h"
 #include "cache/manifest/mixture.h"
 #include "cache/manifest/origin.h"
 #include "cache/paths.h"
+#include "cache/replay/architecture.h"
 #include "cache/report.h"
 
 /* The line that describes a file, or failing that the one that expects it; NULL if there is
@@ -166,8 +166,8 @@ static tw_status check_cache_like(const twi_recorded_cache *cache, const twi_ori
     for (size_t i = 0; i < cache->manifest.conversion_count && status == TW_OK; i++) {
         if (cache->replays[i].is_used) {
             *has_other_values |= twi_is_other_checkpoint(&origins.items[i], given);
-            status = twi_check_like(&cache->manifest, origins.items[i].conversion,
-                                    &cache->replays[i].plan->model, error);
+            status = twi_check_replayed_model(&cache->manifest, origins.items[i].conversion,
+                                              cache->replays[i].plan, NULL, error);
             status = status == TW_ERROR_UNSUPPORTED ? TW_OK : status;
         }
     }
