@@ -29,9 +29,10 @@ def start() -> None:
         imports.forget(install)
         from tilewright import ttnn
 
-        ttnn._install(None, quiet=False, lazy=mode == "lazy")
+        ttnn._install_from_environment(lazy=mode == "lazy")
 
-    # These two may be what imports TT-NN, so they must be watched before the drop-in knows of them.
+    # Either of these may be what imports TT-NN. Its own import has begun by the time the drop-in
+    # is installed, so it must be watched from the start.
     imports.watch(LAZY_WEIGHT, lambda _module: None)
     imports.watch(MXFP4, lambda _module: None)
     imports.watch(TTNN, install)

@@ -1,4 +1,7 @@
-"""Calling a function once a module has been imported. This imports nothing that Python has not."""
+"""Calling a function once a module has been imported.
+
+This runs as Python starts, so it imports no module that is not loaded already, not even typing.
+"""
 
 import sys
 

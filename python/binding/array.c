@@ -111,7 +111,8 @@ static PyObject *array_dtype(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromLong(((twpy_array *)self)->array.dtype);
 }
 
-/* For a producer that says apart from its capsule what memory it really holds. */
+/* Whether every element lies in this range of memory. A DLPack capsule does not say how much memory
+ * its producer really holds, so the caller asks the producer. */
 static PyObject *array_lies_within(PyObject *object, PyObject *args) {
     const twpy_array *self = (twpy_array *)object;
     unsigned long long address;

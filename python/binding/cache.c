@@ -87,24 +87,39 @@ static PyObject *accuracy(PyObject *Py_UNUSED(module), PyObject *args) {
     return finish(&job, status, report);
 }
 
+/* Verifying and comparing take their threads from the context, so a limit needs a context of its
+ * own. It stays NULL if the shared one is within the limit. */
+static bool limit_threads(uint32_t threads, tw_context **own) {
+    const tw_context_options options = {.size = sizeof options, .threads = threads};
+    tw_error error;
+    *own = NULL;
+    return threads == 0 || threads >= tw_context_threads(twpy_context) ||
+           tw_context_create(&options, own, &error) == TW_OK || twpy_raise(&error);
+}
+
 static PyObject *verify(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *folder;
     tw_verify_options options = {.size = sizeof options};
     PyObject *callback;
     PyObject *conversion;
     convert_options all;
-    if (!PyArg_ParseTuple(args, "yO&OO", &folder, to_path_or_none, &options.against, &conversion,
-                          &callback) ||
-        (conversion != Py_None && !to_convert_options(conversion, &all))) {
+    uint32_t threads;
+    tw_context *own;
+    if (!PyArg_ParseTuple(args, "yO&OO&O", &folder, to_path_or_none, &options.against, &conversion,
+                          twpy_to_threads, &threads, &callback) ||
+        (conversion != Py_None && !to_convert_options(conversion, &all)) ||
+        !limit_threads(threads, &own)) {
         return NULL;
     }
     options.conversion = conversion == Py_None ? NULL : &all.options;
     tw_cache_report *report = NULL;
     twpy_job job;
     twpy_start_job(&job, callback);
-    const tw_status status =
-        tw_cache_verify(twpy_context, folder, &options, &job.progress, &report, &job.error);
-    return finish(&job, status, report);
+    const tw_status status = tw_cache_verify(own ? own : twpy_context, folder, &options,
+                                             &job.progress, &report, &job.error);
+    PyObject *result = finish(&job, status, report);
+    tw_context_free(own);
+    return result;
 }
 
 static PyObject *diff(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -112,16 +127,22 @@ static PyObject *diff(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *b;
     tw_diff_options options = {.size = sizeof options};
     PyObject *callback;
-    if (!PyArg_ParseTuple(args, "yyddO&O", &a, &b, &options.absolute_tolerance,
-                          &options.relative_tolerance, twpy_to_bool, &options.raw, &callback)) {
+    uint32_t threads;
+    tw_context *own;
+    if (!PyArg_ParseTuple(args, "yyddO&O&O", &a, &b, &options.absolute_tolerance,
+                          &options.relative_tolerance, twpy_to_bool, &options.raw, twpy_to_threads,
+                          &threads, &callback) ||
+        !limit_threads(threads, &own)) {
         return NULL;
     }
     tw_cache_report *report = NULL;
     twpy_job job;
     twpy_start_job(&job, callback);
     const tw_status status =
-        tw_cache_diff(twpy_context, a, b, &options, &job.progress, &report, &job.error);
-    return finish(&job, status, report);
+        tw_cache_diff(own ? own : twpy_context, a, b, &options, &job.progress, &report, &job.error);
+    PyObject *result = finish(&job, status, report);
+    tw_context_free(own);
+    return result;
 }
 
 static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -132,7 +153,7 @@ static PyObject *export_model(PyObject *Py_UNUSED(module), PyObject *args) {
     tw_dtype dtype;
     PyObject *callback;
     tw_context *context;
-    if (!PyArg_ParseTuple(args, "yyO&zOO&(O&O&)O&O&O&O&O", &source, &folder, to_path_or_none,
+    if (!PyArg_ParseTuple(args, "yyO&(zOO&(O&O&)O&O&O&)O&O", &source, &folder, to_path_or_none,
                           &options.against, &options.settings, &given_dtype, twpy_to_u64,
                           &options.shard_bytes, twpy_to_u32, &options.part, twpy_to_u32,
                           &options.part_count, twpy_to_threads, &options.threads, twpy_to_bool,

@@ -5,8 +5,8 @@ static PyObject *tensorbin_write(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *path;
     const tw_spec *spec;
     Py_buffer packed;
-    tw_context *context = twpy_context;
-    if (!PyArg_ParseTuple(args, "yO&y*|O&", &path, twpy_to_spec, &spec, &packed,
+    tw_context *context;
+    if (!PyArg_ParseTuple(args, "yO&y*O&", &path, twpy_to_spec, &spec, &packed,
                           twpy_to_sync_context, &context)) {
         return NULL;
     }
@@ -24,8 +24,8 @@ static PyObject *tensorbin_pack(PyObject *Py_UNUSED(module), PyObject *args) {
     const tw_spec *spec;
     const twpy_array *array;
     tw_pack_options options = {.size = sizeof options};
-    tw_context *context = twpy_context;
-    if (!PyArg_ParseTuple(args, "yO&O&O&|O&", &path, twpy_to_spec, &spec, twpy_to_array, &array,
+    tw_context *context;
+    if (!PyArg_ParseTuple(args, "yO&O&O&O&", &path, twpy_to_spec, &spec, twpy_to_array, &array,
                           twpy_to_bool, &options.via_bfloat16, twpy_to_sync_context, &context)) {
         return NULL;
     }

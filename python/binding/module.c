@@ -3,6 +3,9 @@
 
 tw_context *twpy_context;
 static tw_context *no_sync_context;
+PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
+PyObject *twpy_error;
+static PyObject *unsupported_error;
 
 int twpy_to_sync_context(PyObject *sync, void *context) {
     bool syncs;
@@ -12,9 +15,6 @@ int twpy_to_sync_context(PyObject *sync, void *context) {
     *(tw_context **)context = syncs ? twpy_context : no_sync_context;
     return 1;
 }
-PyTypeObject *twpy_array_type, *twpy_buffer_type, *twpy_spec_type;
-PyObject *twpy_error;
-static PyObject *unsupported_error;
 
 static PyObject *exception_for(tw_status status) {
     switch (status) {
@@ -57,9 +57,10 @@ static bool add_exceptions(PyObject *module) {
     if (PyModule_AddObjectRef(module, "Error", twpy_error) != 0) {
         return false;
     }
-    unsupported_error = PyErr_NewExceptionWithDoc("tilewright.UnsupportedError",
-                                                  "Well formed, but past a limit or not modelled.",
-                                                  twpy_error, NULL);
+    unsupported_error = PyErr_NewExceptionWithDoc(
+        "tilewright.UnsupportedError",
+        "The input is well formed, but it is past a limit or uses a feature that Tilewright lacks.",
+        twpy_error, NULL);
     return PyModule_AddObjectRef(module, "UnsupportedError", unsupported_error) == 0;
 }
 

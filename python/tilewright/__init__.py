@@ -1,9 +1,21 @@
-"""TT-NN's tensor layouts and weight caches, with no card. Names follow `ttnn`."""
+"""Tilewright makes and reads TT-NN's tensor layouts and weight caches, with no card.
+
+Where `ttnn` has a name for something, this package uses that name. Wherever it reads a tensor, a
+spec, a memory config, a grid, a tile or a mesh mapper, it also takes TT-NN's own.
+"""
 
 from . import _compute, _core, _elementwise, _norms, _operations, _transformer
 from . import ttnn as ttnn
 from ._cache import accuracy, convert, diff, export, verify
 from ._cache_hits import CacheMismatchError
+from ._composers import (
+    ConcatMesh2dToTensor,
+    ConcatMeshToTensor,
+    MeshComposerConfig,
+    MeshToTensor,
+    concat_mesh_to_tensor_composer,
+    create_mesh_composer,
+)
 from ._compute import *  # noqa: F403
 from ._core import Error, UnsupportedError
 from ._cores import (
@@ -27,32 +39,19 @@ from ._memory import (
     L1_MEMORY_CONFIG,
     BufferType,
     MemoryConfig,
-    NdShardSpec,
-    ShardDistributionStrategy,
-    ShardMode,
-    ShardOrientation,
-    ShardShapeAlignment,
-    ShardSpec,
-    ShardStrategy,
     TensorMemoryLayout,
     create_sharded_memory_config,
 )
 from ._mesh import (
-    ConcatMesh2dToTensor,
-    ConcatMeshToTensor,
-    MeshComposerConfig,
     MeshCoordinate,
     MeshMapperConfig,
     MeshShape,
-    MeshToTensor,
     PlacementReplicate,
     PlacementShard,
     ReplicateTensorToMesh,
     ShardTensor2dMesh,
     ShardTensorToMesh,
     TensorToMesh,
-    concat_mesh_to_tensor_composer,
-    create_mesh_composer,
     create_mesh_mapper,
     replicate_tensor_to_mesh_mapper,
     shard_tensor_to_mesh_mapper,
@@ -63,6 +62,15 @@ from ._operations import *  # noqa: F403
 from ._packing import pack, unpack
 from ._placement import Location, element_at, gather_bank, locate, scatter_bank
 from ._report import Report
+from ._shards import (
+    NdShardSpec,
+    ShardDistributionStrategy,
+    ShardMode,
+    ShardOrientation,
+    ShardShapeAlignment,
+    ShardSpec,
+    ShardStrategy,
+)
 from ._spec import TensorSpec
 from ._tensor import Tensor, from_numpy, from_torch, get_device_tensors, to_numpy, to_torch
 from ._transformer import *  # noqa: F403

@@ -65,7 +65,7 @@ def _torch_viewer(torch: Any) -> Callable[[Any], _core.Array]:
         try:
             # PyTorch can keep a negation pending, which DLPack has no way to say.
             if tensor.is_neg():
-                view_torch(torch._neg_view(tensor))  # Only to check it, before PyTorch reads it.
+                view_torch(torch._neg_view(tensor))  # Raises if PyTorch would read freed memory.
                 tensor = tensor.resolve_neg()
             array, storage = export(tensor), tensor.untyped_storage()
             # PyTorch exports the address that a tensor would have, whether or not it has memory.
@@ -163,7 +163,7 @@ def numpy_dtype(dtype: DataType, wanted: DTypeLike | None = None) -> np.dtype[An
 
 
 def new_array(shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Uninitialised, aligned, and cheap to touch for the first time."""
+    """An uninitialised array that is aligned, and in huge pages if it is large."""
     buffer: Any = _core.Buffer(math.prod(shape) * dtype.itemsize)
     return np.ndarray(shape, dtype, buffer)
 

@@ -1,7 +1,9 @@
-"""Whole weight caches: the commands convert, verify, diff, accuracy and export.
+"""These functions work on whole weight caches, as the commands of the same names do.
 
-Each takes `progress`, which is called with the bytes done and their total. An exception from it,
-or Ctrl-C, stops the work and leaves no partial file.
+Their keywords are the commands' flags, except that `folder` is `--output`, `settings` is `--set`,
+`sync=False` is `--no-sync` and `via_bfloat16=False` is `--round-once`. A checkpoint is a path, or a
+Hub id as a `str`. `threads` is an upper limit. Ctrl-C, or an exception from `progress`, stops the
+work and leaves no partial file.
 """
 
 from __future__ import annotations
@@ -15,26 +17,35 @@ from typing import Literal
 from . import _core
 from ._core import Error
 from ._hub import fetched
+from ._live import live_kind
 from ._mesh import Mesh, mesh_shape_of
 from ._report import Report
 from ._types import DataType, Rounding, StrPath, rounding_code
 
 Progress = Callable[[int, int], object]
+"""A function that is called now and then with the bytes that are done and their total."""
+Part = tuple[int, int] | Literal["auto"]
+"""`(k, n)` for share k of n, counted from 0 or from 1, or "auto" to ask mpirun or srun."""
 
 
 def _optional_path(path: StrPath | None) -> bytes | None:
     return None if path is None else os.fsencode(path)
 
 
-def _settings_text(settings: Mapping[str, object] | None) -> str | None:
-    def spell(value: object) -> str:
-        if isinstance(value, DataType):
-            return value.name.lower()
-        if "," in str(value):
-            raise Error(f"a setting cannot hold a comma, as {value!r} does")
-        return str(value)
+def _dtype_code(dtype: DataType | str | None) -> int | None:
+    return None if dtype is None else DataType(dtype).value
 
-    return ",".join(f"{name}={spell(value)}" for name, value in (settings or {}).items()) or None
+
+def _setting_text(name: str, value: object) -> str:
+    if isinstance(value, DataType) or live_kind(value) == "DataType":
+        value = DataType(value).name.lower()
+    if "," in f"{name}{value}" or "=" in name:
+        raise Error(f'a setting cannot hold a comma, nor its name "=", as {name!r}: {value!r} does')
+    return f"{name}={value}"
+
+
+def _settings_text(settings: Mapping[str, object] | None) -> str | None:
+    return ",".join(_setting_text(*setting) for setting in (settings or {}).items()) or None
 
 
 def _rows_and_columns(mesh: Mesh | None) -> tuple[int, ...]:
@@ -46,18 +57,50 @@ def _rows_and_columns(mesh: Mesh | None) -> tuple[int, ...]:
     return shape
 
 
-def _share(part: tuple[int, int] | Literal["auto"] | None) -> tuple[int, int]:
+def _share(part: Part | None) -> tuple[int, int]:
     if part == "auto":
         return _core.part_from_launcher()
-    # To the library, no parts at all means the whole. It checks the rest.
+    # The library would take a count of 0 to mean everything. It finds the other mistakes itself.
     if part is not None and (len(part) != 2 or part[1] == 0):
         raise Error(f'part is "auto", or (k, n) for share k of n, not {part!r}')
     return part or (0, 0)
 
 
-def _route(via_bfloat16: bool | None) -> tuple[bool, bool]:
-    """C's `via_bfloat16` and `round_once`."""
-    return bool(via_bfloat16), via_bfloat16 is not None and not via_bfloat16
+def _convert_options(
+    *,
+    recipe: StrPath | None,
+    settings: Mapping[str, object] | None,
+    mesh_device: str | None,
+    mesh: Mesh | None,
+    chip: str | None,
+    rounding: Rounding,
+    via_bfloat16: bool | None,
+    raw: bool,
+    dtype: DataType | str | None = None,
+    part: Part | None = None,
+    threads: int | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+    folder_is_root: bool = False,
+) -> _core.ConvertFields:
+    round_once = via_bfloat16 is not None and not via_bfloat16
+    return (
+        _optional_path(recipe),
+        _settings_text(settings),
+        _dtype_code(dtype),
+        rounding_code(rounding),
+        chip,
+        _rows_and_columns(mesh),
+        _share(part),
+        threads,
+        dry_run,
+        force,
+        bool(via_bfloat16),
+        round_once,
+        raw,
+        folder_is_root,
+        mesh_device,
+    )
 
 
 def _report(fields: tuple[str, str, bool]) -> Report:
@@ -82,7 +125,7 @@ def convert(
     rounding: Rounding = "host",
     via_bfloat16: bool | None = None,
     raw: bool = False,
-    part: tuple[int, int] | Literal["auto"] | None = None,
+    part: Part | None = None,
     threads: int | None = None,
     dry_run: bool = False,
     force: bool = False,
@@ -91,49 +134,43 @@ def convert(
 ) -> Report:
     """Brings the weight cache in `folder` up to date with a checkpoint.
 
-    `recipe` is a built-in's name or a file, and `settings` replaces its values. `mesh` is rows and
-    columns. `part=(k, n)` does only share k of n, counted from 0 or from 1; "auto" takes both from
-    mpirun or srun. Values go through bfloat16 where TT-NN's would, unless `via_bfloat16` is given.
-    Quantised weights are decoded or refused; `raw` gives their stored codes and scales instead.
-    `sync=False` does not wait for the disk, so a power cut may damage the files.
-
-    `mesh_device` and `cache_root` are the MESH_DEVICE and TT_CACHE_PATH of a model of tt-metal's,
-    in place of `chip` and `mesh`, and of `folder`. With either, config.json chooses the recipe, and
-    both presets are written unless `settings` names one. The report's "environment" has the
-    variables to start the model with.
-
-    `like` is a cache of another checkpoint of this architecture, whose manifest then decides the
-    files. The report's "left_to_model" lists those that only the model's own loader can make.
+    - `dtype` is the dtype of floating matrices. The default is the recipe's choice, or bfloat16.
+    - `recipe` is the name of a built-in recipe or the path of a file, and `settings` replaces some
+      of its values. `mesh` is the rows and columns of devices, and `chip` names their kind.
+    - `mesh_device` is the MESH_DEVICE of a model of tt-metal's, in place of `chip` and `mesh`.
+      `cache_root` is its TT_CACHE_PATH, in place of `folder`. With either, config.json chooses the
+      recipe, and both presets are written unless `settings` names one. The report's "environment"
+      has the variables to start the model with.
+    - `like` is a cache of another checkpoint of the same architecture, whose manifest then decides
+      the files. The report's "left_to_model" lists those that only the model's own loader can make.
+    - `rounding` chooses the host's rounding or a card's. Values go through bfloat16 on the way to a
+      block float where TT-NN's would, unless `via_bfloat16` forces or forbids that.
+    - Quantised weights are decoded, or else refused. `raw` takes their stored codes and scales.
+    - `part` does only one share of the files. `dry_run` lists the files and writes nothing. `force`
+      overwrites files that the manifest does not know. `sync=False` does not wait for the disk, so
+      a power cut may damage the files.
     """
     destination = cache_root if folder is None else folder
     if destination is None or (folder is not None and cache_root is not None):
         raise TypeError("convert() needs either folder or cache_root")
-    options = (
-        _optional_path(recipe),
-        _settings_text(settings),
-        None if dtype is None else DataType(dtype).value,
-        rounding_code(rounding),
-        chip,
-        _rows_and_columns(mesh),
-        _share(part),
-        threads,
-        dry_run,
-        force,
-        *_route(via_bfloat16),
-        raw,
-        cache_root is not None,
-        mesh_device,
+    options = _convert_options(
+        recipe=recipe,
+        settings=settings,
+        mesh_device=mesh_device,
+        mesh=mesh,
+        chip=chip,
+        rounding=rounding,
+        via_bfloat16=via_bfloat16,
+        raw=raw,
+        dtype=dtype,
+        part=part,
+        threads=threads,
+        dry_run=dry_run,
+        force=force,
+        folder_is_root=cache_root is not None,
     )
-    return _report(
-        _core.convert(
-            fetched(checkpoint),
-            os.fsencode(destination),
-            _optional_path(like),
-            options,
-            sync,
-            progress,
-        )
-    )
+    paths = os.fsencode(destination), _optional_path(like)
+    return _report(_core.convert(fetched(checkpoint), *paths, options, sync, progress))
 
 
 def verify(
@@ -149,35 +186,30 @@ def verify(
     rounding: Rounding | None = None,
     via_bfloat16: bool | None = None,
     raw: bool = False,
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Checks the caches in and below a folder. The report is false if a file is bad.
 
-    With `against`, files are also compared with what that checkpoint gives: as each manifest says,
-    or, if `recipe` or another of the arguments of `convert` is given, as those say.
+    With `against`, each file is also compared with what that checkpoint gives. The manifests say
+    how the files were made, unless you give `recipe` or another of the arguments of `convert`.
     """
-    checkpoint = None if against is None else fetched(against)
-    options = (
-        _optional_path(recipe),
-        _settings_text(settings),
-        None if dtype is None else DataType(dtype).value,
-        rounding_code(rounding or "host"),
-        chip,
-        _rows_and_columns(mesh),
-        (0, 0),
-        None,
-        False,
-        False,
-        *_route(via_bfloat16),
-        raw,
-        False,
-        mesh_device,
-    )
+    options = None
     given = recipe, settings, dtype, mesh_device, mesh, chip, rounding, via_bfloat16
-    converts = raw or any(value is not None for value in given)
-    return _report(
-        _core.verify(os.fsencode(folder), checkpoint, options if converts else None, progress)
-    )
+    if raw or any(value is not None for value in given):
+        options = _convert_options(
+            recipe=recipe,
+            settings=settings,
+            mesh_device=mesh_device,
+            mesh=mesh,
+            chip=chip,
+            rounding=rounding or "host",
+            via_bfloat16=via_bfloat16,
+            raw=raw,
+            dtype=dtype,
+        )
+    checkpoint = None if against is None else fetched(against)
+    return _report(_core.verify(os.fsencode(folder), checkpoint, options, threads, progress))
 
 
 def diff(
@@ -187,10 +219,14 @@ def diff(
     atol: float = 0,
     rtol: float = 0,
     raw: bool = False,
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Compares the values of two files, caches or checkpoints. The report is true if they agree."""
-    return _report(_core.diff(fetched(a), fetched(b), atol, rtol, raw, progress))
+    """Compares the values of two files, caches or checkpoints. The report is true if they agree.
+
+    Two values agree if `abs(a - b) <= atol + rtol * abs(b)`. `raw` is as in `convert`.
+    """
+    return _report(_core.diff(fetched(a), fetched(b), atol, rtol, raw, threads, progress))
 
 
 def accuracy(
@@ -208,21 +244,23 @@ def accuracy(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Measures what each dtype would lose of each matrix that `convert` would write."""
-    dtypes = [dtypes] if isinstance(dtypes, DataType | str) else dtypes
+    """Measures what each of `dtypes` would lose of each matrix that `convert` would write.
+
+    It writes nothing. The other arguments are those of `convert`.
+    """
+    if isinstance(dtypes, str) or not isinstance(dtypes, Iterable):
+        dtypes = [dtypes]
     codes = array.array("I", [DataType(dtype).value for dtype in dtypes]).tobytes()
-    source = _optional_path(recipe), _settings_text(settings), None, rounding_code(rounding), chip
-    options = (
-        *source,
-        _rows_and_columns(mesh),
-        (0, 0),
-        threads,
-        False,
-        False,
-        *_route(via_bfloat16),
-        raw,
-        False,
-        mesh_device,
+    options = _convert_options(
+        recipe=recipe,
+        settings=settings,
+        mesh_device=mesh_device,
+        mesh=mesh,
+        chip=chip,
+        rounding=rounding,
+        via_bfloat16=via_bfloat16,
+        raw=raw,
+        threads=threads,
     )
     return _report(_core.accuracy(fetched(checkpoint), codes, options, progress))
 
@@ -235,7 +273,7 @@ def export(
     settings: Mapping[str, object] | None = None,
     dtype: DataType | str | None = None,
     shard_size: int | None = None,
-    part: tuple[int, int] | Literal["auto"] | None = None,
+    part: Part | None = None,
     threads: int | None = None,
     dry_run: bool = False,
     force: bool = False,
@@ -245,24 +283,15 @@ def export(
     """Writes a Hugging Face folder of bfloat16 weights, with the quantised ones decoded.
 
     With `against`, `source` is a cache of that checkpoint, and the folder gets the values that the
-    cache holds. If it holds several dtypes of a weight, `settings` or `dtype` chooses.
-    `shard_size` is the most bytes of data in one file. The rest are as in `convert`.
+    cache holds. If the cache holds a weight in several dtypes, `settings` or `dtype` chooses one.
+    `shard_size` is the most bytes of data in one file. The other arguments are those of `convert`.
     """
     if shard_size is not None and shard_size < 1:
         raise Error(f"shard_size is a number of bytes above 0, not {shard_size}")
-    checkpoint = fetched(source if against is None else against, tokenizer=True)
-    fields = _core.export(
-        checkpoint if against is None else os.fsencode(source),
-        os.fsencode(folder),
-        None if against is None else checkpoint,
-        _settings_text(settings),
-        None if dtype is None else DataType(dtype).value,
-        shard_size or 0,
-        _share(part),
-        threads,
-        dry_run,
-        force,
-        sync,
-        progress,
-    )
-    return _report(fields)
+    choice = _settings_text(settings), _dtype_code(dtype)
+    options = *choice, shard_size or 0, _share(part), threads, dry_run, force
+    if against is None:
+        paths = fetched(source, tokenizer=True), os.fsencode(folder), None
+        return _report(_core.export(*paths, options, sync, progress))
+    cache, checkpoint = os.fsencode(source), fetched(against, tokenizer=True)
+    return _report(_core.export(cache, os.fsencode(folder), checkpoint, options, sync, progress))

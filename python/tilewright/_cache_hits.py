@@ -21,16 +21,18 @@ from ._spec import TensorSpec
 from ._types import ROW_MAJOR_LAYOUT, DataType, Layout, StrPath, Tile
 
 OnMismatch = Literal["raise", "warn", "rebuild"]
+""""raise", "warn" or "rebuild". `tilewright.ttnn.install` says what each does."""
 Preprocess = Callable[[Any], Any]
+"""A function that takes the tensor, and returns the one to convert."""
 
 
 class CacheMismatchError(Error):
     """A cache file is damaged, or is not the tensor that was asked for."""
 
 
-def check_policy(on_mismatch: OnMismatch) -> None:
+def check_policy(on_mismatch: OnMismatch, name: str = "on_mismatch") -> None:
     if on_mismatch not in get_args(OnMismatch):
-        raise Error(f"on_mismatch is one of {get_args(OnMismatch)}, not {on_mismatch!r}")
+        raise Error(f"{name} is one of {get_args(OnMismatch)}, not {on_mismatch!r}")
 
 
 def cache_path(stem: StrPath, dtype: Any, layout: Any) -> str:
@@ -39,7 +41,7 @@ def cache_path(stem: StrPath, dtype: Any, layout: Any) -> str:
     return f"{os.fspath(stem)}_dtype_{dtype_name}_layout_{layout_name}.tensorbin"
 
 
-def _is_token(tensor: Any) -> bool:
+def _is_placeholder(tensor: Any) -> bool:
     """Whether this is None or so small that it may only stand in for a weight."""
     return math.prod(getattr(tensor, "shape", ())) <= 1
 
@@ -112,7 +114,7 @@ class Request:
         return wanted
 
     def differences(self, found: TensorSpec) -> Iterator[str]:
-        """In all but the shape."""
+        """How the file differs from the request, in anything but its shape."""
         for name, theirs, ours in [
             ("dtype", found.dtype, self.dtype or found.dtype),
             ("layout", found.layout, self.layout or found.layout),
@@ -153,7 +155,7 @@ def examine(path: str, request: Request | None) -> Verdict:
         unchecked = "the request does not tell its shape"
     elif shape != found.whole_shape:
         difference = f"its shape is {list(found.whole_shape)}, not {list(shape)}"
-        if _is_token(request.tensor):
+        if _is_placeholder(request.tensor):
             unchecked = "the tensor passed is a placeholder of another shape"
             warnings.warn(f"{path}: {difference}; taking that for a placeholder", stacklevel=3)
         else:
@@ -168,7 +170,8 @@ def may_load(verdict: Verdict, tensor: Any, on_mismatch: OnMismatch) -> bool:
     if on_mismatch == "warn" and verdict.loadable:
         warnings.warn(f"{verdict.problem}; using it anyway", stacklevel=3)
         return True
-    if on_mismatch == "rebuild" and not _is_token(tensor) and not getattr(tensor, "is_meta", False):
+    has_values = not (_is_placeholder(tensor) or getattr(tensor, "is_meta", False))
+    if on_mismatch == "rebuild" and has_values:
         warnings.warn(f"{verdict.problem}; rebuilding it", stacklevel=3)
         return False
     raise CacheMismatchError(

@@ -18,6 +18,8 @@ from ._types import Choice, DataType, Layout, Tile, rounding_code
 
 
 class Arch(Choice):
+    """The architectures of Tenstorrent's chips."""
+
     WORMHOLE_B0 = 0
     BLACKHOLE = 1
     GRAYSKULL = 2
@@ -27,7 +29,7 @@ class Arch(Choice):
         return cls.WORMHOLE_B0 if str(value).lower() == "wormhole" else super()._missing_(value)
 
 
-# tw_op_effect
+# The values of C's tw_op_effect.
 _COPY, _VIEW, _IN_PLACE, _SPECS_ONLY = range(4)
 
 _ENUMS: dict[str, type[Choice]] = {
@@ -135,8 +137,8 @@ def call_operation(
 ) -> Any:
     """Calls any operation of the C library by its name, with the C library's arguments.
 
-    Given tensors it runs. If any input is a TensorSpec, it only computes the output's spec. Several
-    outputs come as a tuple.
+    Given tensors, it runs. If any input is a `TensorSpec`, it only computes the output's spec.
+    Several outputs come as a tuple.
     """
     require_no_device(device)
     call = name, tuple(map(_handle, inputs)), tuple(_encode_all(name, arguments))

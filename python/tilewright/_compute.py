@@ -1,6 +1,8 @@
-"""The output specs of TT-NN's arithmetic. Nothing is computed, so these take and give specs.
+"""These functions give the output specs of TT-NN's arithmetic.
 
-The options that they share are memory_config, dtype, chip and architecture.
+Nothing is computed, so they take specs and return specs. The `options` that they share are
+`memory_config`, `dtype`, `chip` and `architecture`. Arguments that would change only values, such
+as `activation`, are taken and ignored.
 """
 
 from __future__ import annotations
@@ -18,6 +20,7 @@ __all__ = [
 ]  # fmt: skip
 
 Dims = int | Iterable[int]
+"""One integer, or a sequence of them."""
 
 
 def _from_program_config(options: dict[str, Any]) -> dict[str, Any]:
@@ -40,7 +43,11 @@ def matmul(
     transpose_b: bool = False,
     **options: Any,
 ) -> TensorSpec:
-    """[..., M, K] by [..., K, N] gives [..., M, N], interleaved in DRAM by default."""
+    """Returns the spec of a matrix product, which is interleaved in DRAM by default.
+
+    `[..., M, K]` by `[..., K, N]` gives `[..., M, N]`. A `program_config` or a `core_grid` decides
+    the shards of a sharded result.
+    """
     options.update(transpose_a=transpose_a, transpose_b=transpose_b)
     return output_spec("matmul", input_tensor_a, input_tensor_b, **_from_program_config(options))
 
@@ -52,7 +59,7 @@ def linear(
     bias: TensorSpec | None = None,
     **options: Any,
 ) -> TensorSpec:
-    """As `matmul`, with a bias that is broadcast against the product."""
+    """Returns the spec that `matmul` would, with a bias that is broadcast against the product."""
     inputs = [input_tensor_a, input_tensor_b] + ([] if bias is None else [bias])
     return output_spec("linear", *inputs, **_from_program_config(options))
 
@@ -60,56 +67,56 @@ def linear(
 def sum(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Reduces the given dims, or else all."""
+    """Returns the spec of a reduction over the given dims, or by default over all of them."""
     return output_spec("sum", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def mean(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Reduces the given dims, or else all."""
+    """Returns the spec of a reduction over the given dims, or by default over all of them."""
     return output_spec("mean", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def max(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Reduces the given dims, or else all."""
+    """Returns the spec of a reduction over the given dims, or by default over all of them."""
     return output_spec("max", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def min(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Reduces the given dims, or else all."""
+    """Returns the spec of a reduction over the given dims, or by default over all of them."""
     return output_spec("min", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def std(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Reduces the given dims, or else all."""
+    """Returns the spec of a reduction over the given dims, or by default over all of them."""
     return output_spec("std", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def var(
     input_tensor: TensorSpec, dim: Dims | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Reduces the given dims, or else all."""
+    """Returns the spec of a reduction over the given dims, or by default over all of them."""
     return output_spec("var", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def prod(
     input_tensor: TensorSpec, dim: int | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Reduces the given dim, or else all."""
+    """Returns the spec of a product over one dim, or by default over all of them."""
     return output_spec("prod", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
 def argmax(
     input_tensor: TensorSpec, dim: int | None = None, keepdim: bool = False, **options: Any
 ) -> TensorSpec:
-    """Row-major uint32."""
+    """Returns the spec of the indices, which are row-major uint32."""
     return output_spec("argmax", input_tensor, dim=dim, keepdim=keepdim, **options)
 
 
@@ -121,7 +128,7 @@ def topk(
     sorted: bool = True,
     **options: Any,
 ) -> tuple[TensorSpec, TensorSpec]:
-    """The values and their indices."""
+    """Returns the specs of the values and of their indices."""
     values, indices = output_specs("topk", input_tensor, k=k, dim=dim, **options)
     return values, indices
 
@@ -133,18 +140,18 @@ def sort(
     stable: bool = False,
     **options: Any,
 ) -> tuple[TensorSpec, TensorSpec]:
-    """The values and their indices."""
+    """Returns the specs of the values and of their indices."""
     values, indices = output_specs("sort", input_tensor, dim=dim, **options)
     return values, indices
 
 
 def cumsum(input: TensorSpec, dim: int, **options: Any) -> TensorSpec:
-    """The input's shape, in tiles."""
+    """Returns a spec of the input's shape, in tiles."""
     return output_spec("cumsum", input, dim=dim, **options)
 
 
 def cumprod(input_tensor: TensorSpec, dim: int, **options: Any) -> TensorSpec:
-    """The input's shape, in tiles."""
+    """Returns a spec of the input's shape, in tiles."""
     return output_spec("cumprod", input_tensor, dim=dim, **options)
 
 
@@ -155,12 +162,12 @@ def moe(
     k: int = 32,
     **options: Any,
 ) -> TensorSpec:
-    """One weight for each row of scores."""
+    """Returns a spec with one weight for each row of scores."""
     return output_spec("moe", input_tensor, expert_mask_tensor, topk_mask_tensor, k=k, **options)
 
 
 def softmax(input_tensor: TensorSpec, dim: int = -1, **options: Any) -> TensorSpec:
-    """The input's shape, in tiles."""
+    """Returns a spec of the input's shape, in tiles."""
     return output_spec("softmax", input_tensor, dim=dim, **options)
 
 
@@ -177,7 +184,10 @@ def max_pool2d(
     ceil_mode: bool = False,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, channels]. Also takes output_layout and applied_shard_scheme."""
+    """Returns a spec of the shape `[1, 1, pixels, channels]`.
+
+    It also takes `output_layout` and `applied_shard_scheme`.
+    """
     options.update(batch_size=batch_size, input_h=input_h, input_w=input_w, channels=channels)
     options.update(kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation)
     return output_spec("max_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
@@ -197,14 +207,14 @@ def avg_pool2d(
     divisor_override: int | None = None,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, channels]. As max_pool2d. The divisor does not affect the spec."""
+    """Returns the spec that `max_pool2d` would. The divisor does not affect it."""
     options.update(batch_size=batch_size, input_h=input_h, input_w=input_w, channels=channels)
     options.update(kernel_size=kernel_size, stride=stride, padding=padding)
     return output_spec("avg_pool2d", input_tensor, ceil_mode=ceil_mode, **options)
 
 
 def global_avg_pool2d(input_tensor: TensorSpec, **options: Any) -> TensorSpec:
-    """[N, H, W, C] gives [N, 1, 1, C], in tiles."""
+    """Returns a spec of the shape `[N, 1, 1, C]` in tiles, for an input of `[N, H, W, C]`."""
     return output_spec("global_avg_pool2d", input_tensor, **options)
 
 
@@ -221,10 +231,10 @@ def conv2d(
     groups: int = 1,
     **options: Any,
 ) -> TensorSpec:
-    """[1, 1, pixels, out_channels]. The weights and the groups do not affect the spec.
+    """Returns a spec of the shape `[1, 1, pixels, out_channels]`.
 
-    Also takes in_channels, stride, padding, dilation, output_layout and shard_layout. The last two
-    may come from a `conv_config`.
+    The weights and the groups do not affect it. It also takes `in_channels`, `stride`, `padding`,
+    `dilation`, `output_layout` and `shard_layout`. The last two may come from a `conv_config`.
     """
     for name in "output_layout", "shard_layout":
         options.setdefault(name, getattr(options.get("conv_config"), name, None))
@@ -235,10 +245,16 @@ def conv2d(
 
 
 def all_gather(input_tensor: TensorSpec, dim: int, **options: Any) -> TensorSpec:
-    """One device's result, over `num_devices`, or else the input's mesh or its `cluster_axis`."""
+    """Returns the spec of one device's result, in which `dim` is multiplied by the devices.
+
+    Their number is `num_devices`, or else that of the input's mesh or of its `cluster_axis`.
+    """
     return output_spec("all_gather", input_tensor, dim=dim, **options)
 
 
 def reduce_scatter(input_tensor: TensorSpec, dim: int, **options: Any) -> TensorSpec:
-    """One device's result, over `num_devices`, or else the input's mesh or its `cluster_axis`."""
+    """Returns the spec of one device's result, in which `dim` is divided by the devices.
+
+    Their number is `num_devices`, or else that of the input's mesh or of its `cluster_axis`.
+    """
     return output_spec("reduce_scatter", input_tensor, dim=dim, **options)

@@ -9,7 +9,8 @@ from typing_extensions import Buffer as _Exporter
 Bytes: TypeAlias = _Exporter | NDArray[Any]
 Dims: TypeAlias = tuple[int, ...]
 Pair: TypeAlias = tuple[int, int]
-# Layout, buffer, grid, shard shape, orientation, mode, physical shard shape, strategy.
+# Layout, buffer, grid, shard shape, orientation, mode, physical shard shape, strategy, and the two
+# allocation flags.
 MemoryFields: TypeAlias = tuple[int, int, bytes, Dims, int, int, Dims, int, bool, bool]
 # Shape, distribution, the dim that each axis splits, devices.
 MeshFields: TypeAlias = tuple[Dims, Dims, tuple[int | None, ...], bytes | None]
@@ -25,8 +26,8 @@ class UnsupportedError(Error): ...
 
 # operations.c
 
-# A list is the bytes of its int64s.
-Arguments: TypeAlias = tuple[tuple[str, int | float | bytes | MemoryFields], ...]
+# A list is the bytes of its int64s, and a chip is its name.
+Arguments: TypeAlias = tuple[tuple[str, int | float | bytes | str | MemoryFields], ...]
 
 def op_output_specs(
     name: str, inputs: tuple[Spec, ...], arguments: Arguments, /
@@ -94,9 +95,9 @@ def spec_to_json(spec: Spec, /) -> str: ...
 
 # files.c
 
-def tensorbin_write(path: bytes, spec: Spec, packed: Bytes, sync: bool = True, /) -> str | None: ...
+def tensorbin_write(path: bytes, spec: Spec, packed: Bytes, sync: bool, /) -> str | None: ...
 def tensorbin_pack(
-    path: bytes, spec: Spec, array: Array, via_bfloat16: bool, sync: bool = True, /
+    path: bytes, spec: Spec, array: Array, via_bfloat16: bool, sync: bool, /
 ) -> None: ...
 def tensorbin_spec(path: bytes, /) -> Spec: ...
 def tensorbin_read(path: bytes, /) -> tuple[Buffer, Spec]: ...
@@ -108,24 +109,25 @@ def inspect(path: bytes, json: bool, /) -> tuple[str, bool]: ...
 Progress: TypeAlias = Callable[[int, int], object] | None
 # Text, JSON, passed.
 ReportFields: TypeAlias = tuple[str, str, bool]
-# Recipe, settings, dtype, rounding, chip, mesh, part, threads, dry run, force, via bfloat16.
 ConvertFields: TypeAlias = tuple[
-    bytes | None,
-    str | None,
-    int | None,
-    int,
-    str | None,
-    Dims,
-    Pair,
-    int | None,
-    bool,
-    bool,
-    bool,
-    bool,
-    bool,
-    bool,
-    str | None,
+    bytes | None,  # recipe
+    str | None,  # settings
+    int | None,  # dtype
+    int,  # rounding
+    str | None,  # chip
+    Dims,  # mesh
+    Pair,  # part, part_count
+    int | None,  # threads
+    bool,  # dry_run
+    bool,  # force
+    bool,  # via_bfloat16
+    bool,  # round_once
+    bool,  # raw
+    bool,  # folder_is_root
+    str | None,  # mesh_device
 ]
+# Settings, dtype, shard bytes, part, threads, dry run, force.
+ExportFields: TypeAlias = tuple[str | None, int | None, int, Pair, int | None, bool, bool]
 
 def convert(
     checkpoint: bytes,
@@ -140,22 +142,28 @@ def accuracy(
     checkpoint: bytes, dtypes: bytes, options: ConvertFields, progress: Progress, /
 ) -> ReportFields: ...
 def verify(
-    folder: bytes, against: bytes | None, options: ConvertFields | None, progress: Progress, /
+    folder: bytes,
+    against: bytes | None,
+    options: ConvertFields | None,
+    threads: int | None,
+    progress: Progress,
+    /,
 ) -> ReportFields: ...
 def diff(
-    a: bytes, b: bytes, atol: float, rtol: float, raw: bool, progress: Progress, /
+    a: bytes,
+    b: bytes,
+    atol: float,
+    rtol: float,
+    raw: bool,
+    threads: int | None,
+    progress: Progress,
+    /,
 ) -> ReportFields: ...
 def export(
     source: bytes,
     folder: bytes,
     against: bytes | None,
-    settings: str | None,
-    dtype: int | None,
-    shard_size: int,
-    part: Pair,
-    threads: int | None,
-    dry_run: bool,
-    force: bool,
+    options: ExportFields,
     sync: bool,
     progress: Progress,
     /,
@@ -196,15 +204,25 @@ def mlir_build(changes: dict[str, object], chip: str, original: object = ..., /)
 def mlir_to_spec(type: object, chip: str, /) -> tuple[Spec, str]: ...
 def mlir_from_spec(spec: Spec, chip: str, /) -> tuple[object, str]: ...
 def mlir_dump(text: bytes, name: bytes, options: MlirOptions, /) -> ReportFields: ...
+
+# weights.c
+
 def model_open(path: bytes, /) -> object: ...
+
+# The file, the scheme, the scales' name and file, and the block that shares a scale.
 def model_describe(
     model: object, name: str, /
 ) -> tuple[bytes, str | None, str | None, bytes | None, tuple[int, int]]: ...
 def model_write(model: object, account: str, spec: Spec, path: bytes, sync: bool, /) -> int: ...
 def model_sample(model: object, account: str, path: bytes, /) -> bool: ...
+
+# recorder.c
+
 def recorder_open(folder: bytes, /) -> object: ...
 def recorder_add(
     recorder: object, name: bytes, model: object, account: str | None, checksum: int | None, /
 ) -> None: ...
+
+# Whether the checksum differs from the manifest's, and the file's account.
 def recorder_check(recorder: object, name: bytes, /) -> tuple[bool, str]: ...
 def recorder_close(recorder: object, /) -> None: ...

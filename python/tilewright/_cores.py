@@ -1,4 +1,4 @@
-"""Cores and sets of them. In DRAM, x is the bank and y is 0."""
+"""These classes name cores and sets of them. In DRAM, x is the bank and y is 0."""
 
 from __future__ import annotations
 
@@ -18,14 +18,20 @@ _C_RANGE = struct.Struct("4I")
 
 
 class CoreCoord(NamedTuple):
+    """The position of one core, as a tuple of x and y."""
+
     x: int
+    """The core's column."""
     y: int
+    """The core's row."""
 
     def to_json(self) -> str:
+        """Returns the text that TT-NN's `to_json` gives."""
         return dumps(self._asdict())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> CoreCoord:
+        """Reads the text that `to_json` gives, here or in TT-NN."""
         return loads(text, "CoreCoord", _core_from_tree)
 
 
@@ -42,10 +48,13 @@ class CoreGrid:
     """The size of a grid of cores that starts at (0, 0)."""
 
     x: int
+    """The number of columns."""
     y: int
+    """The number of rows."""
 
     @property
     def num_cores(self) -> int:
+        """The number of cores."""
         return self.x * self.y
 
     @classmethod
@@ -55,10 +64,12 @@ class CoreGrid:
 
 @dataclass(frozen=True, init=False, order=True)
 class CoreRange(JsonValue):
-    """A rectangle of cores, both ends included."""
+    """A rectangle of cores, which includes both of its corners."""
 
     start: CoreCoord
+    """The corner with the lowest x and y."""
     end: CoreCoord
+    """The corner with the highest x and y."""
 
     def __init__(self, start: tuple[int, int], end: tuple[int, int]) -> None:
         start, end = as_core(start), as_core(end)
@@ -67,10 +78,11 @@ class CoreRange(JsonValue):
             raise Error(f"{self} must run from a lower to a higher core, within 32 bits")
 
     def grid_size(self) -> CoreCoord:
+        """Returns the numbers of columns and rows, as x and y."""
         return CoreCoord(self.end.x - self.start.x + 1, self.end.y - self.start.y + 1)
 
     def contains(self, core: tuple[int, int] | CoreRange | CoreRangeSet) -> bool:
-        """Whether it has the core, or every core of a range or a set."""
+        """Returns whether it has the core, or every core of a range or a set."""
         return CoreRangeSet([self]).contains(core)
 
     def _cores_shared_with(self, other: CoreRange) -> int:
@@ -95,7 +107,7 @@ class CoreRange(JsonValue):
 
 @dataclass(frozen=True, init=False)
 class CoreRangeSet(JsonValue):
-    """Rectangles in the order in which they receive shards. A set of them is sorted first."""
+    """Rectangles of cores, in the order in which they get shards. A `set` is sorted first."""
 
     _ranges: tuple[CoreRange, ...]
 
@@ -104,20 +116,23 @@ class CoreRangeSet(JsonValue):
         set_fields(self, _ranges=tuple(sorted(ranges) if isinstance(core_ranges, Set) else ranges))
 
     def ranges(self) -> list[CoreRange]:
+        """Returns the rectangles, in order."""
         return list(self._ranges)
 
     def size(self) -> int:
-        """The number of rectangles."""
+        """Returns the number of rectangles."""
         return len(self._ranges)
 
     def empty(self) -> bool:
+        """Returns whether there are no cores."""
         return not self._ranges
 
     def num_cores(self) -> int:
+        """Returns the number of cores."""
         return sum(x * y for x, y in map(CoreRange.grid_size, self._ranges))
 
     def contains(self, core: tuple[int, int] | CoreRange | CoreRangeSet) -> bool:
-        """Whether it has the core, or every core of a range or a set."""
+        """Returns whether it has the core, or every core of a range or a set."""
         cores: Any = core
         if isinstance(core, Iterable) or live_kind(core) == "CoreCoord":
             cores = as_core(core)
@@ -130,6 +145,9 @@ class CoreRangeSet(JsonValue):
         )
 
     def bounding_box(self) -> CoreRange:
+        """Returns the smallest rectangle that holds every core."""
+        if self.empty():
+            raise Error("an empty CoreRangeSet has no bounding box")
         corners = [core for cores in self._ranges for core in (cores.start, cores.end)]
         xs, ys = [core.x for core in corners], [core.y for core in corners]
         return CoreRange((min(xs), min(ys)), (max(xs), max(ys)))
@@ -157,6 +175,7 @@ class CoreRangeSet(JsonValue):
 
 
 Cores = CoreRangeSet | CoreRange | CoreGrid
+"""A `CoreRangeSet`, a `CoreRange` or a `CoreGrid`."""
 
 
 def as_range_set(cores: Cores) -> CoreRangeSet:
@@ -171,7 +190,7 @@ def as_range_set(cores: Cores) -> CoreRangeSet:
 def corerange_to_cores(
     core_range_set: Cores, max_cores: int | None = None, row_wise: bool = False
 ) -> list[CoreCoord]:
-    """The cores of each range in turn, by columns or by rows, up to `max_cores` of them."""
+    """Lists the cores of each range in turn, by columns or by rows, up to `max_cores` of them."""
 
     def walk(cores: CoreRange) -> Iterable[CoreCoord]:
         xs, ys = range(cores.start.x, cores.end.x + 1), range(cores.start.y, cores.end.y + 1)
@@ -186,7 +205,7 @@ def corerange_to_cores(
 def num_cores_to_corerangeset(
     target_num_cores: int, grid_size: CoreCoord | CoreGrid, row_wise: bool = False
 ) -> CoreRangeSet:
-    """The first cores of a grid, taken by columns or by rows."""
+    """Returns the first cores of a grid, taken by columns or by rows."""
     if not 0 < target_num_cores <= grid_size.x * grid_size.y:
         raise Error(f"a grid of {grid_size.x}x{grid_size.y} has no {target_num_cores} cores")
     length = grid_size.x if row_wise else grid_size.y

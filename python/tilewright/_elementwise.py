@@ -38,7 +38,7 @@ def _named(name: str, function: Operation) -> Operation:
 
 def _unary(name: str) -> Operation:
     def unary(input_tensor: TensorSpec, **options: Any) -> TensorSpec:
-        """The input's spec, or that in another memory_config."""
+        """Returns the input's spec, with another `memory_config` if one is given."""
         return output_spec(name, input_tensor, **options)
 
     return _named(name, unary)
@@ -48,7 +48,7 @@ def _binary(name: str) -> Operation:
     def binary(
         input_tensor_a: TensorSpec | float, input_tensor_b: TensorSpec | float, **options: Any
     ) -> TensorSpec:
-        """The two shapes broadcast together. Either operand may be a number."""
+        """Returns a spec of the two shapes broadcast together. Either operand may be a number."""
         if options.pop("rounding_mode", None) is not None:
             options.update(rounds=True)
         for operand in input_tensor_a, input_tensor_b:
@@ -63,7 +63,7 @@ def _binary(name: str) -> Operation:
 def leaky_relu(
     input_tensor: TensorSpec, negative_slope: float = 0.01, **options: Any
 ) -> TensorSpec:
-    """The input's spec, or that in another memory_config."""
+    """Returns the input's spec, with another `memory_config` if one is given."""
     return output_spec("leaky_relu", input_tensor, **options)
 
 
@@ -73,7 +73,10 @@ def where(
     false_value: TensorSpec | float,
     **options: Any,
 ) -> TensorSpec:
-    """The three shapes broadcast together, in the dtype of the first value that is a tensor."""
+    """Returns a spec of the three shapes broadcast together.
+
+    It has the dtype of the first of the two values that is a tensor.
+    """
     return output_spec("where", predicate, *_tensors(true_value, false_value), **options)
 
 

@@ -1,4 +1,4 @@
-"""Copying objects from the real TT-NN, and handing ours to it."""
+"""These functions copy objects from the real TT-NN, and hand ours to it."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ import tempfile
 from typing import Any
 
 from . import _core
-from ._core import Error
+from ._core import Error, UnsupportedError
 from ._cores import CoreGrid, CoreRange, CoreRangeSet, as_core
 from ._live import accept, live_kind
-from ._memory import MemoryConfig, NdShardSpec, ShardMode, ShardSpec
+from ._memory import MemoryConfig
 from ._mesh import TensorToMesh
+from ._shards import NdShardSpec, ShardMode, ShardSpec
 from ._spec import TensorSpec
 from ._tensor import Tensor
 from ._types import Choice, Tile
@@ -26,9 +27,9 @@ _KINDS = {
 
 
 def from_ttnn(value: object) -> Any:
-    """Our copy of one of ttnn's tensors, specs, memory configs, grids, tiles or mesh mappers.
+    """Copies one of TT-NN's tensors, specs, memory configs, grids, tiles or mesh mappers.
 
-    Functions make this copy by themselves, wherever they take one of these.
+    Every function that takes one of these makes the same copy by itself.
     """
     name = live_kind(value)
     if name == "CoreCoord":
@@ -38,7 +39,7 @@ def from_ttnn(value: object) -> Any:
     return accept("value", value, _KINDS[name])
 
 
-def _their_config(ttnn: Any, config: MemoryConfig) -> Any:
+def _their_sharding(ttnn: Any, config: MemoryConfig) -> Any:
     def theirs(member: Choice) -> Any:
         return getattr(getattr(ttnn, type(member).__name__), member.name)
 
@@ -55,8 +56,19 @@ def _their_config(ttnn: Any, config: MemoryConfig) -> Any:
     return ttnn.MemoryConfig(theirs(config.memory_layout), buffer, flat)
 
 
+def _their_config(ttnn: Any, config: MemoryConfig) -> Any:
+    theirs = _their_sharding(ttnn, config)
+    for flag, is_set in config._flags().items():
+        if is_set:
+            setter = getattr(theirs, f"experimental_set_{flag}", None)
+            if setter is None:
+                raise UnsupportedError(f"this release of TT-NN has no {flag}")
+            setter(True)
+    return theirs
+
+
 def to_ttnn(value: Tensor | MemoryConfig, device: Any = None) -> Any:
-    """A tensor or a memory config as ttnn's own. With a `device`, TT-NN moves the tensor there.
+    """Returns a tensor or a memory config as TT-NN's own, and moves a tensor to `device`.
 
     TT-NN takes packed bytes only from a file, so a tensor passes through a temporary one.
     """

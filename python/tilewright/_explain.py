@@ -1,12 +1,15 @@
-"""Explaining a layout, and suggesting shardings."""
+"""These functions explain a layout, suggest shardings, and find where elements lie on a chip.
+
+A bank is one core's L1, or one bank of DRAM. `chip` takes the same names as `--chip`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from . import _core
-from ._memory import ShardStrategy
 from ._report import Report
+from ._shards import ShardStrategy
 from ._spec import TensorSpec
 from ._tensor import Tensor, spec_of
 from ._types import DEFAULT_CHIP
@@ -19,9 +22,10 @@ def explain(
     at: Iterable[int] | None = None,
     pages: bool = False,
 ) -> Report:
-    """Shapes, pages, the bytes in each bank, the waste, and whether the tensor fits the chip.
+    """Reports the shapes, the pages, the bytes in each bank, the waste, and whether it all fits.
 
-    Text is read as by `TensorSpec.parse`. `at` locates one element; `pages` lists each bank's.
+    A `str` is read as by `TensorSpec.parse`. `at` is the index of one element to locate, and
+    `pages` lists the pages of each bank.
     """
     index = None if at is None else tuple(at)
     subject = spec if isinstance(spec, str) else spec_of(spec)
@@ -42,7 +46,11 @@ def suggest(
     dram: bool = False,
     limit: int | None = None,
 ) -> Report:
-    """The legal shardings over L1, or over DRAM, with the lightest busiest core first."""
+    """Lists the legal shardings over L1, or over DRAM.
+
+    The one that puts the fewest bytes on its busiest core comes first. `strategy` keeps only one
+    kind of sharding, and `limit` is the most to list.
+    """
     only = 0 if strategy is None else ShardStrategy(strategy).value
     arguments = spec_of(spec)._handle, chip, only, dram, limit or 0
     return Report(_core.suggest(*arguments, False), _core.suggest(*arguments, True))

@@ -1,4 +1,4 @@
-"""Single .tensorbin files."""
+"""These functions write, read and describe `.tensorbin` files, in which TT-NN caches tensors."""
 
 from __future__ import annotations
 
@@ -28,7 +28,9 @@ from ._types import ROW_MAJOR_LAYOUT, Choice, DataType, Layout, StrPath
 
 
 class DumpTensorMode(Choice):
-    """Accepted for TT-NN's sake. One process holds every piece, so both write the same file."""
+    """TT-NN's two ways to dump a tensor. Here one process holds every piece, so both write the same
+    file.
+    """
 
     DISTRIBUTED_GATHER = 0
     LOCAL = 1
@@ -82,9 +84,11 @@ def as_tensor(
     via_bfloat16: bool | None = None,
     sync: bool = True,
 ) -> Tensor:
-    """`from_torch`, through a cache file with TT-NN's name for it.
+    """Converts a tensor as `from_torch` does, through a cache file with TT-NN's name for it.
 
-    A file that is damaged or differs from the request is handled as by `tilewright.ttnn.install`.
+    If the file exists, it is checked and loaded. If not, the tensor goes through `preprocess`, and
+    is converted and written. `on_mismatch` says what happens to a file that is damaged or differs
+    from the request. `sync` is as in `dump_tensor`.
     """
     require_no_device(device)
     check_policy(on_mismatch)
@@ -118,7 +122,10 @@ def as_tensor(
 
 
 def inspect(path: StrPath) -> Report:
-    """Describes a .tensorbin file, a folder of them or a checkpoint, from headers alone."""
+    """Describes a `.tensorbin` file, a folder of them or a checkpoint, from the headers alone.
+
+    The report is false if a file cannot be read.
+    """
     source = fetched(path)
     text, _ = _core.inspect(source, False)
     return Report(text, *_core.inspect(source, True))

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from dataclasses import replace
 
 import numpy as np
 
 from . import _core
 from ._core import Error
-from ._live import accept
+from ._live import accept, live_kind
 from ._memory import MemoryConfig
 from ._mesh import Mesh, ShardTensorToMesh
 from ._operations import full, typecast
 from ._spec import TensorSpec
-from ._tensor import Tensor, from_torch, to_numpy
+from ._tensor import Tensor, TensorOrSpec, from_torch, spec_of, to_numpy
 from ._types import BLOCK_FLOATS, ROW_MAJOR_LAYOUT, TILE_LAYOUT, DataType, Layout
-
-_Subject = TypeVar("_Subject", Tensor, TensorSpec)
 
 
 def _filled(
@@ -41,7 +39,7 @@ def zeros(
     device: None = None,
     memory_config: MemoryConfig | None = None,
 ) -> Tensor:
-    """The default is row-major bfloat16, or tiles for a block float."""
+    """Returns a tensor of zeros. The default is row-major bfloat16, or tiles for a block float."""
     return _filled(0, shape, dtype, layout, device, memory_config)
 
 
@@ -52,25 +50,32 @@ def ones(
     device: None = None,
     memory_config: MemoryConfig | None = None,
 ) -> Tensor:
-    """As `zeros`. As in TT-NN, the padding is ones too, except in a block float."""
+    """Returns a tensor of ones, with the defaults of `zeros`.
+
+    As in TT-NN, the padding is ones too, except in a block float.
+    """
     return _filled(1, shape, dtype, layout, device, memory_config)
 
 
-def unsqueeze_to_4D(tensor: _Subject) -> _Subject:
-    """The same bytes under a shape with leading ones. A mesh goes on splitting the same dims."""
-    if not isinstance(tensor, TensorSpec):
-        own = accept("tensor", tensor, Tensor)
-        return Tensor._wrap(own._buffer, unsqueeze_to_4D(own.spec))
-    added = 4 - tensor.shape.rank
+def _with_four_dims(spec: TensorSpec) -> TensorSpec:
+    added, mapper = 4 - spec.shape.rank, spec.mesh_mapper
     if added < 0:
-        raise Error(f"unsqueeze_to_4D: the shape {list(tensor.shape)} has more than 4 dims")
-    spec: TensorSpec = tensor
-    mesh = spec._fields[5]
-    if mesh:
-        dims = tuple(dim if dim is None or dim < 0 else dim + added for dim in mesh[2])
-        mesh = mesh[0], mesh[1], dims, mesh[3]
-    fields: _core.LayoutFields = *spec._fields[:5], mesh
-    return TensorSpec._wrap(_core.Spec(tensor.whole_shape.to_rank(4), fields))
+        raise Error(f"unsqueeze_to_4D: the shape {list(spec.shape)} has more than 4 dims")
+    if mapper:
+        dims = tuple(dim if dim is None or dim < 0 else dim + added for dim in mapper.dims)
+        mapper = replace(mapper, dims=dims)
+    return spec._reshaped(spec.whole_shape.to_rank(4), mapper)
+
+
+def unsqueeze_to_4D(tensor: TensorOrSpec) -> TensorOrSpec:
+    """Returns the same bytes under a shape of four dims, which gains leading ones.
+
+    A mesh goes on splitting the same dims.
+    """
+    if isinstance(tensor, TensorSpec) or live_kind(tensor) == "TensorSpec":
+        return _with_four_dims(spec_of(tensor))  # type: ignore[return-value]  # Given ttnn's spec.
+    own = accept("tensor", tensor, Tensor)
+    return Tensor._wrap(own._buffer, _with_four_dims(own.spec))
 
 
 def to_dtype(tensor: Tensor, dtype: DataType | str) -> Tensor:
@@ -91,7 +96,10 @@ def to_dtype(tensor: Tensor, dtype: DataType | str) -> Tensor:
 
 
 def from_host_shards(tensors: Sequence[Tensor], mesh_shape: Mesh) -> Tensor:
-    """A tensor with one of these on each device. As in TT-NN, they count as a split of dim 0."""
+    """Returns a mesh tensor with one of `tensors` on each device.
+
+    As in TT-NN, the result counts as split along dim 0.
+    """
     pieces = [accept("each of tensors", tensor, Tensor) for tensor in tensors]
     mapper = ShardTensorToMesh(mesh_shape, 0)
     if not pieces or len(pieces) != mapper.mesh_shape.mesh_size():

@@ -32,7 +32,10 @@ def _member(path: Path, key: str) -> Any:
 
 
 def _download(hub: Any, model: str, tokenizer: bool) -> str:
-    """Goes in steps, as each says what the next needs. A repository may hold several copies."""
+    """Fetches one copy of the weights, though a repository may hold several.
+
+    The config names the index and the index names the files, so this goes in steps.
+    """
     snapshot = Path(hub.snapshot_download(model, allow_patterns=[*_CONFIGS, _USUAL_INDEX]))
 
     def get(patterns: Iterable[str], *, top_level: bool = False) -> None:
@@ -73,7 +76,7 @@ def fetched(source: StrPath, *, tokenizer: bool = False) -> bytes:
     try:
         return os.fsencode(_download(huggingface_hub, source, tokenizer))
     except OSError as error:
-        if error.errno:  # The disk's fault, and not the Hub's answer.
+        if error.errno:  # The disk failed. The Hub's own errors have no errno.
             raise
         message = f"there is no path {source}, and no such model could be fetched: {error}"
         raise FileNotFoundError(message) from error

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ._core import Error
+from ._core import Error, UnsupportedError
 
-_Value = TypeVar("_Value", bound="JsonValue")
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 _Result = TypeVar("_Result")
 
 
@@ -19,9 +21,11 @@ def dumps(tree: object) -> str:
 def loads(text: str | bytes, name: str, read: Callable[[Any], _Result]) -> _Result:
     try:
         return read(json.loads(text))
+    except UnsupportedError:
+        raise
     except KeyError as key:
         raise Error(f"the JSON of a {name} lacks {key}") from None
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, RecursionError, TypeError, ValueError) as error:
         raise Error(f"this is not the JSON of a {name}: {error}") from None
 
 
@@ -30,14 +34,14 @@ class JsonValue:
         raise NotImplementedError
 
     @classmethod
-    def _from_tree(cls: type[_Value], tree: Any) -> _Value:
+    def _from_tree(cls, tree: Any) -> Self:
         raise NotImplementedError
 
     def to_json(self) -> str:
-        """The text that TT-NN's `to_json` gives."""
+        """Returns the text that TT-NN's `to_json` gives."""
         return dumps(self._to_tree())
 
     @classmethod
-    def from_json(cls: type[_Value], text: str | bytes) -> _Value:
-        """The reverse of `to_json`."""
+    def from_json(cls, text: str | bytes) -> Self:
+        """Reads the text that `to_json` gives, here or in TT-NN."""
         return loads(text, cls.__name__, cls._from_tree)

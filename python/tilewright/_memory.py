@@ -1,21 +1,34 @@
-"""Memory configs. They are checked when a TensorSpec puts one together with a shape."""
+"""A memory config says where a tensor lies on a chip.
+
+Most of its rules are checked when a `TensorSpec` puts it together with a shape.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
 from . import _core
 from ._core import Error, UnsupportedError
-from ._cores import CoreGrid, CoreRangeSet, Cores, as_range_set
+from ._cores import CoreGrid, CoreRangeSet, Cores
 from ._json import JsonValue
 from ._live import accept, accept_optional, live_kind
-from ._types import Choice, Shape, set_fields
+from ._shards import (
+    NdShardSpec,
+    ShardDistributionStrategy,
+    ShardMode,
+    ShardOrientation,
+    ShardSpec,
+    ShardStrategy,
+)
+from ._types import Choice, set_fields
 
 
 class TensorMemoryLayout(Choice):
+    """The memory layout says whether pages are interleaved, or how they are sharded."""
+
     INTERLEAVED = 0
     HEIGHT_SHARDED = 1
     WIDTH_SHARDED = 2
@@ -24,6 +37,8 @@ class TensorMemoryLayout(Choice):
 
 
 class BufferType(Choice):
+    """The buffer type says which memory holds a tensor."""
+
     DRAM = 0
     L1 = 1
     SYSTEM_MEMORY = 2
@@ -31,166 +46,33 @@ class BufferType(Choice):
     TRACE = 4
 
 
-class ShardStrategy(Choice):
-    HEIGHT = 1
-    WIDTH = 2
-    BLOCK = 3
-
-
-class ShardOrientation(Choice):
-    ROW_MAJOR = 0
-    COL_MAJOR = 1
-
-
-class ShardMode(Choice):
-    """Whether shards cut the padded shape, or cut the logical one and are padded one by one."""
-
-    PHYSICAL = 0
-    LOGICAL = 1
-
-
-class ShardDistributionStrategy(Choice):
-    ROUND_ROBIN_1D = 0
-    GRID_2D = 1
-    CONTIGUOUS_1D = 2
-
-
-class ShardShapeAlignment(Choice):
-    """Whether a shard grows to whole tiles, and also in row-major layout to rows of 64 bytes."""
-
-    NONE = 0
-    REQUIRED = 1
-    RECOMMENDED = 2
-
-
-@dataclass(frozen=True, init=False)
-class ShardSpec(JsonValue):
-    """Shards of the tensor as a matrix. Giving a physical shard shape implies logical mode."""
-
-    grid: CoreRangeSet
-    shape: Shape
-    orientation: ShardOrientation
-    mode: ShardMode
-    physical_shard_shape: Shape | None
-
-    def __init__(
-        self,
-        grid: Cores,
-        shard_shape: Iterable[int],
-        shard_orientation: ShardOrientation | Sequence[int] = ShardOrientation.ROW_MAJOR,
-        shard_mode: ShardMode | ShardOrientation = ShardMode.PHYSICAL,
-        *,
-        physical_shard_shape: Iterable[int] | None = None,
-    ) -> None:
-        if isinstance(shard_orientation, list | tuple) and isinstance(shard_mode, ShardOrientation):
-            # TT-NN 0.59 also has (grid, shard_shape, physical_shard_shape, orientation).
-            physical_shard_shape, shard_orientation = shard_orientation, shard_mode
-        physical = None if physical_shard_shape is None else Shape(physical_shard_shape)
-        set_fields(
-            self,
-            grid=as_range_set(grid),
-            shape=Shape(shard_shape),
-            orientation=ShardOrientation(shard_orientation),
-            mode=ShardMode.LOGICAL if physical else ShardMode(shard_mode),
-            physical_shard_shape=physical,
-        )
-
-    def num_cores(self) -> int:
-        return self.grid.num_cores()
-
-    @classmethod
-    def _from_ttnn(cls, shards: Any) -> ShardSpec:
-        mode = getattr(shards, "mode", ShardMode.PHYSICAL)  # Only old releases have one.
-        return cls(shards.grid, shards.shape, shards.orientation, mode)
-
-    def _to_tree(self) -> object:
-        if self.mode is ShardMode.LOGICAL:
-            raise Error("TT-NN's JSON has no logical shard mode; use TensorSpec.to_json")
-        grid = self.grid._to_tree()
-        return {"grid": grid, "shape": self.shape, "orientation": self.orientation.value}
-
-    @classmethod
-    def _from_tree(cls, tree: Any) -> ShardSpec:
-        return cls(CoreRangeSet._from_tree(tree["grid"]), tree["shape"], tree["orientation"])
-
-    def __repr__(self) -> str:
-        text = f"{self.grid}, {list(self.shape)}, {self.orientation}"
-        if self.physical_shard_shape:
-            text += f", physical_shard_shape={list(self.physical_shard_shape)}"
-        elif self.mode is ShardMode.LOGICAL:
-            text += f", {self.mode}"
-        return f"ShardSpec({text})"
-
-
-@dataclass(frozen=True, init=False)
-class NdShardSpec(JsonValue):
-    """Shards that cut any of the tensor's dims."""
-
-    shard_shape: Shape
-    grid: CoreRangeSet
-    orientation: ShardOrientation
-    shard_distribution_strategy: ShardDistributionStrategy
-
-    def __init__(
-        self,
-        shard_shape: Iterable[int],
-        grid: Cores,
-        orientation: ShardOrientation = ShardOrientation.ROW_MAJOR,
-        shard_distribution_strategy: ShardDistributionStrategy = (
-            ShardDistributionStrategy.ROUND_ROBIN_1D
-        ),
-    ) -> None:
-        set_fields(
-            self,
-            shard_shape=Shape(shard_shape),
-            grid=as_range_set(grid),
-            orientation=ShardOrientation(orientation),
-            shard_distribution_strategy=ShardDistributionStrategy(shard_distribution_strategy),
-        )
-
-    def num_cores(self) -> int:
-        return self.grid.num_cores()
-
-    @classmethod
-    def _from_ttnn(cls, nd: Any) -> NdShardSpec:
-        return cls(nd.shard_shape, nd.grid, nd.orientation, nd.shard_distribution_strategy)
-
-    def _to_tree(self) -> object:
-        return {
-            "shard_shape": self.shard_shape,
-            "grid": self.grid._to_tree(),
-            "orientation": self.orientation.value,
-            "shard_distribution_strategy": self.shard_distribution_strategy.value,
-        }
-
-    @classmethod
-    def _from_tree(cls, tree: Any) -> NdShardSpec:
-        if isinstance(tree["shard_shape"], str):
-            raise Error("TT-NN wrote an error message in place of the ND shard's shape")
-        dealing = tree["orientation"], tree["shard_distribution_strategy"]
-        return cls(tree["shard_shape"], CoreRangeSet._from_tree(tree["grid"]), *dealing)
-
-
 _ALLOCATION_FLAGS = "per_core_allocation", "range_lockstep_allocation"
 _NOT_2D = TensorMemoryLayout.INTERLEAVED, TensorMemoryLayout.ND_SHARDED
-# TT-NN's numbers for the layouts in JSON. It once had another at 1.
+# TT-NN's JSON numbers the layouts like this. It skips 1, which was a layout that it has dropped.
 _LAYOUT_NUMBERS = dict(zip(TensorMemoryLayout, (0, 2, 3, 4, 5), strict=True))
 
 
 @dataclass(frozen=True, init=False, eq=False)
 class MemoryConfig(JsonValue):
-    """Which memory holds a tensor, and how its pages are dealt over the banks.
+    """Says which memory holds a tensor, and how its pages are dealt over the banks.
 
     As in TT-NN, the config of a spec or a tensor has both a `shard_spec` and an `nd_shard_spec` if
     its sharding can be stated both ways. Only the one that it was made with counts in a comparison.
     """
 
     memory_layout: TensorMemoryLayout
+    """Whether the tensor is interleaved, or how it is sharded."""
     buffer_type: BufferType
+    """The memory that holds the tensor."""
     shard_spec: ShardSpec | None
+    """The 2-D form of the sharding, if there is one."""
     nd_shard_spec: NdShardSpec | None
-    per_core_allocation: bool
-    range_lockstep_allocation: bool
+    """The ND form of the sharding, if there is one."""
+    # A config that 0.1.0 pickled has neither flag, and so gets these defaults.
+    per_core_allocation: bool = False
+    """TT-NN's experimental flag of this name. It needs sharding in L1, and moves no value."""
+    range_lockstep_allocation: bool = False
+    """TT-NN's experimental flag of this name. It needs sharding in L1, and moves no value."""
     _is_restated_nd = False
 
     @overload
@@ -239,7 +121,8 @@ class MemoryConfig(JsonValue):
         shard_spec = accept_optional("shard_spec", shard_spec, ShardSpec)
         nd_shard_spec = accept_optional("nd_shard_spec", nd_shard_spec, NdShardSpec)
         if shard_spec is not None:
-            nd_shard_spec = None  # dataclasses.replace gives both. A spec derives this one again.
+            # dataclasses.replace passes both forms. The ND one may be stale, so it is dropped.
+            nd_shard_spec = None
         elif nd_shard_spec is not None:
             memory_layout = TensorMemoryLayout.ND_SHARDED
         set_fields(
@@ -258,18 +141,22 @@ class MemoryConfig(JsonValue):
 
     @property
     def interleaved(self) -> bool:
+        """Whether the pages are interleaved."""
         return self.memory_layout is TensorMemoryLayout.INTERLEAVED
 
     def is_sharded(self) -> bool:
+        """Returns whether the tensor is sharded."""
         return not self.interleaved
 
     def _given_shards(self) -> ShardSpec | NdShardSpec | None:
+        """The form of the sharding that the config was made with."""
         return self.nd_shard_spec if self._is_restated_nd else self.shard_spec or self.nd_shard_spec
 
     def _flags(self) -> dict[str, bool]:
         return {name: getattr(self, name) for name in _ALLOCATION_FLAGS}
 
     def _with_other_form(self, other: MemoryConfig) -> MemoryConfig:
+        """Adds the ND form of a 2-D sharding, or the reverse, if `other` has one."""
         if not other.is_sharded():
             return self
         flat, nd = (self, other) if self.shard_spec else (other, self)
@@ -369,7 +256,9 @@ class MemoryConfig(JsonValue):
 
 
 DRAM_MEMORY_CONFIG = MemoryConfig()
+"""Interleaves a tensor in DRAM. This is the default."""
 L1_MEMORY_CONFIG = MemoryConfig(buffer_type=BufferType.L1)
+"""Interleaves a tensor in L1."""
 
 
 def create_sharded_memory_config(
@@ -379,9 +268,10 @@ def create_sharded_memory_config(
     orientation: ShardOrientation | None = None,
     use_height_and_width_as_shard_shape: bool = False,
 ) -> MemoryConfig:
-    """TT-NN's helper for L1, which divides the shape as given and knows nothing of padding.
+    """Returns a config that divides `shape` evenly over the cores' L1, as TT-NN's helper does.
 
-    `TensorSpec.height_sharded` and its siblings do allow for padding, and for uneven shards.
+    It knows nothing of padding. `TensorSpec.height_sharded` and its siblings allow for padding, and
+    for uneven shards. With `use_height_and_width_as_shard_shape`, `shape` is that of one shard.
     """
     strategy = ShardStrategy(strategy)
     orientation = ShardOrientation(orientation or ShardOrientation.ROW_MAJOR)

@@ -1,4 +1,7 @@
-"""Mesh mappers and composers. Wherever TT-NN takes a mesh device, its shape will do."""
+"""A mesh mapper splits a tensor over several devices, and a composer joins the pieces again.
+
+Wherever TT-NN takes a mesh device, its shape will do.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import array
 import itertools
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, overload
 
@@ -22,19 +25,23 @@ class _Axes(Shape):
         return tuple.__new__(cls, Shape(first if isinstance(first, Iterable) else (first, *rest)))
 
     def dims(self) -> int:
+        """Returns the number of axes."""
         return len(self)
 
 
 class MeshShape(_Axes):
-    """`MeshShape(2, 4)` or `MeshShape([2, 4])`."""
+    """The number of devices along each axis, given as `MeshShape(2, 4)` or `MeshShape([2, 4])`."""
 
     __slots__ = ()
 
     def mesh_size(self) -> int:
+        """Returns the number of devices."""
         return math.prod(self)
 
 
 class MeshCoordinate(_Axes):
+    """The position of one device in a mesh, given in the same ways as a `MeshShape`."""
+
     __slots__ = ()
 
 
@@ -44,6 +51,7 @@ class MeshDevice(Protocol):
 
 
 Mesh = MeshDevice | Iterable[int]
+"""A `MeshShape`, any other sequence of sizes, or one of TT-NN's mesh devices."""
 
 
 def mesh_shape_of(mesh: Mesh) -> MeshShape:
@@ -75,9 +83,11 @@ class PlacementShard:
     """This axis of the mesh splits the tensor's `dim`."""
 
     dim: int
+    """The dim of the tensor that is split."""
 
 
 Placement = PlacementReplicate | PlacementShard
+"""A `PlacementReplicate` or a `PlacementShard`."""
 
 
 def _placements(dims: Iterable[int | None]) -> list[Placement]:
@@ -86,11 +96,17 @@ def _placements(dims: Iterable[int | None]) -> list[Placement]:
 
 @dataclass(frozen=True, init=False)
 class MeshMapperConfig:
-    """A placement for each axis of the mesh, or of a grid of another shape that is laid on it."""
+    """Gives a placement to each axis of the mesh, or of a grid of another shape that is laid on it.
+
+    `row_dim` and `col_dim` are a short form for two placements, in which None replicates.
+    """
 
     placements: tuple[Placement, ...]
+    """The placement of each axis."""
     mesh_shape_override: MeshShape | None
+    """The shape of the grid, or None for the mesh's own."""
     mesh_offset_override: MeshCoordinate
+    """Where the grid starts in the mesh."""
 
     @overload
     def __init__(
@@ -98,6 +114,9 @@ class MeshMapperConfig:
         placements: Iterable[Placement] | None = None,
         mesh_shape_override: Iterable[int] | None = None,
         mesh_offset_override: Iterable[int] = (),
+        *,
+        row_dim: int | None = None,
+        col_dim: int | None = None,
     ) -> None: ...
     @overload
     def __init__(
@@ -110,11 +129,13 @@ class MeshMapperConfig:
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         first, second, third = (*arguments, None, None, None)[:3]
-        # After two Nones comes a shape in the form with dims, and an offset in the other.
+        # Two Nones fit both forms. The third argument is then a shape in the form with dims, and
+        # an offset in the other.
         by_dims = (
             isinstance(first, numbers.Integral)
             or isinstance(second, numbers.Integral)
             or (first is second is None and type(third).__name__ == "MeshShape")
+            or len(arguments) > 3
         )
         if by_dims:
             self._fill_from_dims(*arguments, **keywords)
@@ -145,14 +166,16 @@ class MeshMapperConfig:
 
 @dataclass(frozen=True)
 class TensorToMesh:
-    """How a tensor is dealt over a mesh. The functions below make these."""
+    """A mapper says how a tensor is dealt over a mesh. Make one with the functions below."""
 
     mesh_shape: MeshShape
+    """The shape of the mesh."""
     distribution_shape: MeshShape
+    """The shape of the grid over which the tensor is dealt."""
     dims: tuple[int | None, ...]
-    """The dim that each axis of the distribution splits, or None where it replicates."""
+    """The dim that each axis of the grid splits, or None where it replicates."""
     devices: tuple[int, ...] | None = None
-    """For each point of the distribution, its row-major number in the mesh. None: the default."""
+    """The row-major number in the mesh of each point of the grid, or None for the default."""
 
     def _fields(self) -> _core.MeshFields:
         devices = None if self.devices is None else array.array("I", self.devices).tobytes()
@@ -174,7 +197,7 @@ class TensorToMesh:
 
     @staticmethod
     def _from_ttnn(mapper: Any) -> TensorToMesh:
-        """A mapper keeps its mesh to itself, but a tensor that it has mapped tells all."""
+        """TT-NN's mapper does not show its mesh, so this maps an empty tensor and reads that."""
         import torch
         import ttnn
 
@@ -183,7 +206,7 @@ class TensorToMesh:
         splits = [placement.dim for placement in placements if hasattr(placement, "dim")]
         shape = [1] * (max([0, *splits]) + 1) + [0] + [1] * -min([0, *splits])
         for dim in splits:
-            shape[dim] = 2**9 * 3 * 5 * 7  # Divides over any real mesh.
+            shape[dim] = 2**9 * 3 * 5 * 7  # Any real mesh's sizes divide this.
         empty = ttnn.from_torch(torch.zeros(shape, dtype=torch.uint8), mesh_mapper=mapper)
         mesh = empty.host_buffer().shape()
         if replicates:
@@ -201,7 +224,7 @@ class TensorToMesh:
 
 
 class ReplicateTensorToMesh(TensorToMesh):
-    """Every device holds the whole tensor. As in TT-NN, `as_tensor` caches it without its mesh."""
+    """Gives every device the whole tensor. As in TT-NN, `as_tensor` caches it without its mesh."""
 
     def __init__(self, mesh_device: Mesh) -> None:
         shape = mesh_shape_of(mesh_device)
@@ -217,7 +240,7 @@ def _offset_devices(mesh: MeshShape, grid: MeshShape, offset: MeshCoordinate) ->
 
 
 def create_mesh_mapper(mesh_device: Mesh, config: MeshMapperConfig) -> TensorToMesh:
-    """The general mapper: any placement on each axis, over all of the mesh or a part."""
+    """Returns a mapper with any placement on each axis, over the whole mesh or a part of it."""
     expect("config", config, MeshMapperConfig)  # TT-NN's own does not show its overrides.
     mesh = mesh_shape_of(mesh_device)
     grid = config.mesh_shape_override or mesh
@@ -231,13 +254,13 @@ def create_mesh_mapper(mesh_device: Mesh, config: MeshMapperConfig) -> TensorToM
 
 
 def replicate_tensor_to_mesh_mapper(mesh_device: Mesh) -> TensorToMesh:
-    """Every device holds the whole tensor, and a cache file records the mesh."""
+    """Returns a mapper that gives every device the whole tensor. A cache file records the mesh."""
     shape = mesh_shape_of(mesh_device)
     return TensorToMesh(shape, MeshShape(shape.mesh_size()), (None,))
 
 
 def ShardTensorToMesh(mesh_device: Mesh, dim: int) -> TensorToMesh:
-    """Splits `dim` over all the devices, in row-major order."""
+    """Returns a mapper that splits `dim` over all the devices, in row-major order."""
     shape = mesh_shape_of(mesh_device)
     return TensorToMesh(shape, MeshShape(shape.mesh_size()), (dim,))
 
@@ -245,48 +268,11 @@ def ShardTensorToMesh(mesh_device: Mesh, dim: int) -> TensorToMesh:
 def ShardTensor2dMesh(
     mesh_device: Mesh, mesh_shape: Iterable[int], dims: Iterable[int | None]
 ) -> TensorToMesh:
-    """Splits one dim over the mesh's rows and another over its columns. None replicates."""
+    """Returns a mapper that splits one dim over the mesh's rows and another over its columns.
+
+    None in `dims` replicates along that axis.
+    """
     return create_mesh_mapper(mesh_device, MeshMapperConfig(_placements(dims), mesh_shape))
 
 
 shard_tensor_to_mesh_mapper = ShardTensorToMesh
-
-
-@dataclass(frozen=True)
-class MeshToTensor:
-    """Joins the devices' tensors, replicas too: each axis of a grid runs along one of `dims`."""
-
-    dims: tuple[int, ...]
-    distribution_shape: MeshShape | None = None
-    """None: one axis with all the devices."""
-
-
-@dataclass(frozen=True)
-class MeshComposerConfig:
-    """A dim for each axis of the mesh, or of a grid of another shape that is laid on it."""
-
-    dims: Sequence[int]
-    mesh_shape_override: Iterable[int] | None = None
-
-
-def create_mesh_composer(mesh_device: Mesh, config: MeshComposerConfig) -> MeshToTensor:
-    """The general composer. With one dim, the devices are taken in a line."""
-    if config.mesh_shape_override is None and len(config.dims) == 1:
-        return MeshToTensor(tuple(config.dims))
-    grid = mesh_shape_of(config.mesh_shape_override or mesh_device)
-    return MeshToTensor(tuple(config.dims), grid)
-
-
-def ConcatMeshToTensor(mesh_device: Mesh, dim: int) -> MeshToTensor:
-    """Joins all the devices' tensors along `dim`, in row-major order."""
-    return MeshToTensor((dim,))
-
-
-def ConcatMesh2dToTensor(
-    mesh_device: Mesh, mesh_shape: Iterable[int], dims: Sequence[int]
-) -> MeshToTensor:
-    """Joins the mesh's rows along one dim and its columns along another."""
-    return MeshToTensor(tuple(dims), MeshShape(mesh_shape))
-
-
-concat_mesh_to_tensor_composer = ConcatMeshToTensor

@@ -22,7 +22,7 @@ def layer_norm(
     residual_input_tensor: object = None,
     **options: Any,
 ) -> TensorSpec:
-    """The input's shape. The named arguments do not affect the spec."""
+    """Returns a spec of the input's shape. The named arguments do not affect it."""
     return output_spec("layer_norm", input_tensor, **options)
 
 
@@ -35,7 +35,7 @@ def rms_norm(
     residual_input_tensor: object = None,
     **options: Any,
 ) -> TensorSpec:
-    """The input's shape. The named arguments do not affect the spec."""
+    """Returns a spec of the input's shape. The named arguments do not affect it."""
     return output_spec("rms_norm", input_tensor, **options)
 
 
@@ -48,9 +48,10 @@ def group_norm(
     bias: object = None,
     **options: Any,
 ) -> TensorSpec:
-    """The input's shape: in DRAM, or in a sharded input's place unless `inplace` is false.
+    """Returns a spec of the input's shape.
 
-    Also takes output_layout.
+    It is in DRAM, or in a sharded input's place unless `inplace` is false. The function also takes
+    `output_layout`.
     """
     return output_spec("group_norm", input_tensor, num_groups=num_groups, **options)
 
@@ -58,14 +59,14 @@ def group_norm(
 def layer_norm_pre_all_gather(
     input_tensor: TensorSpec, *, residual_input_tensor: object = None, **options: Any
 ) -> TensorSpec:
-    """One device's statistics: two columns of tiles, in bfloat16 by default."""
+    """Returns the spec of one device's statistics: two columns of tiles, bfloat16 by default."""
     return output_spec("layer_norm_pre_all_gather", input_tensor, **options)
 
 
 def rms_norm_pre_all_gather(
     input_tensor: TensorSpec, *, residual_input_tensor: object = None, **options: Any
 ) -> TensorSpec:
-    """One device's statistics: one column of tiles, in bfloat16 by default."""
+    """Returns the spec of one device's statistics: one column of tiles, bfloat16 by default."""
     return output_spec("rms_norm_pre_all_gather", input_tensor, **options)
 
 
@@ -78,7 +79,7 @@ def layer_norm_post_all_gather(
     bias: object = None,
     **options: Any,
 ) -> TensorSpec:
-    """The input's shape, in tiles, given all the devices' statistics."""
+    """Returns a spec of the input's shape in tiles, given the statistics of all the devices."""
     return output_spec("layer_norm_post_all_gather", input_tensor, stats, **options)
 
 
@@ -91,5 +92,5 @@ def rms_norm_post_all_gather(
     bias: object = None,
     **options: Any,
 ) -> TensorSpec:
-    """The input's shape, in tiles, given all the devices' statistics."""
+    """Returns a spec of the input's shape in tiles, given the statistics of all the devices."""
     return output_spec("rms_norm_post_all_gather", input_tensor, stats, **options)

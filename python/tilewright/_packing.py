@@ -1,4 +1,4 @@
-"""Packing and unpacking, on bare bytes."""
+"""These functions pack and unpack bare bytes, into memory of your own if you like."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from ._live import accept
 from ._spec import TensorSpec
 from ._types import Rounding, rounding_code
 
-_Out = TypeVar("_Out")
+Out = TypeVar("Out")
+"""An array or a PyTorch tensor, which is filled and returned."""
 
 
 def pack(
@@ -27,10 +28,11 @@ def pack(
     rounding: Rounding = "host",
     via_bfloat16: bool = False,
 ) -> NDArray[np.uint8]:
-    """The bytes that TT-NN would hold for `array` under `spec`.
+    """Returns the bytes that TT-NN would hold for `array` under `spec`.
 
     The array is read in place, whatever its strides. `out` is any contiguous, writable buffer of at
     least `spec.nbytes`; the result is then a view of its start. `threads` is an upper limit.
+
     Values are rounded once, unless `via_bfloat16` rounds them to bfloat16 on the way to a block
     float. `from_torch` does that wherever TT-NN does.
     """
@@ -58,11 +60,11 @@ def unpack(
     data: object, spec: TensorSpec, out: None = None, threads: int | None = None
 ) -> NDArray[Any]: ...
 @overload
-def unpack(data: object, spec: TensorSpec, out: _Out, threads: int | None = None) -> _Out: ...
+def unpack(data: object, spec: TensorSpec, out: Out, threads: int | None = None) -> Out: ...
 def unpack(data: object, spec: TensorSpec, out: Any = None, threads: int | None = None) -> Any:
-    """The logical values in packed bytes, with the pieces of a mesh joined.
+    """Returns the logical values in packed bytes, with the pieces of a mesh joined.
 
-    They come in the spec's dtype, or as float32 from block floats. `out` is an array or PyTorch
+    They come in the spec's dtype, or as float32 from block floats. `out` is an array or a PyTorch
     tensor of the whole shape, with any dtype and strides; it is filled and returned.
     """
     spec = accept("spec", spec, TensorSpec)

@@ -1,4 +1,4 @@
-"""What the command would print, as an object."""
+"""A function that mirrors a command returns what the command would print, as a `Report`."""
 
 from __future__ import annotations
 
@@ -9,10 +9,17 @@ from typing import Any
 
 
 class Report(Mapping[str, Any]):
-    """Prints as the command's text, and is indexed as the object of its `--json`.
+    """A report prints as the command's text, and is indexed as the object of its `--json`.
 
-    A report is false, and `passed` is too, if it is of a check that found something wrong.
+    It is false if a check found something wrong.
     """
+
+    text: str
+    """The text that the command would print."""
+    json: str
+    """The text that the command would print with `--json`."""
+    passed: bool
+    """Whether every check passed."""
 
     def __init__(self, text: str, json: str, passed: bool = True) -> None:
         self.text = text.rstrip("\n")

@@ -1,4 +1,4 @@
-"""TensorSpec: a shape and a layout, from which the C library derives all the rest."""
+"""A spec is a shape and a layout, from which the padding, the pages and the sizes all follow."""
 
 from __future__ import annotations
 
@@ -11,17 +11,15 @@ from . import _core
 from ._core import Error
 from ._cores import Cores
 from ._live import accept, accept_optional
-from ._memory import (
-    BufferType,
-    MemoryConfig,
+from ._memory import BufferType, MemoryConfig, TensorMemoryLayout
+from ._mesh import TensorToMesh
+from ._shards import (
     NdShardSpec,
     ShardDistributionStrategy,
     ShardOrientation,
     ShardShapeAlignment,
     ShardSpec,
-    TensorMemoryLayout,
 )
-from ._mesh import TensorToMesh
 from ._types import DEFAULT_CHIP, TILE_LAYOUT, DataType, Layout, Shape, Tile, bfloat16, element_size
 
 _DEFAULT_TILE = Tile()
@@ -75,7 +73,7 @@ def _name_arguments(positional: Iterable[object], **keywords: object) -> dict[st
     named = {name: value for name, value in keywords.items() if value is not None}
     for value in positional:
         if value is not None:
-            name = _POSITIONAL.get(type(value).__name__)  # Which suits ttnn's types too.
+            name = _POSITIONAL.get(type(value).__name__)  # By name, so that ttnn's types match too.
             if name is None or name in named:
                 raise TypeError(f"TensorSpec got an unexpected or repeated argument: {value!r}")
             named[name] = value
@@ -83,11 +81,11 @@ def _name_arguments(positional: Iterable[object], **keywords: object) -> dict[st
 
 
 class TensorSpec:
-    """A shape, dtype, layout, tile and memory config. Immutable, hashable and picklable.
+    """A spec has a shape, a dtype, a layout, a tile and a memory config.
 
-    The memory config is given whole, or in parts as in TT-NN. With a mesh mapper, `shape` is that
-    of the whole tensor; the attributes then describe one device's piece, as they do in TT-NN,
-    except for `whole_shape` and `nbytes`.
+    It is immutable, and can be hashed and pickled. Give the memory config whole, or in parts as in
+    TT-NN. With a mesh mapper, the argument `shape` is that of the whole tensor. The attributes then
+    describe one device's piece, as they do in TT-NN, except for `whole_shape` and `nbytes`.
     """
 
     _handle: _core.Spec
@@ -133,10 +131,10 @@ class TensorSpec:
     def from_json(
         cls, text: str | bytes | Mapping[str, Any], shape: Iterable[int] | None = None
     ) -> TensorSpec:
-        """From the JSON that the command calls SPEC, which may leave the shape to `shape`.
+        """Reads the JSON that the command calls SPEC. `shape` serves if the JSON has none.
 
-        It may be parsed already, as in a report. A pad value is no part of a spec: give it to
-        `pack`.
+        The JSON may be parsed already, as it is in a report. A pad value is no part of a spec, so
+        give that to `pack`.
         """
         if isinstance(text, Mapping):
             text = json.dumps(dict(text))
@@ -153,7 +151,7 @@ class TensorSpec:
         layout: Layout | str = TILE_LAYOUT,
         tile: Tile | None = None,
     ) -> TensorSpec:
-        """From a TensorSpec or MemoryConfig as TT-NN prints it, an MLIR tensor type, or SPEC.
+        """Reads a TensorSpec or a MemoryConfig as TT-NN prints it, an MLIR tensor type, or SPEC.
 
         The other arguments supply what TT-NN's text leaves unsaid.
         """
@@ -161,10 +159,11 @@ class TensorSpec:
         return cls._wrap(_core.spec_parse(text, (dims, layout_fields(dtype, layout, tile))))
 
     def to_json(self) -> str:
+        """Returns the JSON that `from_json` and the command read."""
         return _core.spec_to_json(self._handle).rstrip()
 
     def to_svg(self, *, chip: str = DEFAULT_CHIP, at: Iterable[int] | None = None) -> str:
-        """A picture of the padding, the shards and their cores, with the element `at` marked."""
+        """Draws the padding, the shards and their cores, and marks the element at `at`."""
         return _core.draw(self._handle, (chip, None if at is None else tuple(at), False, False))
 
     def _repr_svg_(self) -> str:
@@ -203,19 +202,23 @@ class TensorSpec:
 
     @property
     def dtype(self) -> DataType:
+        """The type of the elements."""
         return DataType(self._fields[0])
 
     @property
     def layout(self) -> Layout:
+        """Whether the pages are tiles or rows."""
         return Layout(self._fields[1])
 
     @property
     def tile(self) -> Tile:
+        """The tile, which matters only in tile layout."""
         height, width, transposed = self._fields[2]
         return Tile((height, width), transposed)
 
     @property
     def memory_config(self) -> MemoryConfig:
+        """Where the tensor lies on a chip."""
         other = MemoryConfig._from_fields(self._handle.other_sharding)
         return MemoryConfig._from_fields(self._fields[3])._with_other_form(other)
 
@@ -226,15 +229,18 @@ class TensorSpec:
 
     @property
     def mesh_mapper(self) -> TensorToMesh | None:
+        """How the tensor is dealt over a mesh, or None for one device."""
         mesh = self._fields[5]
         return TensorToMesh._from_fields(mesh) if mesh else None
 
     @property
     def shape(self) -> Shape:
+        """The logical shape, without padding."""
         return Shape(self._geometry.shape)
 
     @property
     def padded_shape(self) -> Shape:
+        """The shape with its padding."""
         return Shape(self._geometry.padded_shape)
 
     @property
@@ -244,28 +250,31 @@ class TensorSpec:
 
     @property
     def physical_shape(self) -> Shape:
-        """The buffer as a matrix, padding included."""
+        """The height and the width of the buffer as a matrix, padding included."""
         return Shape(self._geometry.physical_shape)
 
     @property
     def page_shape(self) -> Shape:
+        """The height and the width of one page."""
         return Shape(self._geometry.page_shape)
 
     @property
     def page_bytes(self) -> int:
+        """The size of one page in bytes."""
         return self._geometry.page_bytes
 
     @property
     def page_count(self) -> int:
+        """The number of pages."""
         return self._geometry.page_count
 
     @property
     def nbytes(self) -> int:
-        """The packed size. With a mesh, that of the distinct pieces together."""
+        """The packed size in bytes. With a mesh, it is that of the distinct pieces together."""
         return self._geometry.total_bytes
 
     def with_memory_config(self, memory_config: MemoryConfig) -> TensorSpec:
-        """The same tensor in other memory, with the default alignment."""
+        """Returns the spec with another memory config, and with the default alignment."""
         parts = self.dtype, self.layout, self.tile, memory_config
         return TensorSpec(self.whole_shape, *parts, mesh_mapper=self.mesh_mapper)
 
@@ -283,21 +292,21 @@ class TensorSpec:
     def height_sharded(
         self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
     ) -> TensorSpec:
-        """The same tensor, cut into the shortest shards that fit the grid."""
+        """Returns the spec cut into the shortest shards that fit the grid."""
         return self._sharded(TensorMemoryLayout.HEIGHT_SHARDED, grid, orientation)
 
     def width_sharded(
         self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
     ) -> TensorSpec:
-        """The same tensor, cut into the narrowest shards that fit the grid."""
+        """Returns the spec cut into the narrowest shards that fit the grid."""
         return self._sharded(TensorMemoryLayout.WIDTH_SHARDED, grid, orientation)
 
     def block_sharded(
         self, grid: Cores, orientation: ShardOrientation = ShardOrientation.ROW_MAJOR
     ) -> TensorSpec:
-        """The same tensor, cut into the smallest blocks that fit the grid.
+        """Returns the spec cut into the smallest blocks that fit the grid.
 
-        As in TT-NN, a block's rows are widened to a multiple of 64 bytes.
+        As in TT-NN, the rows of a row-major block are widened to a multiple of 64 bytes.
         """
         layout = TensorMemoryLayout.BLOCK_SHARDED
         smallest = self._sharded(layout, grid, orientation)._fields[3][3]
@@ -339,7 +348,7 @@ class TensorSpec:
             ShardDistributionStrategy.ROUND_ROBIN_1D
         ),
     ) -> TensorSpec:
-        """The same tensor in ND shards, whose shape is first rounded up by `shard_alignment`."""
+        """Returns the spec in ND shards, whose shape is first rounded up by `shard_alignment`."""
         if isinstance(shard_shape, Iterable):
             nd = NdShardSpec(shard_shape, grid, orientation, shard_distribution_strategy)
         else:
@@ -361,7 +370,7 @@ class TensorSpec:
         grid: Cores,
         orientation: ShardOrientation = ShardOrientation.ROW_MAJOR,
     ) -> TensorSpec:
-        """The same tensor in ND shards that are as thin as they can be in `dims`."""
+        """Returns the spec in ND shards that are as thin as they can be in `dims`."""
         cut = self._dims(dims)
         shape = [1 if dim in cut else size for dim, size in enumerate(self.padded_shape)]
         return self.sharded(shape, grid, orientation=orientation)
@@ -372,9 +381,14 @@ class TensorSpec:
         grid: Cores,
         orientation: ShardOrientation = ShardOrientation.ROW_MAJOR,
     ) -> TensorSpec:
-        """The same tensor in ND shards that are as thin as they can be in all but `dims`."""
+        """Returns the spec in ND shards that are as thin as they can be in all but `dims`."""
         others = set(range(self.padded_shape.rank)) - self._dims(dims)
         return self.sharded_across_dims(others, grid, orientation)
+
+    def _reshaped(self, whole_shape: Sequence[int], mapper: TensorToMesh | None) -> TensorSpec:
+        """The same layout, for another shape or on another mesh."""
+        mesh = mapper._fields() if mapper else None
+        return TensorSpec._wrap(_core.Spec(whole_shape, (*self._fields[:5], mesh)))
 
     def _on_mesh(self, mapper: TensorToMesh) -> TensorSpec:
         """The spec of a tensor whose pieces each have this one."""
@@ -384,11 +398,11 @@ class TensorSpec:
                 if not -len(whole) <= dim < len(whole):
                     raise Error(f"the mesh splits dim {dim}, which pieces of {self.shape} lack")
                 whole[dim] *= count
-        return TensorSpec._wrap(_core.Spec(whole, (*self._fields[:5], mapper._fields())))
+        return self._reshaped(whole, mapper)
 
     def _piece(self) -> TensorSpec:
         """The spec of one device's piece, as a tensor by itself."""
-        return TensorSpec._wrap(_core.Spec(self.shape, (*self._fields[:5], None)))
+        return self._reshaped(self.shape, None)
 
     def __eq__(self, other: object) -> bool:
         return self._handle == other._handle if isinstance(other, TensorSpec) else NotImplemented
@@ -397,7 +411,7 @@ class TensorSpec:
         return hash(self._handle)
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
-        return TensorSpec.from_json, (self.to_json(),)  # Which later releases will still read.
+        return TensorSpec.from_json, (self.to_json(),)  # Later releases will still read JSON.
 
     def __repr__(self) -> str:
         parts = [f"{list(self.whole_shape)}, {self.dtype}, {self.layout}"]

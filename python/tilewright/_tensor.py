@@ -1,4 +1,7 @@
-"""Host tensors, and the ways into and out of them."""
+"""A tensor holds the very bytes that TT-NN would hold, on the host.
+
+There is no device, so every `device` argument must be None, except in `to_ttnn`.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +9,18 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _arrays, _core
 from ._arrays import view
+from ._composers import MeshToTensor
 from ._core import Error
 from ._live import accept, accept_optional, live_kind
 from ._memory import MemoryConfig
-from ._mesh import MeshToTensor, TensorToMesh, points
+from ._mesh import TensorToMesh, points
 from ._packing import packed_bytes, unpack
 from ._spec import TensorSpec
 from ._types import (
@@ -34,10 +38,11 @@ from ._types import (
 if TYPE_CHECKING:
     import torch
 
-_Index = int | slice | EllipsisType
+Index = int | slice | EllipsisType
+"""An integer, a slice or `...`."""
 
 
-def _for_each_dim(key: tuple[_Index, ...], rank: int) -> list[int | slice]:
+def _for_each_dim(key: tuple[Index, ...], rank: int) -> list[int | slice]:
     given = [index for index in key if not isinstance(index, EllipsisType)]
     if len(given) > rank or len(key) > len(given) + 1:
         raise IndexError(f"{key} has too many indices for a tensor of rank {rank}")
@@ -46,11 +51,13 @@ def _for_each_dim(key: tuple[_Index, ...], rank: int) -> list[int | slice]:
 
 
 class Tensor:
-    """Packed bytes and their spec.
+    """A tensor is packed bytes and their spec.
 
     `Tensor(packed, spec)` shares the memory of `packed`. With a dtype in place of the spec, or with
     neither, it packs an array's values, as TT-NN's constructor does, and takes the other keywords
     of `from_torch`.
+
+    Indexing with integers and slices gives a copy, and `numpy.asarray` gives the values.
     """
 
     __slots__ = ("__weakref__", "_buffer", "_spec")
@@ -143,6 +150,7 @@ class Tensor:
 
     @property
     def spec(self) -> TensorSpec:
+        """The spec of the bytes."""
         return self._spec
 
     @property
@@ -152,63 +160,79 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
-        """With a mesh, that of one device's piece."""
+        """The logical shape. With a mesh, it is that of one device's piece."""
         return self._spec.shape
 
     @property
     def padded_shape(self) -> Shape:
+        """The shape with its padding."""
         return self._spec.padded_shape
 
     @property
     def dtype(self) -> DataType:
+        """The type of the elements."""
         return self._spec.dtype
 
     @property
     def layout(self) -> Layout:
+        """Whether the pages are tiles or rows."""
         return self._spec.layout
 
     @property
     def tile(self) -> Tile:
+        """The tile, which matters only in tile layout."""
         return self._spec.tile
 
     def get_dtype(self) -> DataType:
+        """Returns `dtype`."""
         return self.dtype
 
     def get_layout(self) -> Layout:
+        """Returns `layout`."""
         return self.layout
 
     def get_tile(self) -> Tile:
+        """Returns `tile`."""
         return self.tile
 
     def cpu(self) -> Tensor:
+        """Returns the tensor itself, since it is on the host already."""
         return self
 
     def memory_config(self) -> MemoryConfig:
+        """Returns the spec's memory config."""
         return self._spec.memory_config
 
     def is_sharded(self) -> bool:
+        """Returns whether the memory config is sharded."""
         return self.memory_config().is_sharded()
 
     def element_size(self) -> int:
+        """Returns the size in bytes of one element. A block float has none, and raises `Error`."""
         return element_size(self.dtype)
 
     def logical_volume(self) -> int:
+        """Returns the number of elements, without padding."""
         return math.prod(self.shape)
 
     def volume(self) -> int:
-        """The number of elements, padding included."""
+        """Returns the number of elements, padding included."""
         return math.prod(self._spec.physical_shape)
 
     def to_numpy(self, mesh_composer: MeshToTensor | None = None) -> NDArray[Any]:
+        """Returns the values, as the function `to_numpy` does."""
         return to_numpy(self, mesh_composer=mesh_composer)
 
     def to_torch(self, mesh_composer: MeshToTensor | None = None) -> torch.Tensor:
+        """Returns the values, as the function `to_torch` does."""
         return to_torch(self, mesh_composer=mesh_composer)
 
     def to_list(self) -> Any:
+        """Returns the values as nested lists."""
         return to_numpy(self).tolist()
 
     def item(self) -> Any:
+        """Returns the value of a tensor that has one element."""
         return to_numpy(self).item()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -219,17 +243,19 @@ class Tensor:
     # The operations are built on this class, so these three import them late.
 
     def to(self, layout: Layout) -> Tensor:
+        """Returns the tensor in that layout, as `to_layout` does."""
         from ._operations import to_layout
 
         return to_layout(self, layout)
 
     def reshape(self, first: int | Iterable[int], *rest: int) -> Tensor:
+        """Returns the tensor in another shape, which is given as one sequence or as its dims."""
         from ._operations import reshape
 
         return reshape(self, first if isinstance(first, Iterable) else (first, *rest))
 
-    def __getitem__(self, key: _Index | tuple[_Index, ...]) -> Tensor:
-        """A copy. As in NumPy, an integer drops its dim."""
+    def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
+        """Returns a copy. As in NumPy, an integer drops its dim."""
         from . import _operations
 
         indices = _for_each_dim(key if isinstance(key, tuple) else (key,), self.shape.rank)
@@ -247,6 +273,10 @@ class Tensor:
         return f"<tilewright.Tensor of {self._spec}>"
 
 
+TensorOrSpec = TypeVar("TensorOrSpec", Tensor, TensorSpec)
+"""A `Tensor` or a `TensorSpec`. The result is of the same kind."""
+
+
 def spec_of(subject: TensorSpec | Tensor) -> TensorSpec:
     if live_kind(subject) == "Tensor":
         return TensorSpec._of_ttnn_tensor(subject)
@@ -262,7 +292,7 @@ def require_no_device(device: object) -> None:
         raise Error("Tilewright's tensors stay on the host; pass device=None")
 
 
-# Making a spec takes longer than packing one tile.
+# Cached, since making a spec takes longer than packing one tile.
 @functools.lru_cache(maxsize=256)
 def spec_for(
     shape: tuple[int, ...],
@@ -288,8 +318,7 @@ def _split_over_mesh(spec: TensorSpec, mesh_mapper: TensorToMesh | None) -> Tens
     spec = accept("spec", spec, TensorSpec)
     if mesh_mapper is None:
         return spec
-    fields = *spec._fields[:5], accept("mesh_mapper", mesh_mapper, TensorToMesh)._fields()
-    return TensorSpec._wrap(_core.Spec(spec.whole_shape, fields))
+    return spec._reshaped(spec.whole_shape, accept("mesh_mapper", mesh_mapper, TensorToMesh))
 
 
 def _by_columns(tensor: object, dtype: DataType | str | None) -> object:
@@ -320,8 +349,9 @@ def from_torch(
 ) -> Tensor:
     """Packs a PyTorch tensor, a NumPy array or any DLPack producer, reading it in place.
 
-    Give either a `spec` or its parts. The dtype follows the source's, and the layout is row-major
-    except for block floats. The result never shares memory with the source.
+    Give either a `spec` or its parts. By default the dtype follows the source's, and the layout is
+    row-major except for block floats. The result never shares memory with the source. As in TT-NN,
+    None gives None.
 
     Block floats are rounded as the current TT-NN rounds them, which for some sources is by way of
     bfloat16. `via_bfloat16` forces that step, or forbids it. `threads` is an upper limit.
@@ -345,7 +375,7 @@ def from_torch(
         parts = source.shape, source.dtype, dtype, layout, tile, memory_config, mesh_mapper
         try:
             spec = spec_for(*parts)
-        except TypeError:  # The cache says only that something is unhashable.
+        except TypeError:  # An argument is unhashable. The uncached call will say which is wrong.
             spec = None
         spec = spec or spec_for.__wrapped__(*parts)
     elif dtype is None and layout is None and tile is None and memory_config is None:
@@ -353,7 +383,7 @@ def from_torch(
     else:
         raise Error("with a spec, leave out dtype, layout, tile and memory_config")
     pad_value = 0.0 if pad_value is None else pad_value
-    result = object.__new__(Tensor)  # Calling _wrap would show in one tile's time.
+    result = object.__new__(Tensor)  # As _wrap does. The call would slow a small tensor down.
     result._buffer = _core.pack(source, spec._handle, pad_value, 0, via_bfloat16, threads)
     result._spec = spec
     return result
@@ -363,7 +393,7 @@ from_numpy = from_torch
 
 
 def get_device_tensors(tensor: Tensor) -> list[Tensor]:
-    """Each device's piece, in the order of the mapper's grid. They share the tensor's memory."""
+    """Returns each device's piece, in the order of the mapper's grid, without copying."""
     tensor = accept("tensor", tensor, Tensor)
     mapper = tensor.spec.mesh_mapper
     if mapper is None:
@@ -397,9 +427,10 @@ def to_numpy(
     mesh_composer: MeshToTensor | None = None,
     threads: int | None = None,
 ) -> NDArray[Any]:
-    """The logical values, in the tensor's own dtype by default, and block floats as float32.
+    """Returns the logical values as a NumPy array.
 
-    Without a composer, the pieces of a mesh are joined the way that they were split.
+    By default they have the tensor's own dtype, and block floats become float32. Without a
+    composer, the pieces of a mesh are joined the way that they were split.
     """
     tensor = accept("tensor", tensor, Tensor)
     expect("mesh_composer", mesh_composer, MeshToTensor, optional=True)
@@ -421,7 +452,10 @@ def to_torch(
     cq_id: int | None = None,
     threads: int | None = None,
 ) -> torch.Tensor:
-    """As `to_numpy`, for PyTorch. `torch_rank` drops leading dims of size one."""
+    """Returns the logical values as a PyTorch tensor, by the rules of `to_numpy`.
+
+    `torch_rank` drops leading dims of size one until the result has that rank.
+    """
     require_no_device(device)
     twin = _arrays.numpy_twin(dtype)
     values = to_numpy(tensor, twin, mesh_composer=mesh_composer, threads=threads)

@@ -1,4 +1,8 @@
-"""Dtypes, layouts, shapes and tiles, under TT-NN's names."""
+"""Dtypes, layouts, shapes and tiles have TT-NN's names.
+
+Every enum in the package can be called with a member's name or with TT-NN's own member, as in
+`Layout("tile")`. A member's `name` is TT-NN's, but its `value` is the C library's.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +17,13 @@ from . import _core
 from ._core import Error
 
 TILE_SIZE = 32
+"""The height and the width of the usual tile."""
 DEFAULT_CHIP = "n150"
 
 StrPath = str | os.PathLike[str]
+"""A path, as a `str` or a `pathlib.Path`."""
 Rounding = Literal["host", "device"]
+""""host" rounds as `ttnn.from_torch` does, and "device" as a card's typecast does."""
 
 
 def rounding_code(rounding: Rounding) -> int:
@@ -33,7 +40,7 @@ def expect(name: str, value: object, kind: type, *, optional: bool = False) -> N
 class Choice(enum.Enum):
     """An enum with the C API's values. Calling the class takes a name, or ttnn's own member."""
 
-    __hash__ = object.__hash__  # Enum's own is slow enough to show on a one-tile tensor.
+    __hash__ = object.__hash__  # Enum's own hash would slow the packing of a small tensor.
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}.{self.name}"
@@ -48,7 +55,7 @@ class Choice(enum.Enum):
 
 
 class DataType(Choice):
-    """TT-NN's element types. `DataType("bfp8")` takes any name that the command does."""
+    """The element types of TT-NN. `DataType("bfp8")` takes any name that the command takes."""
 
     BFLOAT16 = 0
     FLOAT32 = 1
@@ -67,7 +74,7 @@ class DataType(Choice):
 
 
 class Layout(Choice):
-    """Whether a page is a tile or a row."""
+    """The layout says whether each page of a tensor is a tile or a row."""
 
     TILE = 0
     ROW_MAJOR = 1
@@ -89,7 +96,7 @@ ROW_MAJOR_LAYOUT = Layout.ROW_MAJOR
 
 
 class Shape(tuple[int, ...]):
-    """A tuple of dims that, as in TT-NN, also equals a list of them."""
+    """A shape is a tuple of dims. As in TT-NN, it also equals a list of them."""
 
     __slots__ = ()
 
@@ -98,10 +105,11 @@ class Shape(tuple[int, ...]):
 
     @property
     def rank(self) -> int:
+        """The number of dims."""
         return len(self)
 
     def to_rank(self, rank: int) -> Shape:
-        """The same shape with leading ones added or dropped."""
+        """Returns the same shape with leading ones added or dropped."""
         extra = max(len(self) - rank, 0)
         if rank < 0 or any(dim != 1 for dim in self[:extra]):
             raise Error(f"{self} cannot be given rank {rank}: only leading ones can be dropped")
@@ -126,10 +134,14 @@ def set_fields(frozen: object, **fields: object) -> None:
 
 @dataclass(frozen=True, init=False)
 class Tile:
-    """A tile's height and width, and whether it is stored transposed."""
+    """A tile has a height and a width, and may be stored transposed. A size that TT-NN lacks is
+    refused.
+    """
 
     tile_shape: Shape
+    """The height and the width."""
     transpose_tile: bool
+    """Whether the tile is stored transposed."""
 
     def __init__(self, tile_shape: Iterable[int] = (32, 32), transpose_tile: bool = False) -> None:
         set_fields(self, tile_shape=Shape(tile_shape), transpose_tile=bool(transpose_tile))
@@ -138,7 +150,7 @@ class Tile:
         self.get_tile_size(bfloat16)  # Raises unless TT-NN has such a tile.
 
     def get_tile_size(self, dtype: DataType) -> int:
-        """The bytes of one tile."""
+        """Returns the size in bytes of one such tile of `dtype`."""
         interleaved = (0, 0, b"", (), 0, 0, (0, 0), 0, False, False)
         layout = (DataType(dtype).value, TILE_LAYOUT.value, self._fields(), interleaved, (), None)
         return _core.Spec(self.tile_shape, layout).geometry[-1]
@@ -156,12 +168,12 @@ class Tile:
 
 
 def tile_size(dtype: DataType | str) -> int:
-    """The bytes of one 32x32 tile."""
+    """Returns the size in bytes of one 32x32 tile."""
     return Tile().get_tile_size(DataType(dtype))
 
 
 def element_size(dtype: DataType | str) -> int:
-    """The bytes of one element. A block float has no such size, and raises."""
+    """Returns the size in bytes of one element. A block float has none, and raises `Error`."""
     size = _core.dtype_traits(DataType(dtype).value)[0]
     if size == 0:
         raise Error(f"the elements of {DataType(dtype)} share exponents; use tile_size")

@@ -1,6 +1,9 @@
-"""The drop-in: makes an unchanged TT-NN model convert and check its weights with Tilewright.
+"""The drop-in makes an unchanged TT-NN model convert and check its weights with Tilewright.
 
-Set TILEWRIGHT_DROP_IN to 1 or lazy, or call `install`. docs/drop-in.md has the rest.
+Call `install`, or set these variables before Python starts:
+
+- `TILEWRIGHT_DROP_IN` is 1 for `install()`, or `lazy` for `install(lazy=True)`.
+- `TILEWRIGHT_ON_MISMATCH` then gives `on_mismatch`. A call of `install` does not read it.
 """
 
 from __future__ import annotations
@@ -21,13 +24,18 @@ __all__ = ["CacheMismatchError", "DropIn", "Summary", "install", "uninstall"]
 
 # A server may never exit, or may be killed, so it reports once its weights have stopped coming.
 _IDLE_SECONDS = 60.0
+# Calls that go to TT-NN count as progress in loading only when they add up to this much.
+_PROGRESS_BYTES = 64 << 20
 
 
 class DropIn:
-    """One installation. As a context manager, it uninstalls itself at the end of the block."""
+    """One installation of the drop-in. As a context manager, it is undone at the end of the block.
 
-    def __init__(self, on_mismatch: OnMismatch, quiet: bool, lazy: bool) -> None:
-        self._on_mismatch, self._quiet, self._lazy = on_mismatch, quiet, lazy
+    Get one from `install`. The constructor installs nothing, and does not use `original`.
+    """
+
+    def __init__(self, original: object, on_mismatch: OnMismatch, quiet: bool) -> None:
+        self._on_mismatch, self._quiet, self._lazy = on_mismatch, quiet, False
         self._begin()
 
     def _begin(self) -> None:
@@ -39,7 +47,12 @@ class DropIn:
 
     @property
     def summary(self) -> Summary:
+        """What this installation has done so far in this process."""
         return self._sinks.summary
+
+    @summary.setter
+    def summary(self, summary: Summary) -> None:
+        self._sinks.summary = summary
 
     def __enter__(self) -> DropIn:
         return self
@@ -58,19 +71,23 @@ class DropIn:
 
     def _report(self) -> None:
         self._sinks.close()
-        # A process that only read safetensors is no model of TT-NN's.
+        # A process that only read safetensors has nothing to report.
         has_news = "ttnn" in sys.modules or self.summary != Summary()
         if has_news and not self._quiet and (text := str(self.summary)) != self._printed:
             self._printed = text
             print(text, file=sys.stderr, flush=True)
 
     def _report_when_idle(self) -> None:
-        """A pause may come before the last weight, so new files bring a new report. Other calls do
-        not, since a server makes some for every token."""
+        """Reports when a whole period has passed with no progress.
+
+        A pause may come before the last weight, so new files bring a new report. Other calls do
+        not, since a server makes some for every token.
+        """
         before, reported = 0, None
         while not self._ended.wait(_IDLE_SECONDS):
             files = len(self.summary.written) + len(self.summary.loaded)
-            now = files + self.summary.calls_taken + (sum(self.summary.bytes_left.values()) >> 26)
+            left_to_ttnn = self.summary.bytes_passed_on.total() // _PROGRESS_BYTES
+            now = files + self.summary.calls_taken + left_to_ttnn
             if now == before and files != reported:
                 self._report()
                 reported = files
@@ -91,6 +108,7 @@ class DropIn:
 
 
 _installed: list[DropIn] = []
+# A forked child holds on to these, since freeing them would close its parent's manifests.
 _inherited: list[Sinks] = []
 _hooks: hooks.Hooks | None = None
 
@@ -105,34 +123,41 @@ def _update_hooks() -> None:
         _hooks = None
 
 
-def _install(on_mismatch: OnMismatch | None, quiet: bool, lazy: bool) -> DropIn:
-    """Imports neither TT-NN nor PyTorch. With no policy, the environment gives it."""
-    policy = on_mismatch or cast(OnMismatch, os.environ.get("TILEWRIGHT_ON_MISMATCH") or "raise")
-    _cache_hits.check_policy(policy)
-    drop_in = DropIn(policy, quiet, lazy)
+def _install(on_mismatch: OnMismatch, quiet: bool, lazy: bool) -> DropIn:
+    """Imports neither TT-NN nor PyTorch."""
+    drop_in = DropIn(None, on_mismatch, quiet)
+    drop_in._lazy = lazy
     _installed.append(drop_in)
     _update_hooks()
     return drop_in
 
 
+def _install_from_environment(lazy: bool) -> None:
+    variable = "TILEWRIGHT_ON_MISMATCH"
+    policy = cast(OnMismatch, os.environ.get(variable) or "raise")
+    _cache_hits.check_policy(policy, variable)
+    _install(policy, quiet=False, lazy=lazy)
+
+
 def install(
     *, on_mismatch: OnMismatch = "raise", quiet: bool = False, lazy: bool = False
 ) -> DropIn:
-    """Replaces ttnn.as_tensor and ttnn.from_torch until `uninstall`, the end of a block, or exit.
+    """Replaces `ttnn.as_tensor` and `ttnn.from_torch`, until `uninstall` or Python's exit.
 
-    Tilewright converts what it can convert to TT-NN's very bytes, and the rest goes to TT-NN. With
-    `lazy`, tensors that safetensors gives from now on hold no data, and stream from the checkpoint.
+    Tilewright takes each conversion for which it can give TT-NN's very bytes, and leaves the rest
+    to TT-NN. With `lazy`, the tensors that safetensors gives from now on hold no data, and stream
+    from the checkpoint.
 
-    A cache file that is there already is compared with the request, with its checksum in the
+    A cache file that exists already is compared with the request, with its checksum in the
     manifest, and for a lazy weight with the checkpoint. If it is damaged or different,
     `on_mismatch` decides:
 
-    - "raise" raises CacheMismatchError, and leaves the file alone.
+    - "raise" raises `CacheMismatchError`, and leaves the file alone.
     - "warn" warns and loads it anyway, but still raises for a damaged file.
     - "rebuild" warns and overwrites it. Choose this only if the model passes its real weights even
       when it expects a hit: nothing can tell `torch.empty` from a weight.
 
-    Unless `quiet`, a summary goes to standard error at the end.
+    Unless `quiet` is set, a summary goes to standard error at the end.
     """
     import ttnn
 

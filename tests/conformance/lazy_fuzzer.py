@@ -259,7 +259,7 @@ def compare_files(pairs, folder, counts):
         is_same = theirs.read_bytes() == (folder / "ours" / theirs.name).read_bytes()
         assert is_same, theirs.name
     summary = drop_in.summary
-    counts.update(files=len(summary.written), sampled=summary.sampled)
+    counts.update(files=len(summary.written), sampled=summary.files_sampled)
     counts.update(f"replayed: {reason}" for reason in summary.replayed)
 
 

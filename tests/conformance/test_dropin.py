@@ -295,8 +295,8 @@ def test_from_torch_gives_ttnns_tensor(tmp_path, source):
         assert is_same, options
         assert pair[0].spec == pair[1].spec
     assert drop_in.summary.calls_taken >= len(calls) - 5
-    assert drop_in.summary.calls_left["the pad value is not 0"] == 2
-    assert drop_in.summary.calls_left["the tile is not the usual one"] == 1
+    assert drop_in.summary.calls_passed_on["the pad value is not 0"] == 2
+    assert drop_in.summary.calls_passed_on["the tile is not the usual one"] == 1
 
 
 def test_from_torchs_result_may_be_written_to():

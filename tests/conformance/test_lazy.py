@@ -82,7 +82,7 @@ def test_a_hit_reads_its_file_and_a_sample(checkpoint, tmp_path):
         cache(load_file(path)["w"], tmp_path / "w", preprocess=torch.t)
         cache(load_file(path)["w"].T.flip(0).flip(0), tmp_path / "w")
         assert bytes_read() - before - 2 * file.stat().st_size < path.stat().st_size / 8
-    assert drop_in.summary.sampled == 1
+    assert drop_in.summary.files_sampled == 1
     assert "the engine has no aten.flip" in drop_in.summary.unchecked[0]
 
 
@@ -93,7 +93,7 @@ def test_a_hit_leaves_the_tensor_as_ttnn_does(checkpoint, tmp_path):
         cache(load_file(path)["w"], tmp_path / "w", preprocess=lambda w: w.mul_(2))
         weight = load_file(path)["w"]
         cache(weight, tmp_path / "w", preprocess=lambda w: w.mul_(2))
-    assert drop_in.summary.sampled == 1
+    assert drop_in.summary.files_sampled == 1
     assert torch.equal(weight, noise(64, 64))
 
 
@@ -213,7 +213,7 @@ def test_a_fine_tune_of_one_fused_tensor_is_caught(checkpoint, tmp_path):
     with install(quiet=True, lazy=True, on_mismatch="rebuild") as drop_in:
         with pytest.warns(match="rebuilding"):
             load(paths[1])
-        assert (drop_in.summary.loaded, drop_in.summary.sampled) == ([], 0)
+        assert (drop_in.summary.loaded, drop_in.summary.files_sampled) == ([], 0)
 
 
 def test_a_small_weight_that_is_replayed_is_compared_too(checkpoint, tmp_path):
@@ -313,3 +313,12 @@ assert type(safetensors.torch.load_file(sys.argv[1])["w"]) is torch.Tensor
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "tilewright: lazy weights failed their self-test, so weights load eagerly" in done.stderr
+
+
+def test_values_that_were_read_count_under_any_spelling_of_their_path(checkpoint, tmp_path):
+    path = checkpoint({"w": noise(64, 64), "factor": torch.tensor(2.0)})
+    (tmp_path / "link").symlink_to(path.parent)
+    with install(quiet=True, lazy=True) as drop_in:
+        factor = load_file(tmp_path / "link" / path.name)["factor"].item()
+        cache(load_file(path)["w"] * factor, tmp_path / "cache/w")
+    assert "the model has read values" in str(drop_in.summary)

@@ -210,6 +210,8 @@ def test_functions_take_ttnns_objects(tmp_path):
         yield tw.to_memory_config(tensor, nn.DRAM_MEMORY_CONFIG).data.tobytes()
         yield tw.typecast(spec, nn.float32), tw.to_dtype(tensor, nn.float32).data.tobytes()
         yield str(tw.MlirType.from_spec(nn.TensorSpec([64, 64], nn.bfloat16, nn.TILE_LAYOUT)))
+        yield tw.MlirType.build([64, 64], dtype=nn.bfloat8_b, tile=tile)
+        yield tw.unsqueeze_to_4D(spec), tw.reshape(tensor, [80, 80], [96, 96]).data.tobytes()
 
     assert list(program(ttnn, theirs)) == list(program(tw, ours))
     stated = tw.TensorSpec(theirs.shape, theirs.dtype, theirs.layout, theirs.memory_config())
@@ -217,6 +219,24 @@ def test_functions_take_ttnns_objects(tmp_path):
     for own, live in zip(ported.memory_configs(tw), ported.memory_configs(ttnn), strict=True):
         assert tw.from_ttnn(live) == own
         assert tw.to_ttnn(own) == live == ttnn.MemoryConfig.from_json(own.to_json())
+
+
+def test_whole_caches_take_ttnns_dtypes(tmp_path, write_checkpoint):
+    source = write_checkpoint(tmp_path / "model", {"w": weight(torch.float32, (32, 32)).numpy()})
+    assert tw.accuracy(source, ttnn.bfloat4_b) == tw.accuracy(source, "bfloat4_b")
+    rule = {"tensor": "w", "name": "w", "dtype": "{T}"}
+    recipe = tmp_path / "recipe.json"
+    recipe.write_text(json.dumps({"tilewright_recipe": 1, "values": {"T": "''"}, "rules": [rule]}))
+    tw.convert(source, tmp_path, recipe=recipe, settings={"T": ttnn.bfloat4_b})
+    assert (tmp_path / "w_dtype_BFLOAT4_B_layout_TILE.tensorbin").exists()
+
+
+@pytest.mark.parametrize("flag", ["per_core_allocation", "range_lockstep_allocation"])
+def test_a_config_keeps_its_allocation_flag(flag):
+    shards = tw.ShardSpec(tw.CoreGrid(x=2, y=1), [32, 32])
+    ours = tw.MemoryConfig("height_sharded", "l1", shards, **{flag: True})
+    assert f"{flag}=1" in repr(tw.to_ttnn(ours))
+    assert tw.from_ttnn(tw.to_ttnn(ours)) == ours
 
 
 def test_what_cannot_be_taken_from_ttnn():

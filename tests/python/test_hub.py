@@ -112,3 +112,17 @@ def test_an_export_fetches_what_it_copies(hub, write_checkpoint, tmp_path):
     tw.export("org/tiny", "out")
     assert hub.downloaded() == copied | {"config.json", "model.safetensors"}
     assert all((tmp_path / "out" / name).exists() for name in copied)
+
+
+def test_a_mistake_in_the_arguments_is_found_before_the_download(hub, write_checkpoint):
+    write_checkpoint(hub.repository, TENSORS, config={})
+    for call in (
+        lambda: tw.convert("org/tiny", "cache", "bfloat17"),
+        lambda: tw.verify("cache", "org/tiny", dtype="bfloat17"),
+        lambda: tw.accuracy("org/tiny", "bfloat17"),
+        lambda: tw.export("org/tiny", "out", dtype="bfloat17"),
+        lambda: tw.export("cache", "out", against="org/tiny", dtype="bfloat17"),
+    ):
+        with pytest.raises(tw.Error, match="bfloat17"):
+            call()
+    assert hub.downloaded() == set()

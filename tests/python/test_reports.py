@@ -105,6 +105,19 @@ class TestCaches:
         assert not report.passed
         assert path.name in str(report)
 
+    @pytest.mark.parametrize("threads", [1, 1000])
+    def test_verify_and_diff_take_a_limit_on_threads(self, threads):
+        tw.convert(self.source, self.cache, tw.bfloat8_b)
+        assert tw.verify(self.cache, self.source, threads=threads)
+        assert tw.diff(self.cache, self.source, threads=threads) == tw.diff(self.cache, self.source)
+        with pytest.raises(FileNotFoundError):
+            tw.verify(self.cache / "nowhere", threads=threads)
+
+    @pytest.mark.parametrize("settings", [{"a": "1,b=2"}, {"a=1,b": 2}, {"a=b": 2}])
+    def test_one_setting_cannot_pass_for_another(self, settings):
+        with pytest.raises(tw.Error, match="cannot hold a comma"):
+            tw.convert(self.source, self.cache, settings=settings)
+
     def test_parts_add_up(self):
         tw.convert(self.source, self.cache, dry_run=True)
         assert not self.cache.exists()

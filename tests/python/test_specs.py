@@ -117,3 +117,20 @@ def test_a_spec_draws_itself():
     spec = tw.TensorSpec([200, 64], buffer_type=L1).height_sharded(GRID)
     assert ElementTree.fromstring(spec._repr_svg_()).tag.endswith("svg")
     assert spec.to_svg(at=(5, 5)) != spec.to_svg()
+
+
+def test_json_that_cannot_be_read():
+    with pytest.raises(tw.UnsupportedError, match="unknown allocation flag"):
+        tw.MemoryConfig.from_json('{"memory_layout": 0, "buffer_type": 0, "new_allocation": true}')
+    with pytest.raises(tw.Error, match="not the JSON of a CoreRangeSet"):
+        tw.CoreRangeSet.from_json("[" * 100_000)
+
+
+def test_no_cores_have_no_bounding_box():
+    with pytest.raises(tw.Error, match="empty"):
+        tw.CoreRangeSet([]).bounding_box()
+
+
+def test_a_mapper_config_of_two_nones_takes_a_shape_and_an_offset():
+    config = tw.MeshMapperConfig(None, None, (1, 2), (1, 0))
+    assert (config.mesh_shape_override, config.mesh_offset_override) == ((1, 2), (1, 0))

@@ -67,3 +67,25 @@ print(*(int(new is not old) for new, old in zip(replaced, own)))
 def test_safetensors_alone_brings_no_summary_and_no_pytorch(run):
     script = "from safetensors import own, safe_open; assert own is not safe_open"
     assert run("lazy", f"{script}; assert 'torch' not in sys.modules").stderr == ""
+
+
+def test_a_bad_policy_names_its_variable(run, monkeypatch):
+    monkeypatch.setenv("TILEWRIGHT_ON_MISMATCH", "ignore")
+    message = run("1", "try: import ttnn\nexcept ValueError as error: print(error)").stdout
+    assert message.startswith("TILEWRIGHT_ON_MISMATCH is one of")
+    assert message.endswith("not 'ignore'\n")
+
+
+def test_a_new_summary_starts_the_count_again(run):
+    script = """
+import ttnn
+from tilewright.ttnn import Summary, install
+with install() as drop_in:
+    ttnn.from_torch([1])
+    first, drop_in.summary = drop_in.summary, Summary()
+    ttnn.from_torch([2]), ttnn.from_torch([3])
+print(len(first.passed_on), len(drop_in.summary.passed_on))
+"""
+    done = run("", script)
+    assert done.stdout == "1 2\n"
+    assert "2 left to TT-NN" in done.stderr

@@ -5,13 +5,17 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .. import _core, _from_ttnn
+from .. import _core
 from .._cache_hits import Request
-from .._core import Error
-from .._from_ttnn import NotReproducibleError
+from .._core import Error, UnsupportedError
+from .._live import accept_optional
+from .._memory import MemoryConfig
+from .._mesh import TensorToMesh
+from .._shards import NdShardSpec
 from .._spec import TensorSpec
 from .._tensor import spec_for
-from .._types import ROW_MAJOR_LAYOUT, bfloat4_b, bfloat8_b
+from .._types import BLOCK_FLOATS, ROW_MAJOR_LAYOUT, DataType, Layout
+from .errors import NotReproducibleError, leaving_errors_to_ttnn
 from .weights import Weight
 
 _SHARED = {"device", "dtype", "layout", "memory_config", "mesh_mapper"}
@@ -29,15 +33,43 @@ FROM_TORCH_OPTIONS = _SHARED | {
 _FEWEST_VALUES = 1 << 15
 
 
+def _dtype_of(dtype: Any) -> DataType | None:
+    if dtype is not None and dtype.name not in DataType.__members__:
+        raise NotReproducibleError(f"Tilewright has no dtype {dtype.name}")
+    return None if dtype is None else DataType[dtype.name]
+
+
+def _layout_of(layout: Any) -> Layout | None:
+    return None if layout is None else Layout(layout)
+
+
+def _memory_config_of(config: Any) -> MemoryConfig | None:
+    try:
+        return accept_optional("memory_config", config, MemoryConfig)
+    except UnsupportedError as error:
+        raise NotReproducibleError(str(error)) from None
+
+
+def _mesh_mapper_of(mapper: Any) -> TensorToMesh | None:
+    import ttnn
+
+    if mapper is None or isinstance(mapper, ttnn.ReplicateTensorToMeshWrapper):
+        return None  # as_tensor caches a replicated tensor without its mesh.
+    try:
+        return TensorToMesh._from_ttnn(mapper)
+    except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+        raise NotReproducibleError("the mesh mapper could not be read") from error
+
+
 def request_of(tensor: Any, options: dict[str, Any]) -> Request:
     try:
         return Request(
             tensor,
             options.get("preprocess"),
-            _from_ttnn.dtype_of(options.get("dtype")),
-            _from_ttnn.layout_of(options.get("layout")),
-            _from_ttnn.memory_config_of(options.get("memory_config")),
-            _from_ttnn.mesh_mapper_of(options.get("mesh_mapper")),
+            _dtype_of(options.get("dtype")),
+            _layout_of(options.get("layout")),
+            _memory_config_of(options.get("memory_config")),
+            _mesh_mapper_of(options.get("mesh_mapper")),
         )
     except (AttributeError, Error, TypeError) as error:
         raise NotReproducibleError(f"an argument could not be read: {error}") from error
@@ -56,18 +88,32 @@ def _check_call(tensor: Any, options: dict[str, Any], known: set[str]) -> None:
         raise NotReproducibleError("several hosts write the file together")
 
 
+def _check_header(spec: TensorSpec, memory_config: Any) -> None:
+    """Raises if TT-NN would write another header for this spec than we do, or none."""
+    import ttnn
+
+    if spec.nbytes == 0:
+        raise NotReproducibleError("the tensor is empty")
+    if isinstance(spec.memory_config._given_shards(), NdShardSpec):
+        dtype = getattr(ttnn.DataType, spec.dtype.name)
+        layout = getattr(ttnn.Layout, spec.layout.name)
+        shards = memory_config.nd_shard_spec, memory_config.buffer_type
+        if ttnn.TensorSpec(list(spec.shape), dtype, layout, *shards).memory_config.shard_spec:
+            raise NotReproducibleError("TT-NN restates this ND sharding as a 2-D one")
+
+
 def _spec(tensor: Any, options: dict[str, Any]) -> TensorSpec:
     request = request_of(tensor, options)
-    with _from_ttnn.leaving_errors_to_ttnn():
+    with leaving_errors_to_ttnn():
         source = _core.dtype_from_name(str(tensor.dtype).removeprefix("torch."))
         parts = request.dtype, request.layout, None, request.memory_config, request.mesh_mapper
         spec = spec_for(tuple(tensor.shape), source, *parts)
-        _from_ttnn.check_header(spec, options.get("memory_config"))
+        _check_header(spec, options.get("memory_config"))
     return spec
 
 
 def spec_to_cache(tensor: Any, options: dict[str, Any]) -> TensorSpec:
-    """Of the file that as_tensor would write."""
+    """The spec of the file that as_tensor would write."""
     _check_call(tensor, options, AS_TENSOR_OPTIONS)
     return _spec(tensor, options)
 
@@ -85,7 +131,7 @@ def _check_plain_packing(options: dict[str, Any]) -> None:
 
 
 def spec_to_convert(weight: Weight, options: dict[str, Any], known: set[str]) -> TensorSpec:
-    """Of the host tensor that from_torch would make, and then perhaps move to a device."""
+    """The spec of the host tensor that from_torch would make before it moves it to a device."""
     import ttnn
 
     tensor, mapper = weight.tensor, options.get("mesh_mapper")
@@ -99,9 +145,10 @@ def spec_to_convert(weight: Weight, options: dict[str, Any], known: set[str]) ->
         options = options | {"mesh_mapper": mapper.unwrap()}  # Only as_tensor drops the mesh.
     spec = _spec(tensor, options)
 
-    is_block_float = spec.dtype in (bfloat8_b, bfloat4_b)
+    is_block_float = spec.dtype in BLOCK_FLOATS
     keeps_dtype = str(tensor.dtype) == f"torch.{spec.dtype.name.lower()}"
-    # With a mapper TT-NN even tilizes on the card, and it means to cast there without one.
+    # Given a device, TT-NN may cast there, and with a mapper it may tilize there too. It makes a
+    # block float on the host unless enable_bfloat_opt is set.
     is_on_host = (
         not options.get("enable_bfloat_opt") if is_block_float else (keeps_dtype and mapper is None)
     )
@@ -113,8 +160,10 @@ def spec_to_convert(weight: Weight, options: dict[str, Any], known: set[str]) ->
 
 
 def of_lazy_weight(weight: Any) -> tuple[str, Any, dict[str, Any]]:
-    """The path of the file of one of upstream's LazyWeights, and what as_tensor would be given to
-    make the same. Its class is not ours, so any failure only means that we cannot tell."""
+    """A LazyWeight's file, and the tensor and options from which as_tensor would make that file.
+
+    The class is tt-metal's and may change, so a failure only means that the file is not checked.
+    """
     import torch
     import ttnn
 

@@ -30,7 +30,7 @@ def is_supported(ttnn: Any) -> bool:
 
 @functools.cache
 def why_not_lazy() -> str | None:
-    """Readies lazy tensors. If they do not work here, says so once."""
+    """Sets lazy tensors up. If they do not work here, prints the reason once and returns it."""
     try:
         from .._lazy import loading, self_test, weights  # noqa: F401
 

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import _core
 from .._core import Error
-from .summary import Summary
 from .weights import Origin
 
 _MOST_SUBFOLDERS = 8
 
 
 def cache_of(folder: Path) -> Path:
-    """A model tells TT-NN only the paths of files, and some caches have subfolders."""
+    """The folder whose manifest should list the files in this one.
+
+    A model gives TT-NN only the paths of files, and some caches have subfolders.
+    """
     above = [folder, *folder.parents][: _MOST_SUBFOLDERS + 1]
     root = os.environ.get("TT_CACHE_PATH")
     for candidate in above:
@@ -33,8 +36,9 @@ class Record(NamedTuple):
 
 
 class Manifests:
-    def __init__(self, summary: Summary) -> None:
-        self._summary = summary
+    def __init__(self, note: Callable[[str], None]) -> None:
+        """`note` is told of whatever goes wrong."""
+        self._note = note
         self._lock = threading.Lock()
         self._caches: dict[str, Path] = {}
         self._recorders: dict[Path, object] = {}
@@ -55,14 +59,14 @@ class Manifests:
                 recorder, name = self._find(path)
                 _core.recorder_add(recorder, name, *origin)
             except (Error, OSError) as error:
-                self._summary.notes.append(f"the manifest lacks a file: {error}")
+                self._note(f"the manifest lacks a file: {error}")
 
     def check(self, path: str) -> Record:
         with self._lock:
             try:
                 return Record(*_core.recorder_check(*self._find(path)))
             except (Error, OSError) as error:
-                self._summary.notes.append(f"a checksum was not checked: {error}")
+                self._note(f"a checksum was not checked: {error}")
                 return Record()
 
     def close(self) -> None:
@@ -72,4 +76,4 @@ class Manifests:
                 try:
                     _core.recorder_close(self._recorders.popitem()[1])
                 except (Error, OSError) as error:
-                    self._summary.notes.append(f"the manifest was not merged: {error}")
+                    self._note(f"the manifest was not merged: {error}")

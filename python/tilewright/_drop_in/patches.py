@@ -19,7 +19,7 @@ def _rebind(name: str, old: Any, new: Any) -> None:
 
 
 def _as_class(original: type, call: Callable[..., Any]) -> type:
-    """A class may also stand in annotations and in isinstance."""
+    """Wraps `call` in a class, since the original may be used in annotations and isinstance."""
 
     class Meta(type):
         def __call__(cls, *arguments: Any, **keywords: Any) -> Any:

@@ -1,5 +1,8 @@
-"""from_torch's results. TT-NN takes packed bytes only from a file, which it maps, so each goes
-through a temporary one. If the model then dumps a lazy weight, that file just gets its name."""
+"""The temporary files through which from_torch hands its results to TT-NN.
+
+TT-NN takes packed bytes only from a file, which it maps. If the model then dumps a lazy weight, the
+temporary file is renamed, and nothing is written again.
+"""
 
 from __future__ import annotations
 
@@ -33,10 +36,8 @@ def make_writable(path: str) -> bool:
             if name in line:
                 addresses, _, offset = line.split()[:3]
                 begin, end = (int(address, 16) for address in addresses.split(b"-"))
-                if (
-                    remap(begin, end - begin, access, flags, file.fileno(), int(offset, 16))
-                    != begin
-                ):
+                mapped = remap(begin, end - begin, access, flags, file.fileno(), int(offset, 16))
+                if mapped != begin:
                     return False
     return True
 
@@ -48,6 +49,8 @@ def remove(path: str) -> None:
 
 @dataclass
 class Made:
+    """One of TT-NN's tensors that maps a temporary file. `path` is None once that is gone."""
+
     tensor: Any
     origin: Origin
     topology: Any
@@ -76,8 +79,8 @@ class Scratch:
         self._made: dict[int, Made] = {}
 
     def new_path(self, nbytes: int, is_lazy: bool) -> str:
-        """A lazy weight stays out of memory, and on its cache's file system. Any other goes where
-        TT-NN would have put it, in memory, as long as that leaves others room."""
+        """A lazy weight's file goes on its cache's file system, so that it can be renamed. Any
+        other goes in memory, as TT-NN's own result would, while /dev/shm stays half empty."""
         self.tidy()
         folder = tempfile.gettempdir()
         with contextlib.suppress(OSError):
@@ -100,11 +103,12 @@ class Scratch:
         return made if made and made.topology == tensor.tensor_topology() else None
 
     def tidy(self) -> None:
+        """Removes every temporary file, and forgets the tensors that the model has dropped."""
         for key, made in list(self._made.items()):
             if made.path:
                 remove(made.path)
                 made.path = None
-            if sys.getrefcount(made.tensor) <= 2:  # Ours, and the argument.
+            if sys.getrefcount(made.tensor) <= 2:  # Only `made` and this call hold it.
                 self._made.pop(key, None)
 
     def close(self) -> None:

@@ -12,10 +12,10 @@ from typing import Any
 
 from .. import _cache_hits
 from .._cache_hits import OnMismatch, Verdict
-from .._from_ttnn import NotReproducibleError
 from .._spec import TensorSpec
 from . import arguments as reading
 from . import scratch
+from .errors import NotReproducibleError
 from .manifests import Manifests
 from .summary import Summary
 from .weights import Origin, Weight, weight_of
@@ -37,10 +37,12 @@ class Sinks:
     def __init__(self, on_mismatch: OnMismatch) -> None:
         self.summary = Summary()
         self._on_mismatch = on_mismatch
-        self._manifests = Manifests(self.summary)
+        self._manifests = Manifests(lambda note: self.summary.notes.append(note))
         self._scratch = scratch.Scratch()
         self._mapped: set[str] = set()
+        """Temporary files that have got a real name, and that TT-NN may still have mapped."""
         self._checked: set[str] = set()
+        """Files that were checked for a LazyWeight, so that `load` need not check them again."""
 
     def close(self) -> None:
         """Removes temporary files and merges the manifests. Calls may still follow."""
@@ -52,7 +54,7 @@ class Sinks:
         return _load_new(path), origin
 
     def _examine(self, path: str, verdict: Verdict, weight: Weight) -> Verdict:
-        """Goes on from the verdict on the header."""
+        """If the header is right, checks the checksum, and the values where that can be done."""
         if verdict.problem:
             return verdict
         record = self._manifests.check(path)
@@ -73,7 +75,7 @@ class Sinks:
         elif verdict.unchecked:
             self.summary.unchecked.append(verdict.unchecked)
         may_load = _cache_hits.may_load(verdict, weight.tensor, self._on_mismatch)
-        self.summary.sampled += may_load and verdict.sampled
+        self.summary.files_sampled += may_load and verdict.sampled
         return may_load
 
     def _is_hit(self, path: str, tensor: Any, options: dict[str, Any]) -> bool:
@@ -94,9 +96,9 @@ class Sinks:
         options = {"layout": ttnn.ROW_MAJOR_LAYOUT, **keywords}
         options.update(zip(["tensor", "dtype"], arguments, strict=False))
         device, stem = options.get("device"), options.get("cache_file_name")
-        homeless = device is not None and options.get("memory_config") is None
-        if len(arguments) > 2 or "tensor" not in options or homeless:
-            return original(*arguments, **keywords)  # It says what is wrong.
+        lacks_memory = device is not None and options.get("memory_config") is None
+        if len(arguments) > 2 or "tensor" not in options or lacks_memory:
+            return original(*arguments, **keywords)  # TT-NN says what is wrong with the call.
         tensor = options.pop("tensor")
         dtype, layout = options.get("dtype"), options["layout"]
         path = "" if stem is None else _cache_hits.cache_path(stem, dtype, layout)
@@ -176,7 +178,7 @@ class Sinks:
         path, made = str(arguments[0]), self._scratch.find(arguments[1])
         self._scratch.cache_folder = os.path.dirname(path)
         if os.path.realpath(path) in self._mapped:
-            # TT-NN would cut the file off under a tensor that from_torch gave.
+            # Writing over the file would truncate it under the tensor that maps it.
             scratch.remove(os.path.realpath(path))
         if made and made.move_to(path):
             self._mapped.add(os.path.realpath(path))
@@ -204,8 +206,8 @@ class Sinks:
         return loaded
 
     def check_lazy_weight(self, weight: Any) -> None:
-        """Upstream's LazyWeight is about to load or make its file, and will not tell TT-NN what it
-        expects. A file that is to be rebuilt is removed."""
+        """Checks the file of tt-metal's LazyWeight, which is about to load it with a bare
+        load_tensor. A file that is to be rebuilt is removed, so that the LazyWeight makes it."""
         try:
             path, tensor, options = reading.of_lazy_weight(weight)
         except NotReproducibleError:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from typing import Any, NamedTuple
 
-from .. import _core, _from_ttnn
+from .. import _core
 from .._arrays import view
 from .._cache_hits import Preprocess, Verdict
 from .._spec import TensorSpec
+from . import trials
+from .errors import leaving_errors_to_ttnn
 from .summary import Summary
 
 
@@ -42,15 +44,15 @@ class Weight:
 
     def write(self, path: str, spec: TensorSpec, sync: bool, summary: Summary) -> Origin:
         """Writes the file that TT-NN would, or raises NotReproducibleError and writes nothing."""
-        route = _from_ttnn.find_route(self.tensor.dtype, spec)
+        route = trials.find_route(self.tensor.dtype, spec)
         values = self.values()
-        with _from_ttnn.leaving_errors_to_ttnn():
-            source = view(_from_ttnn.prepare(values, route, spec))
+        with leaving_errors_to_ttnn():
+            source = view(trials.prepare(values, route, spec))
         _core.tensorbin_pack(os.fsencode(path), spec._handle, source, route.via_bfloat16, sync)
         return Origin()
 
     def preprocessed(self, preprocess: Preprocess) -> Weight | None:
-        """For a hit, where TT-NN would not call `preprocess`: its result, if that costs nothing."""
+        """The result of `preprocess`, or None if it cannot be had without reading values."""
         return None
 
     def compare(self, path: str) -> Verdict:

@@ -5,7 +5,9 @@ Every module here imports PyTorch, so the rest of the package imports them only 
     loading     safe_open and transformers' MXFP4 dequantiser, giving lazy tensors
     tensor      the tensor subclass: views, writes, and the ways out
     shapes      the shape, strides and dtype that an operation would give
-    graph       the record, and its replay in PyTorch
+    geometry    where a tensor's elements lie in its storage
+    graph       the record
+    replay      computing values from a record, in PyTorch
     recording   which operations may wait
     regions     the operations that only move values, or change each by a constant
     quantised   recognising a loader's dequantisation as one of our decoders

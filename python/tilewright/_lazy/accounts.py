@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import _core, _from_ttnn
+from .. import _core
 from .._core import Error
+from .._drop_in import trials
 from .._files import load_tensor
 from .._spec import TensorSpec
-from .._types import DataType, Layout, bfloat4_b, bfloat8_b, bfloat16
+from .._types import BLOCK_FLOATS, DataType, Layout, bfloat16
 from . import stored
 from .compiler import compile_view
 from .graph import Constant, Stored, View, Zeros, ancestry
@@ -29,7 +30,7 @@ from .stored import Checkpoint, NotCompilableError
 
 
 def _steps_for(dtype: Any, changes: Changes, target: DataType) -> list[Any]:
-    """Leaves out the casts that packing makes idle, since the engine is quickest with none."""
+    """The changes as steps, less the casts that alter no packed byte: they slow the engine."""
     if all(change.step == "cast" for change in changes):
         narrowing = []
         for change in changes:
@@ -37,11 +38,7 @@ def _steps_for(dtype: Any, changes: Changes, target: DataType) -> list[Any]:
             if not is_exact and dtype.itemsize > 1:
                 narrowing.append(change)
                 dtype = change.operand
-        if narrowing == [Change("cast", torch.bfloat16)] and target in (
-            bfloat16,
-            bfloat8_b,
-            bfloat4_b,
-        ):
+        if narrowing == [Change("cast", torch.bfloat16)] and target in (bfloat16, *BLOCK_FLOATS):
             narrowing = []
         changes = tuple(narrowing)
     return [{step: CASTS[value] if step == "cast" else value} for step, value in changes]
@@ -52,11 +49,11 @@ def _trial(
     dtype: Any, changes: Changes, finite: bool, target: DataType, layout: Layout, sharded: bool
 ) -> frozenset[bool]:
     """The values of via_bfloat16 with which the engine gives TT-NN's bytes."""
-    sample = _from_ttnn.sample_of(dtype)
+    sample = trials.sample_of(dtype)
     if finite and dtype.is_floating_point:
         sample = sample.double().nan_to_num(0, 0, 0).to(dtype)
     changed = functools.reduce(lambda tensor, change: change.apply(tensor), changes, sample)
-    theirs = _from_ttnn.converted_by_ttnn(changed, target, layout, sharded)
+    theirs = trials.converted_by_ttnn(changed, target, layout, sharded)
     if theirs is None:
         return frozenset()
     matches = set()
@@ -76,7 +73,10 @@ def _trial(
 
 
 def _may_pass_nan(source: Source) -> bool:
-    """The bits of a NaN that PyTorch has computed vary with strides, so no sample proves them."""
+    """Whether a sample can show what happens to a NaN in the source.
+
+    It cannot if PyTorch computes the NaN, since those bits vary with the strides.
+    """
     only_widens = source.dtype == torch.bfloat16 and all(
         change == Change("cast", torch.float32) for change in source.changes
     )
@@ -85,8 +85,11 @@ def _may_pass_nan(source: Source) -> bool:
 
 
 def _is_general(view: View, sources: list[Source]) -> bool:
-    """Once the model has seen values of the checkpoint, any constant may have come from them: a
-    factor from `item`, an order of rows from `argsort`, or a plain tensor that happened to be 0."""
+    """Whether the same steps would be right for a fine-tune.
+
+    Once the model has seen values of the checkpoint, any constant may have come from them: a factor
+    from `item`, an order of rows from `argsort`, or a plain tensor that happened to be 0.
+    """
     if not sources[0].stored[0].file.has_escaped:
         return True
     computes = any(change.step != "cast" for source in sources for change in source.changes)
@@ -109,7 +112,7 @@ class Account:
 
 
 def account_of(view: View, spec: TensorSpec) -> Account:
-    """Reads no weight. Raises NotCompilableError."""
+    """Compiles the view without reading any weight, or raises NotCompilableError."""
     steps = compile_view(view)
     sources = list(steps.sources())
     checkpoint, *others = {node.file.checkpoint for one in sources for node in one.stored[:1]}

@@ -14,7 +14,8 @@ from typing import Any
 import torch
 
 from . import quantised
-from .graph import Geometry, Node, Stored, View
+from .geometry import Geometry
+from .graph import Node, Stored, View
 from .regions import Blank, Change, Changes, Join, Part, Region, region_of
 from .selection import Axis, Selection, select
 from .steps import Source, Steps
@@ -133,7 +134,7 @@ class _Compiler:
 
 
 def compile_view(view: View) -> Steps:
-    """Raises NotCompilableError. The result has at least one source."""
+    """The view as steps with at least one source, or else NotCompilableError."""
     if view.geometry.count == 0:
         raise NotCompilableError("the tensor is empty")
     try:

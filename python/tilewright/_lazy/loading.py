@@ -74,7 +74,7 @@ class Handle:
 
 
 def dequantise_mxfp4(original: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-    """transformers' own writes into a plain tensor, and so would read every expert at once."""
+    """Records the call whole. If it ran, it would read every expert into a plain tensor."""
     if len(arguments) == 2 and all(map(view_of, arguments)):
         dequantiser = Mxfp4Dequantiser.of(original)
         if geometry := dequantiser.result_of(*arguments, **keywords):

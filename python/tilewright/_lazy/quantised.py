@@ -20,7 +20,8 @@ from .._files import load_tensor
 from .._spec import TensorSpec
 from .._types import ROW_MAJOR_LAYOUT, bfloat16
 from . import stored
-from .graph import Call, Geometry, Node, Stored, View
+from .geometry import Geometry
+from .graph import Call, Node, Stored, View
 from .regions import Changes, Part, region_of
 from .selection import select
 from .steps import Source

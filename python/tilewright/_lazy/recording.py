@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .graph import Call, Constant, Geometry, Node, View, Write, Zeros, all_of, each
+from .geometry import Geometry
+from .graph import Call, Constant, Node, View, Write, Zeros, all_of, each
 from .shapes import results_of
 
 aten = torch.ops.aten
@@ -67,13 +68,14 @@ def is_ordinary(tensor: Any) -> bool:
 
 
 def may_be_lazy(geometry: Geometry) -> bool:
-    """PyTorch reads some lists of indices straight from memory, where no subclass is asked."""
+    """A list of int64 may not: PyTorch reads some indices from memory, and asks no subclass."""
     is_list = geometry.dtype == torch.int64 and len(geometry.shape) <= 1
     return geometry.count > 0 and geometry.is_dense() and not is_list
 
 
 def is_worth_recording(function: Any, lazy: list[Any], plain: list[Any]) -> bool:
-    """Not if it would keep as much as it saves, or if it looks like a model's forward pass."""
+    """A record copies its plain arguments. So a call is not worth recording if one of those is as
+    large as the lazy ones, or if it looks like a part of the model's forward pass."""
     if not plain or function in _JOINS or function in _GATHERS or traits_of(function).written:
         return True
     is_pointwise = torch.Tag.pointwise in function.tags
@@ -112,7 +114,8 @@ def record_call(function: Any, arguments: Any, keywords: Any) -> list[Node] | No
         return None
     if function.overloadpacket in _BLANK:
         return [Zeros(results[0])]
-    # Such a result has the default dtype, which transformers changes while it loads.
+    # A float that is computed from integers has the default dtype, which transformers changes
+    # while it loads. So a replay might give another dtype.
     given = [view.geometry.dtype for view in all_of(View, (arguments, keywords))]
     has_floats = any(dtype.is_floating_point for dtype in given) or keywords.get("dtype")
     if not has_floats and any(result.dtype.is_floating_point for result in results):

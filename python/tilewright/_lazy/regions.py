@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .graph import Call, Constant, Geometry, Node, View, Write, Zeros
+from .geometry import Geometry
+from .graph import Call, Constant, Node, View, Write, Zeros
 from .stored import NotCompilableError
 
 aten = torch.ops.aten
@@ -128,7 +129,7 @@ def _pad(node: Call, tensor: View, amounts: list[int], value: Any = 0) -> Region
 
 
 def _runs(indices: list[int]) -> list[range]:
-    """Evenly spaced and rising, each as long as it can be."""
+    """Cuts the indices into rising, evenly spaced runs, each as long as it can be."""
     runs: list[range] = []
     for index in indices:
         last = runs[-1] if runs else range(0)
@@ -162,7 +163,7 @@ def _index(node: Call, tensor: View, indices: list[View | None]) -> Region:
 
 
 def _scalar(node: Call, tensor: Any, value: Any) -> float:
-    """No operand that could turn a number into NaN: PyTorch's bits for that vary with strides."""
+    """Refuses a constant that could turn a number into NaN, whose bits would vary with strides."""
     is_float = isinstance(tensor, View) and tensor.geometry.dtype in CASTS
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if not (is_float and is_number and 2**-60 <= abs(value) <= 2**15):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .graph import Geometry, View
+from .geometry import Geometry
+from .graph import View
 
 
 class Axis(NamedTuple):

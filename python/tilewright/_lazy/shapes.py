@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from .graph import Geometry, all_of, dense_strides, each
+from .geometry import Geometry, dense_strides
+from .graph import all_of, each
 
 aten = torch.ops.aten
 _Shape = tuple[int, ...]

@@ -1,4 +1,4 @@
-"""A tensor as a recipe's steps make it. Each method gives a new one, with no step that is idle."""
+"""A tensor as a recipe's steps make it. Each method gives a new one, and adds no needless step."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class _Step(NamedTuple):
     name: str
     arguments: Any
     shape: tuple[int, ...]
-    """Afterwards."""
+    """The shape after the step."""
 
 
 @dataclass(frozen=True)

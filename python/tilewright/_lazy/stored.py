@@ -62,10 +62,11 @@ def _identity(file: str | bytes | int) -> _Identity:
 
 
 class StoredFile:
-    """It stays open, so its tensors outlive its name, as they do when safetensors maps it."""
+    """An open safetensors file. As with safetensors' own, it can be read after it is deleted."""
 
     def __init__(self, path: str) -> None:
         self.path = path
+        self._real_folder = os.path.realpath(os.path.dirname(path))
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor).atexit = False
         self.identity = _identity(self._descriptor)
@@ -86,12 +87,12 @@ class StoredFile:
 
     def note_escape(self) -> None:
         """The model has seen some of the values, and not only a record of them."""
-        _escaped_folders.add(os.path.dirname(self.path))
+        _escaped_folders.add(self._real_folder)
 
     @property
     def has_escaped(self) -> bool:
         """True also if the values were in another file of the same checkpoint."""
-        return os.path.dirname(self.path) in _escaped_folders
+        return self._real_folder in _escaped_folders
 
     def is_finite(self, name: str) -> bool:
         """Reads the tensor once, a little at a time."""
@@ -115,7 +116,10 @@ class StoredFile:
 
     @functools.cached_property
     def checkpoint(self) -> Checkpoint | None:
-        """The folder, since a weight may join tensors of several files. Failing that, this file."""
+        """The checkpoint in the file's folder, or else the file alone, if the library reads either.
+
+        The folder comes first, since a weight may join tensors of several files.
+        """
         folder = os.path.dirname(self.path)
         for path in folder, self.path:
             found = _checkpoints.get(path)

@@ -14,7 +14,9 @@ from typing import Any
 import torch
 
 from . import recording
-from .graph import Geometry, Node, Storage, View, all_of, each, reveal, snapshot
+from .geometry import Geometry, Storage
+from .graph import Node, View, all_of, each, snapshot
+from .replay import reveal
 from .shapes import on_meta
 
 aten = torch.ops.aten

@@ -19,7 +19,8 @@ from .._tensor import from_torch, to_numpy
 from .._types import DataType, bfloat4_b
 from . import stored
 from .accounts import account_of
-from .graph import Stored, View, ancestry, evaluate, forbidding_reads
+from .graph import Stored, View, ancestry
+from .replay import evaluate, forbidding_reads
 from .stored import NotCompilableError
 from .tensor import twin, values_of, view_of
 

@@ -1,66 +1,20 @@
-"""For the drop-in: reading its arguments, and learning how the installed TT-NN converts values."""
+"""Learning how the installed TT-NN converts values, by having it convert a small sample."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import itertools
 import os
 import tempfile
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._core import UnsupportedError
-from ._files import load_tensor
-from ._live import accept_optional
-from ._memory import MemoryConfig, NdShardSpec
-from ._mesh import TensorToMesh
-from ._spec import TensorSpec
-from ._tensor import Tensor, from_torch
-from ._types import DataType, Layout
-
-
-class NotReproducibleError(Exception):
-    """The call must go to TT-NN. The message is the reason, and is the same for like calls."""
-
-
-@contextlib.contextmanager
-def leaving_errors_to_ttnn() -> Iterator[None]:
-    """What we refuse, TT-NN may accept, or refuse in the words that its callers expect."""
-    try:
-        yield
-    except (KeyError, RuntimeError, TypeError) as error:
-        raise NotReproducibleError(str(error).partition("\n")[0]) from error
-
-
-def dtype_of(dtype: Any) -> DataType | None:
-    if dtype is not None and dtype.name not in DataType.__members__:
-        raise NotReproducibleError(f"Tilewright has no dtype {dtype.name}")
-    return None if dtype is None else DataType[dtype.name]
-
-
-def layout_of(layout: Any) -> Layout | None:
-    return None if layout is None else Layout(layout)
-
-
-def memory_config_of(config: Any) -> MemoryConfig | None:
-    try:
-        return accept_optional("memory_config", config, MemoryConfig)
-    except UnsupportedError as error:
-        raise NotReproducibleError(str(error)) from None
-
-
-def mesh_mapper_of(mapper: Any) -> TensorToMesh | None:
-    import ttnn
-
-    if mapper is None or isinstance(mapper, ttnn.ReplicateTensorToMeshWrapper):
-        return None  # as_tensor caches a replicated tensor without its mesh.
-    try:
-        return TensorToMesh._from_ttnn(mapper)
-    except (AttributeError, RuntimeError, TypeError, ValueError) as error:
-        raise NotReproducibleError("the mesh mapper could not be read") from error
+from .._files import load_tensor
+from .._spec import TensorSpec
+from .._tensor import Tensor, from_torch
+from .._types import DataType, Layout
+from .errors import NotReproducibleError
 
 
 def sample_of(dtype: Any) -> Any:
@@ -123,7 +77,8 @@ def prepare(tensor: Any, route: Route, spec: TensorSpec) -> Any:
     """
     import torch
 
-    is_left_to_torch = tensor.dtype == route.torch_dtype in (torch.float16, torch.float64)
+    is_read_as_it_is = route.torch_dtype == tensor.dtype
+    is_left_to_torch = is_read_as_it_is and tensor.dtype in (torch.float16, torch.float64)
     if is_left_to_torch and "FLOAT" in spec.dtype.name and tensor.detach().max().isnan():
         return tensor.to(torch.float32 if spec.dtype is DataType.FLOAT32 else torch.bfloat16)
     return tensor.to(route.torch_dtype)
@@ -150,19 +105,3 @@ def _try_routes(source: Any, dtype: DataType, layout: Layout, sharded: bool) -> 
         if np.array_equal(ours.data, theirs.data):
             return Route(step, via_bfloat16)
     return None
-
-
-def check_header(spec: TensorSpec, memory_config: Any) -> None:
-    """Raises if TT-NN would write another header for this spec than we do, or none."""
-    import ttnn
-
-    if spec.nbytes == 0:
-        raise NotReproducibleError("the tensor is empty")
-    if isinstance(spec.memory_config._given_shards(), NdShardSpec):
-        dtype, layout = (
-            getattr(ttnn.DataType, spec.dtype.name),
-            getattr(ttnn.Layout, spec.layout.name),
-        )
-        shards = memory_config.nd_shard_spec, memory_config.buffer_type
-        if ttnn.TensorSpec(list(spec.shape), dtype, layout, *shards).memory_config.shard_spec:
-            raise NotReproducibleError("TT-NN restates this ND sharding as a 2-D one")
