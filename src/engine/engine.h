@@ -127,8 +127,8 @@ typedef struct twi_job {
 tw_status twi_plan_create(tw_context *context, const twi_job *job, tw_plan **made, tw_error *error);
 
 /* The caller vouches that the buffers are as long as the job said. Whatever the size of the tensor,
- * a thread needs 128 KiB of stack. A plan that reads files or decodes adds heap for one task: about
- * 12 MiB of output, and up to three times the slice that it reads. */
+ * a thread needs 128 KiB of stack. A plan that reads files or decodes adds heap for one task: up to
+ * 16 MiB of output, and three times the slice that it reads. */
 tw_status twi_plan_run(tw_context *context, const tw_plan *plan, const twi_input *inputs,
                        const twi_output *output, tw_error *error);
 

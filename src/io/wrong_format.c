@@ -20,9 +20,9 @@ static const struct {
 } wrong_formats[] = {
     {SIGNATURE("version https://git-lfs"),
      "this is a Git LFS pointer, not the file itself; run 'git lfs pull' in its repository"},
-    {SIGNATURE("PK\3\4"), "this is a zip archive, such as a PyTorch pickle (.bin, .pt, .pth) or "
-                          "NumPy's .npz, and is not "
-                          "read; save the tensors with safetensors.torch.save_file or numpy.save"},
+    {SIGNATURE("PK\3\4"),
+     "this is a zip archive, such as a PyTorch pickle (.bin, .pt, .pth) or NumPy's .npz, and is "
+     "not read; save the tensors with safetensors.torch.save_file or numpy.save"},
     {SIGNATURE("\x80\2\x8A\x0A"), pickle},
     {SIGNATURE("\x80\2}"), pickle},
     {SIGNATURE("\x80\2c"), pickle},

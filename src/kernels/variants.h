@@ -89,4 +89,14 @@ enum { TWI_BFP8_BITS = 7, TWI_BFP4_BITS = 3 };
 #define TWI_CAST_ENTRY(ROUNDING, FROM, TO, ...)                                                    \
     .cast[TW_ROUNDING_##ROUNDING][TW_##FROM][TW_##TO] = cast_##ROUNDING##_##FROM##_##TO,
 
+/* What every instruction set's table has. */
+/* clang-format off */
+#define TWI_COMMON_ENTRIES \
+    TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES) \
+    TWI_EACH_BLOCK_FORMAT(TWI_DEQUANTISE_ENTRY) \
+    TWI_EACH_QUANTISER(TWI_QUANTISER_ENTRIES) \
+    TWI_EACH_CODE_FORMAT(TWI_DECODE_ENTRIES) \
+    .stream = stream, .finish_streaming = finish_streaming,
+/* clang-format on */
+
 #endif

@@ -13,13 +13,13 @@
  *
  * Four primitives then give every transform:
  *
- *     permute   reorders the axes. It never adds a box.
- *     slice     shortens a dim's outer axis. Where the cut falls inside a step of that axis, the
- * box becomes a head, a body and a tail, and the head and the tail are cut the same way, one axis
- * further in. split     makes two dims of one, by handing the inner axes to the new dim. An axis
- * that straddles the new edge is cut in two if its size allows, and otherwise the box is. merge
- * makes one dim of two. A box that spans the inner dim only relabels its axes. Any other becomes
- * one box for each of its rows.
+ * - Permute reorders the axes. It never adds a box.
+ * - Slice shortens a dim's outer axis. Where the cut falls inside a step of that axis, the box
+ *   becomes a head, a body and a tail. The head and the tail are cut likewise, one axis further in.
+ * - Split makes two dims of one, by handing the inner axes to the new dim. An axis that straddles
+ *   the new edge is cut in two if its size allows, and otherwise the box is.
+ * - Merge makes one dim of two. A box that spans the inner dim only relabels its axes. Any other
+ *   becomes one box for each of its rows.
  *
  * Merging is the only one that can multiply boxes without bound, so a reshape merges only the dims
  * that it must, and a view has a limit. After each primitive, neighbouring axes that step as one

@@ -138,11 +138,6 @@ static void finish_streaming(void) {}
 /* clang-format off */
 const twi_kernels twi_scalar_kernels = {
     TWI_SCALAR_CASTS(TWI_CAST_ENTRY)
-    TWI_EACH_ELEMENT_SIZE(TWI_MOVE_ENTRIES)
-    TWI_EACH_BLOCK_FORMAT(TWI_DEQUANTISE_ENTRY)
-    TWI_EACH_QUANTISER(TWI_QUANTISER_ENTRIES)
-    TWI_EACH_CODE_FORMAT(TWI_DECODE_ENTRIES)
-    .stream = stream,
-    .finish_streaming = finish_streaming,
+    TWI_COMMON_ENTRIES
 };
 /* clang-format on */
