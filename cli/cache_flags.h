@@ -43,6 +43,9 @@
 #define CLI_OPTION_THREADS_UP_TO_8 \
     {.name = "threads", .value = "N", \
      .help = "Use N threads. The default is one for each usable CPU, up to 8."}
+#define CLI_OPTION_THREADS_NEVER_PAST_8 \
+    {.name = "threads", .value = "N", \
+     .help = "Use N threads, but no more than 8. The default is one for each usable CPU."}
 /* clang-format on */
 
 /* `options` points into the struct, so don't move it. */

@@ -59,7 +59,7 @@ const cli_command cli_accuracy_command = {
              .value = "DTYPE,...",
              .help = "Try these dtypes. The default is bfloat8_b,bfloat4_b."},
             CLI_RECIPE_OPTIONS,
-            CLI_OPTION_THREADS,
+            CLI_OPTION_THREADS_UP_TO_8,
             CLI_OPTION_JSON,
             {0},
         },

@@ -54,7 +54,7 @@ const cli_command cli_diff_command = {
              .value = "X",
              .help = "Allow this relative difference. The default is 0."},
             CLI_OPTION_RAW,
-            CLI_OPTION_THREADS,
+            CLI_OPTION_THREADS_NEVER_PAST_8,
             CLI_OPTION_JSON,
             CLI_OPTION_QUIET,
             {0},

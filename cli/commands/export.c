@@ -71,7 +71,9 @@ const cli_command cli_export_command = {
             CLI_OPTION_PART,
             CLI_OPTION_NO_SYNC,
             CLI_OPTION_DRY_RUN,
-            {.name = "force", .help = "Overwrite files that no export of this model wrote."},
+            {.name = "force",
+             .help = "Overwrite files that no export of this model wrote. With --part, also "
+                     "overwrite shards that have other values."},
             CLI_OPTION_THREADS_UP_TO_8,
             CLI_OPTION_JSON,
             CLI_OPTION_QUIET,

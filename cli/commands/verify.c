@@ -64,7 +64,7 @@ const cli_command cli_verify_command = {
              .value = "CHECKPOINT",
              .help = "Also check that this checkpoint gives the same files."},
             CONVERSION_OPTIONS,
-            CLI_OPTION_THREADS,
+            CLI_OPTION_THREADS_NEVER_PAST_8,
             CLI_OPTION_JSON,
             CLI_OPTION_QUIET,
             {0},

@@ -21,13 +21,16 @@ typedef struct tw_cache_export_options {
     uint32_t part, part_count; /* These, `threads` and `dry_run` are as in tw_convert_options. */
     uint32_t threads;
     bool dry_run;
-    bool force; /* Overwrite files that no export of this model wrote. */
+    /* Overwrite files that no export of this model wrote. With several parts, a shard that is there
+     * with other values needs this too. */
+    bool force;
 } tw_cache_export_options;
 
 /* Writes a checkpoint or a cache to `folder` as bfloat16 safetensors, with quantised weights
- * decoded, the config without its quantisation, and the tokenizer's files. After a failure every
- * file under a final name is whole, and another call finishes the job. Fails as tw_checkpoint_open
- * does, and in these ways, of which only the last three can come once writing has begun:
+ * decoded, the config without its quantisation, and the tokenizer's files. If several files of an
+ * earlier export must change, they are removed before any is written. After a failure every file
+ * under a final name is whole, and another call finishes the job. Fails as tw_checkpoint_open does,
+ * and in these ways, of which only the last three can come once writing has begun:
  *   TW_ERROR_INVALID: an option has a mistake; `folder` is the source's own, or has others' files
  *     in the way; or the cache has no manifest, or leaves a dtype to choose.
  *   TW_ERROR_UNSUPPORTED: the quantisation is unknown.
