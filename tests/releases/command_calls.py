@@ -98,12 +98,8 @@ module {{
 
 
 def calls_of(version):
-    return [
-        line
-        for first, lines in CALLS.items()
-        if first <= version
-        for line in lines.split("\n")[1:-1]
-    ]
+    known = (lines for first, lines in CALLS.items() if first <= version)
+    return [line for lines in known for line in lines.strip().splitlines()]
 
 
 def version_of(command):
@@ -192,17 +188,21 @@ def tensor_files(folder):
     return {path for suffix in ("tensorbin", "npy") for path in folder.rglob(f"*.{suffix}")}
 
 
+def digests(folder, before):
+    """Of the tensor files that are not among those from `before`."""
+    return {
+        str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+        for path in sorted(tensor_files(folder) - before)
+    }
+
+
 def observe(command, line, folder):
     """Runs a call. Gives its exit status, its keys with their types, and what it wrote."""
     before = tensor_files(folder)
     done = subprocess.run([command, *shlex.split(line)], cwd=folder, capture_output=True, text=True)
     printed = json.loads(done.stdout) if "--json" in line else {}
     keys = sorted({f"{path}: {kind_of(value)}" for path, value in walk(printed)})
-    files = {
-        str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-        for path in sorted(tensor_files(folder) - before)
-    }
-    return {"call": line, "status": done.returncode, "keys": keys, "files": files}
+    return {"call": line, "status": done.returncode, "keys": keys, "files": digests(folder, before)}
 
 
 def flags(command):
