@@ -1,8 +1,12 @@
 """convert --like, for the cache of a recipe. test_recorded_cache.py has a recorded one."""
 
+import json
+
 import numpy as np
 import pytest
 from caches import MANIFEST, file_name, matrices, write_recipe
+
+from quantised import quantised_llama
 
 CONFIG = {"num_attention_heads": 2, "_name_or_path": "base", "eos_token_id": 1}
 
@@ -151,6 +155,26 @@ def test_a_copy_of_a_copy_knows_what_is_left_to_the_model(tilewright, write_chec
     follow("0", "1")
     assert manifest.stat().st_ino == before
     tilewright("verify", tmp_path / "3", "--against", base)
+
+
+@pytest.mark.parametrize("below", ["", "plain"])
+def test_a_config_that_cannot_be_read(tilewright, cache, tmp_path, below):
+    config = tmp_path / "base/config.json"
+    command = ["convert", config.parent, "-o", tmp_path / "out", "--like", cache / below]
+    config.write_text('{"num_attention_heads": 2,}')
+    assert "config.json: bad JSON at line 1, column 27" in tilewright.refuses(*command)
+    config.unlink()
+    assert "it has no config.json" in tilewright.refuses(*command)
+
+
+def test_a_quantised_fine_tune_that_writes_out_its_defaults(tilewright, write_checkpoint, tmp_path):
+    checkpoint = quantised_llama("int4-packed-asym-group-bf16")
+    base = checkpoint.write(write_checkpoint, tmp_path / "base")
+    tilewright("convert", base, "-o", tmp_path / "cache", "--recipe", "tt_transformers")
+    config = json.loads((base / "config.json").read_text()) | {"mlp_bias": False}
+    (base / "config.json").write_text(json.dumps(config))
+    tilewright("convert", base, "-o", tmp_path / "out", "--like", tmp_path / "cache")
+    assert tree_of(tmp_path / "out") == tree_of(tmp_path / "cache")
 
 
 def test_mistakes(tilewright, cache, tmp_path):

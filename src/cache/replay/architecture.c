@@ -36,6 +36,10 @@ static tw_status compare(const json_t *outline, const twi_model *model, tw_error
                          tw_error *error) {
     const json_t *config = twi_json_get(outline, "config");
     if (config && !model->config) {
+        /* A model that can do without its config does not say why it could not read one. */
+        json_t *unread = NULL;
+        TWI_TRY(twi_load_beside(model->checkpoint, "config.json", &unread, error));
+        json_decref(unread);
         return twi_invalid(error, "it has no config.json to compare");
     }
     json_t *tensors = twi_json_get(outline, "tensors");
