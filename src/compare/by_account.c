@@ -122,7 +122,7 @@ static tw_status list_held_tensors(twi_tensor_set *set, tw_error *error) {
     return TW_OK;
 }
 
-/* Equal for two caches whose files can be compared as they are. */
+/* Whether the two caches' files can be compared as they are. */
 static bool are_alike(const twi_tensor_set sides[2]) {
     static const char *const keys[] = {"mesh_rows", "mesh_columns", "dram_banks"};
     uint64_t most_pieces[2] = {0};

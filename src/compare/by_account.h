@@ -1,5 +1,4 @@
-/* Pairing tensors through the manifest's account, where their names and shapes alone would not do.
- */
+/* Pairing tensors through the manifest's account, where names and shapes would not do. */
 #ifndef TWI_COMPARE_BY_ACCOUNT_H
 #define TWI_COMPARE_BY_ACCOUNT_H
 

@@ -5,8 +5,7 @@
 
 #include "recipe/scope.h"
 
-/* `json` is a whole number, a boolean, an expression or a list of cases. Errors begin with `key`.
- */
+/* Takes a whole number, a boolean, an expression or a list of cases. Errors begin with `key`. */
 tw_status twi_evaluate(const twi_scope *scope, const json_t *json, const char *key,
                        twi_value *value, tw_error *error);
 tw_status twi_evaluate_number(const twi_scope *scope, const json_t *json, const char *key,

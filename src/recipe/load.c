@@ -9,8 +9,7 @@
 
 enum { MOST_INCLUDES = 8 };
 
-/* A convolution's kernel stays row-major, as ttnn.conv2d wants it: in tiles, 3x3 would take 32x32.
- */
+/* A convolution's kernel stays row-major, as ttnn.conv2d wants. Tiled, 3x3 would take 32x32. */
 static const char plain_recipe[] =
     "{\"tilewright_recipe\": 1, \"values\": {\"fp8_product\": \"'float32'\"}, \"rules\": ["
     "{\"match\": \"*\", \"when\": \"rank() >= 3 and size(-1) <= 16\", \"layout\": \"row_major\","

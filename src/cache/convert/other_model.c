@@ -81,7 +81,8 @@ static void choose_samples(const twi_convert_run *run, bool *has_sample, twi_bat
     }
 }
 
-/* Some other specs beside files that match are another revision of upstream, not another model. */
+/* If some files match, others with another spec point to another revision of upstream, and not to
+ * another model. */
 static tw_status judge_samples(const sampling *s, const twi_batch *batch, tw_error *error) {
     const char *example[TWI_OTHER_SPEC + 1] = {NULL};
     for (size_t i = 0; i < batch->count; i++) {

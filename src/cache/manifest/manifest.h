@@ -76,7 +76,7 @@ void twi_manifest_sort(twi_manifest *manifest);
 /* The history that begins at a record after the conversions. */
 twi_history twi_history_at(const twi_manifest *manifest, size_t index);
 twi_history twi_manifest_history(const twi_manifest *manifest, const char *name);
-/* The five return NULL if there is none. */
+/* These five return NULL if there is none. */
 twi_record *twi_manifest_conversion(const twi_manifest *manifest, uint64_t id);
 const twi_record *twi_manifest_detail(const twi_manifest *manifest, uint64_t conversion,
                                       const char *name);

@@ -1,6 +1,6 @@
 #include "cache/manifest/mixture.h"
 
-/* What is known of the model that a conversion is of. */
+/* For one conversion: what its model still has in the cache, and what another has taken. */
 typedef struct twi_displacement {
     bool has_own_files, model_has_files;
     const char *file; /* One of the model's that another has taken, or NULL. */

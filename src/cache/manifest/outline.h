@@ -11,8 +11,7 @@ void twi_put_outline_line(tw_text *text, uint64_t conversion, const twi_model *m
  * The first gives its JSON, for json_decref. */
 tw_status twi_read_outline(const twi_manifest *manifest, uint64_t conversion, json_t **outline,
                            tw_error *error);
-/* The second gives a checkpoint that has no files, and whose tensors are the model's logical ones.
- */
+/* The second gives a checkpoint that has no files, only the model's logical tensors. */
 tw_status twi_outline_open(const twi_manifest *manifest, uint64_t conversion,
                            tw_checkpoint **outline, tw_error *error);
 

@@ -12,8 +12,7 @@ tw_status twi_begin_file_scope(const twi_cache_plan *plan, const twi_planned_fil
 /* Binds the name of the rule's for_each, if it has one. */
 tw_status twi_bind_repetition(twi_scope *scope, const json_t *rule, uint64_t repetition,
                               tw_error *error);
-/* Applies the rule, and chooses how the values are rounded. Free the weight even after a failure.
- */
+/* Applies the rule, and chooses the rounding. Free the weight even after a failure. */
 tw_status twi_make_file_weight(const twi_cache_plan *plan, const twi_planned_file *file,
                                twi_scope *scope, twi_weight *weight, twi_filled *stem,
                                tw_error *error);

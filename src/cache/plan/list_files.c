@@ -1,5 +1,4 @@
-/* Running a recipe's rules over a checkpoint, or reading a recording's accounts, to list the files.
- */
+/* Listing a plan's files, from a recipe's rules or from a recording's accounts. */
 #include "cache/plan/file_weight.h"
 
 #include "base/arith.h"

@@ -19,14 +19,14 @@ static const struct {
     {"BHGLX", "BH-Galaxy", 8, 4},
 };
 
-static tw_status read_system(const char *name, twi_target *target, tw_error *error) {
+static tw_status read_system(const char *name, twi_hardware *hardware, tw_error *error) {
     for (size_t i = 0; i < TWI_COUNT(systems); i++) {
         if (strcasecmp(name, systems[i].name) == 0) {
-            *target = (twi_target){systems[i].name,
-                                   {.size = sizeof target->chip},
-                                   systems[i].rows,
-                                   systems[i].columns};
-            return tw_chip_from_name(systems[i].chip, &target->chip, error);
+            *hardware = (twi_hardware){systems[i].name,
+                                       {.size = sizeof hardware->chip},
+                                       systems[i].rows,
+                                       systems[i].columns};
+            return tw_chip_from_name(systems[i].chip, &hardware->chip, error);
         }
     }
     twi_error_set(error, TW_ERROR_INVALID, "no mesh device is named \"%.100s\"", name);
@@ -36,20 +36,21 @@ static tw_status read_system(const char *name, twi_target *target, tw_error *err
     return TW_ERROR_INVALID;
 }
 
-tw_status twi_read_target(const tw_convert_options *options, twi_target *target, tw_error *error) {
+tw_status twi_read_hardware(const tw_convert_options *options, twi_hardware *hardware,
+                            tw_error *error) {
     const tw_size2d mesh = options->mesh;
     if (options->mesh_device && (options->chip || mesh.height || mesh.width)) {
         return twi_invalid(error, "a mesh device gives the chip and the mesh, so give neither");
     }
     if (options->mesh_device) {
-        return read_system(options->mesh_device, target, error);
+        return read_system(options->mesh_device, hardware, error);
     }
     if (!mesh.height != !mesh.width || twi_mul(mesh.height, mesh.width) > TWI_MAX_MESH_DEVICES) {
         return twi_invalid(error, "the mesh %" PRIu64 "x%" PRIu64 " must hold from 1 to %d devices",
                            mesh.height, mesh.width, TWI_MAX_MESH_DEVICES);
     }
-    *target = (twi_target){.rows = twi_max(mesh.height, 1), .columns = twi_max(mesh.width, 1)};
-    return twi_read_chip(&target->chip, options->chip, error);
+    *hardware = (twi_hardware){.rows = twi_max(mesh.height, 1), .columns = twi_max(mesh.width, 1)};
+    return twi_read_chip(&hardware->chip, options->chip, error);
 }
 
 const char *twi_lone_chip(const tw_convert_options *options) {

@@ -1,4 +1,5 @@
-/* A caller's options as JSON. The manifest stores it, so that verify can repeat the conversion. */
+/* A request: a caller's options as JSON. The manifest stores it, so that verify can repeat the
+ * conversion. */
 #include "cache/plan/cache_plan.h"
 
 #include "base/arith.h"
@@ -32,9 +33,9 @@ static bool is_for_a_model(const tw_convert_options *options) {
 }
 
 static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
-                          const tw_convert_options *options, const twi_target *target,
+                          const tw_convert_options *options, const twi_hardware *hardware,
                           const char *recipe) {
-    const tw_chip *chip = &target->chip;
+    const tw_chip *chip = &hardware->chip;
     twi_json_begin_object(json, NULL);
     twi_json_string(json, "recipe_name", recipe ? twi_base_name(recipe) : NULL);
     twi_json_string(json, "settings", options->settings);
@@ -46,8 +47,8 @@ static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
         twi_json_string(json, "via_bfloat16", options->round_once ? "never" : "as_ttnn");
     }
     twi_json_bool(json, "raw", options->raw);
-    twi_json_uint(json, "mesh_rows", target->rows);
-    twi_json_uint(json, "mesh_columns", target->columns);
+    twi_json_uint(json, "mesh_rows", hardware->rows);
+    twi_json_uint(json, "mesh_columns", hardware->columns);
     twi_json_string(json, "chip", chip->name);
     twi_json_string(json, "architecture",
                     chip->architecture == TW_ARCHITECTURE_WORMHOLE ? "wormhole" : "blackhole");
@@ -55,8 +56,8 @@ static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
     char path[TWI_PATH_BYTES];
     twi_model_path(checkpoint->folder, path);
     twi_json_string(json, "checkpoint_name", recipe ? twi_base_name(path) : "");
-    if (target->mesh_device) {
-        twi_json_string(json, "mesh_device", target->mesh_device);
+    if (hardware->mesh_device) {
+        twi_json_string(json, "mesh_device", hardware->mesh_device);
     }
     if (is_for_a_model(options)) {
         twi_json_bool(json, "every_variant", true);
@@ -67,17 +68,17 @@ static void write_request(twi_json *json, const tw_checkpoint *checkpoint,
 tw_status twi_request_create(tw_context *context, const tw_checkpoint *checkpoint,
                              const tw_convert_options *options, json_t **request, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(context);
-    twi_target target;
-    TWI_TRY(twi_read_target(options, &target, error));
+    twi_hardware hardware;
+    TWI_TRY(twi_read_hardware(options, &hardware, error));
     TWI_TRY(check_options(options, error));
     const char *name = options->recipe;
     if (!name && is_for_a_model(options)) {
-        TWI_TRY(twi_recipe_choose(checkpoint, target.rows * target.columns, &name, error));
+        TWI_TRY(twi_recipe_choose(checkpoint, hardware.rows * hardware.columns, &name, error));
     }
     json_t *recipe;
     TWI_TRY(twi_recipe_load(allocator, name, &recipe, error));
     tw_text text = twi_text_begin(allocator);
-    write_request(&(twi_json){.text = &text}, checkpoint, options, &target, name);
+    write_request(&(twi_json){.text = &text}, checkpoint, options, &hardware, name);
     tw_status status = text.failed
                            ? twi_out_of_memory(error)
                            : twi_json_parse(allocator, text.data, text.length, request, error);
