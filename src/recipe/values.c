@@ -59,7 +59,13 @@ static twi_value setting_value(twi_slice text) {
     if (is_true || is_word(text, "false")) {
         return twi_number_value(is_true);
     }
-    return twi_text_value(text);
+    /* Like digits alone, a negative number is both a number and a text. */
+    twi_slice digits = text;
+    const bool is_negative = twi_slice_take(&digits, "-");
+    twi_value value = twi_text_value(digits);
+    value.text = text;
+    value.number = is_negative ? -value.number : value.number;
+    return value;
 }
 
 static tw_status check_setting(const json_t *values, twi_slice setting, tw_error *error) {

@@ -337,3 +337,15 @@ def test_verify_notices_a_changed_config(tilewright, convert, source, tmp_path):
     convert({"match": "rest", "steps": [{"slice": {"dim": 0, "end": "config.n"}}]})
     (source / "config.json").write_text(json.dumps({"n": 4}))
     assert "stale" in tilewright("verify", tmp_path / "out", "--against", source, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "stem", "shape"), [("-1", "last_-1", [2, 1]), ("-2", "other_-2", [1, 3])]
+)
+def test_a_setting_may_be_negative(tilewright, write_checkpoint, tmp_path, setting, stem, shape):
+    source = write_checkpoint(tmp_path / "m", {"w": np.ones((2, 3), np.float32)})
+    name = [{"when": "dim == -1", "use": "last_{dim}"}, {"use": "other_{dim}"}]
+    rule = {"match": "w", "name": name, "steps": [{"slice": {"dim": "dim", "end": 1}}]}
+    flags = ["--recipe", write_recipe(tmp_path, rule, values={"dim": 0}), "--set", f"dim={setting}"]
+    [file] = tilewright.json("convert", source, "-o", tmp_path / "c", *flags)["files"]
+    assert (file["name"], file["shape"]) == (file_name(stem), shape)
