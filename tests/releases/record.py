@@ -127,6 +127,7 @@ def record_files(command, folder):
     run(*shlex.split("convert model -q -o cache --recipe recipe.json --mesh 1x2"))
     nested = "convert model -q --cache-root nested --recipe nested-recipe.json --mesh-device N300"
     run(*shlex.split(nested))
+    run(*shlex.split("export model -q -o exported"))
 
 
 def record_drop_in(build, folder):

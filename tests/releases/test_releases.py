@@ -13,8 +13,8 @@ HERE = Path(__file__).parent
 RELEASES = sorted(HERE.glob("[0-9]*"))
 TENSORS = sorted(HERE.glob("*/tensors/*.tensorbin"))
 MANIFESTS = sorted(HERE.glob("[0-9]*/**/tilewright-manifest.jsonl"))
-# 0.1.0 had neither subfolders in a cache nor a manifest from the drop-in.
-NESTING_RELEASES = RELEASES[1:]
+# 0.1.0 had no subfolders in a cache, no manifest from the drop-in, and no export.
+LATER_RELEASES = RELEASES[1:]
 
 
 def in_releases(path):
@@ -70,7 +70,7 @@ def test_a_manifest_vouches_for_every_file(tilewright, manifest, tmp_path):
     assert {p["name"]: p["state"] for p in problems} == dict.fromkeys(files, "damaged")
 
 
-@pytest.mark.parametrize("release", NESTING_RELEASES, ids=in_releases)
+@pytest.mark.parametrize("release", LATER_RELEASES, ids=in_releases)
 def test_a_nested_cache_and_its_recipe(tilewright, release, tmp_path):
     shutil.copytree(release, tmp_path, dirs_exist_ok=True)
     stored = tensor_files(release / "nested")
@@ -93,7 +93,7 @@ def test_a_nested_cache_and_its_recipe(tilewright, release, tmp_path):
     assert np.array_equal(np.load(tmp_path / "all.npy"), (joined + 1) * 0.5 / 4)
 
 
-@pytest.mark.parametrize("release", NESTING_RELEASES, ids=in_releases)
+@pytest.mark.parametrize("release", LATER_RELEASES, ids=in_releases)
 def test_a_cache_that_the_drop_in_recorded(tilewright, release, tmp_path):
     cache, model = release / "drop-in", release / "model"
     stored = tensor_files(cache)
@@ -104,3 +104,17 @@ def test_a_cache_that_the_drop_in_recorded(tilewright, release, tmp_path):
     report = tilewright.json("convert", model, "-o", tmp_path / "like", "--like", cache)
     assert sorted(report["left_to_model"]) == untraced
     assert tensor_files(tmp_path / "like") == {n: stored[n] for n in stored.keys() - untraced}
+
+
+@pytest.mark.parametrize("release", LATER_RELEASES, ids=in_releases)
+def test_an_export_is_known_for_our_own(tilewright, release, tmp_path):
+    folder = shutil.copytree(release / "exported", tmp_path / "exported")
+    export = ["export", release / "model", "-o", folder]
+    assert {file["state"] for file in tilewright.json(*export)["files"]} == {"current"}
+
+    # Without --force, only a file whose header names this export may be replaced.
+    shard = folder / "model.safetensors"
+    content = shard.read_bytes()
+    shard.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    tilewright(*export)
+    assert shard.read_bytes() == content
