@@ -1,4 +1,4 @@
-"""Fixtures for every pytest suite: the command, checkpoints, and data kept outside the project."""
+"""Fixtures for every pytest suite: the command, checkpoints, and expected values."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+TT_MLIR_DATA = os.environ.get("TT_MLIR_DATA")
 
 SAFETENSORS_DTYPES = {
     "bool": "BOOL",
@@ -65,13 +66,15 @@ def tilewright():
     return Command(path)
 
 
-@pytest.fixture(scope="session")
-def shared():
-    """The folder of other people's data beside the repository. Skips the test if it is absent."""
-    path = ROOT.parent / "shared"
-    if not (path / "golden").is_dir():
-        pytest.skip("../shared is absent")
-    return path
+@pytest.fixture(scope="session", params=["modelled", *["real"] * bool(TT_MLIR_DATA)])
+def mlir_cases(request):
+    """Tensor types with their expected answers, as tests/outside/README.md describes them."""
+    if request.param == "real":
+        lines = Path(TT_MLIR_DATA, "mlir", "attributes.jsonl").read_text().splitlines()
+        return [json.loads(line) for line in lines]
+    from model.mlir import types_of
+
+    return [each.case() for generation in range(1, 7) for each in types_of(generation)]
 
 
 @pytest.fixture(scope="session")

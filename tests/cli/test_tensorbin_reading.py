@@ -29,30 +29,28 @@ def split_pair():
     return root | {3: topology([2], [0], PAIR)}
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype", "shape"),
-    [("float32_tile_10x10", "float32", [10, 10]), ("bfloat16_tile_32x32", "bfloat16", [32, 32])],
-)
-def test_real_files(tilewright, shared, unpack, name, dtype, shape):
-    path = shared / "golden" / "tensorbin" / f"{name}.tensorbin"
-    spec = {"shape": shape, "dtype": dtype, "layout": "tile"}
-    assert tilewright.json("inspect", path).items() >= (spec | {"mesh": None}).items()
-    expected = model.unpack(np.frombuffer(data_of(path), np.uint8), spec)
-    np.testing.assert_array_equal(unpack(path), expected.astype(np.float32))
+@pytest.mark.parametrize(("dtype", "code", "side"), [("float32", 1, 10), ("bfloat16", 0, 32)])
+def test_tiles_from_before_files_had_a_topology(tilewright, unpack, file, dtype, code, side):
+    spec = {"shape": [side, side], "dtype": dtype, "layout": "tile"}
+    values = np.arange(side * side, dtype=np.float32).reshape(side, side) % 251
+    data = bytes(model.pack(values, spec))
+    root = uint8_rows([side, side], [1, 1], [shard(0, len(data), (0, 0))])
+    root[0][1] = TILED | {0: ("B", code), 2: {0: {0: ("I", 32), 1: ("I", 32)}}}
+    file.write_bytes(encode(root, data))
+    assert tilewright.json("inspect", file).items() >= (spec | {"mesh": None}).items()
+    np.testing.assert_array_equal(unpack(file), values)
 
 
-@pytest.mark.parametrize(
-    ("name", "shape"),
-    [("mesh_1x2_one_offset", [64, 1, 3, 3]), ("mesh_1x2_two_pieces", [4, 3, 224, 224])],
-)
-def test_real_meshes(tilewright, shared, unpack, name, shape):
-    path = shared / "golden" / "tensorbin" / f"{name}.tensorbin"
+@pytest.mark.parametrize(("name", "stored"), [("one_offset", [0]), ("two_pieces", [0, 1])])
+def test_what_ttnn_joined_from_two_shards(tilewright, golden, unpack, name, stored):
+    path = golden.parent / "headers" / f"{name}.tensorbin"
+    pieces = np.arange(72).reshape(2, 4, 1, 3, 3)[stored]
+    assert data_of(path).count(pieces[0].astype(ml_dtypes.bfloat16).tobytes()) == 1
     report = tilewright.json("inspect", path)
-    assert report["shape"] == shape
+    assert report["shape"] == [4, 1, 3, 3]
     assert report["mesh"] == {"shape": [1, 2], "distribution": [2], "dims": [0], "devices": [0, 1]}
-    stored = np.frombuffer(data_of(path), ml_dtypes.bfloat16).astype(np.float32).reshape(-1, *shape)
-    np.testing.assert_array_equal(unpack(path), np.concatenate([stored[0], stored[-1]]))
-    np.testing.assert_array_equal(unpack(path, "--device", 1), stored[-1])
+    np.testing.assert_array_equal(unpack(path), np.concatenate([pieces[0], pieces[-1]]))
+    np.testing.assert_array_equal(unpack(path, "--device", 1), pieces[-1])
 
 
 def test_an_identifier_a_version_and_unknown_slots(unpack, file):

@@ -33,8 +33,15 @@ def reshaped_tensors():
     yield "unsqueezed", ttnn.unsqueeze_to_4D(split([4, 8], 1))
 
 
+def joined_tensors():
+    values = torch.arange(72, dtype=torch.bfloat16).reshape(2, 4, 1, 3, 3)
+    first, second = (ttnn.from_torch(piece) for piece in values)
+    yield "one_offset", ttnn.from_host_shards([first, first], ttnn.MeshShape(1, 2))
+    yield "two_pieces", ttnn.from_host_shards([first, second], ttnn.MeshShape(1, 2))
+
+
 def record(folder):
-    for name, tensor in [*flagged_tensors(), *reshaped_tensors()]:
+    for name, tensor in [*flagged_tensors(), *reshaped_tensors(), *joined_tensors()]:
         ttnn.dump_tensor(f"{folder}/{name}.tensorbin", tensor)
 
 

@@ -1,24 +1,18 @@
-"""Real types and files from tt-mlir's history, read in place from beside the repository."""
+"""Hundreds of types, and whole dumps, in each generation of tt-mlir's syntax."""
 
-import json
 import math
 
 import pytest
 
-
-@pytest.fixture(scope="module")
-def cases(shared):
-    lines = (shared / "golden" / "mlir" / "attributes.jsonl").read_text().splitlines()
-    assert len(lines) == 600
-    return [json.loads(line) for line in lines]
+from model.mlir import dump, types_of
 
 
 def rules(described):
     return {finding["rule"] for finding in described["findings"]}
 
 
-def test_explain_gives_the_expected_answers(tilewright, cases):
-    for case in cases:
+def test_explain_gives_the_expected_answers(tilewright, mlir_cases):
+    for case in mlir_cases:
         report = tilewright.json("explain", case["type"])
         described = report["mlir"]
         assert {key: described[key] for key in case["expect"]} == case["expect"], case["type"]
@@ -57,9 +51,11 @@ def is_a_compilers_own_form(case):
     )
 
 
-def test_todays_rules(tilewright, cases):
-    judged = [pair for pair in judge(tilewright, cases, 6) if "generation" not in rules(pair[1])]
-    assert len(judged) > 300
+def test_todays_rules(tilewright, mlir_cases):
+    judged = [
+        pair for pair in judge(tilewright, mlir_cases, 6) if "generation" not in rules(pair[1])
+    ]
+    assert len(judged) > len(mlir_cases) / 2
     for case, described in judged:
         follows = case["consistent"] or is_a_compilers_own_form(case)
         expected = set(case["violates"]) | (set() if follows else {"memref"})
@@ -67,8 +63,8 @@ def test_todays_rules(tilewright, cases):
 
 
 @pytest.mark.parametrize("generation", ["g1", "g2", "g3", "g4", "g5"])
-def test_what_an_older_compiler_rightly_wrote_passes(tilewright, cases, generation):
-    own = [case for case in cases if case["generation"] == generation]
+def test_what_an_older_compiler_rightly_wrote_passes(tilewright, mlir_cases, generation):
+    own = [case for case in mlir_cases if case["generation"] == generation]
     for case, described in judge(tilewright, own, generation):
         assert not rules(described) & {"V4", "generation"}, case["type"]
         if case["consistent"] or case["older_rule"] or is_a_compilers_own_form(case):
@@ -77,23 +73,27 @@ def test_what_an_older_compiler_rightly_wrote_passes(tilewright, cases, generati
             assert "memref" in rules(described), case["type"]
 
 
-@pytest.mark.parametrize(
-    ("name", "types", "sharded", "inconsistent"),
-    [
-        ("g1_override_reshard_edges", 2, 0, 0),
-        ("g2_llama_attention", 29, 0, 9),
-        ("g5_vovnet_sharded", 208, 33, 1),
-        ("g6_falcon3_7b_one_layer", 57, 3, 0),
-        ("g6_dram_sharded", 14, 7, 0),
-        ("g6_nd_layout", 1, 1, 0),
-    ],
-)
-def test_whole_files(tilewright, shared, name, types, sharded, inconsistent):
-    path = shared / "golden" / "mlir" / "files" / f"{name}.mlir"
-    report = tilewright.json("mlir", path)
-    listed = report["types"]
-    assert len(listed) == types
-    assert sum(t["memory_layout"] in ("height", "width", "block") for t in listed) == sharded
-    assert sum(t["consistent"] is False for t in listed) == inconsistent
-    assert report["generations"][0] <= int(name[1]) <= report["generations"][1]
-    assert tilewright("mlir", path, "--check").stdout == ""
+@pytest.mark.parametrize("aliases", [False, True])
+@pytest.mark.parametrize("generation", range(1, 7))
+def test_a_whole_dump(tilewright, generation, aliases):
+    types = [each for each in types_of(generation) if each.memref is None]
+    types = [each for each in types if set(each.violations()) <= {"V4"} and each.cores != "missing"]
+    text = dump(types, aliases)
+    report = tilewright.json("mlir", input=text)
+    assert report["generations"][0] <= generation <= report["generations"][1]
+    listed = sorted(report["types"], key=lambda described: described["line"])
+    for described, each in zip(listed, types, strict=True):
+        case = each.case()
+        assert described.items() >= (case["expect"] | {"consistent": case["consistent"]}).items()
+        assert rules(described) <= {"l1"}, case["type"]
+
+
+def test_a_dump_with_an_nd_layout(tilewright):
+    layout = (
+        "#ttnn.ttnn_nd_layout<<2x2>, memref<1x2x1x!ttcore.tile<32x32, f32>, #ttnn.buffer_type<l1>>,"
+        " <block_sharded>, <row_major>, <grid_2d>>"
+    )
+    text = f"#nd = {layout}\nfunc.func @f(%x: tensor<1x128x64xf32, #nd>) {{\n  return\n}}\n"
+    (described,) = tilewright.json("mlir", input=text)["types"]
+    assert (described["memory_layout"], described["scalar_shard_shape"]) == ("block", [1, 64, 32])
+    assert tilewright("mlir", "--check", input=text).stdout == ""
