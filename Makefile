@@ -6,10 +6,10 @@ FUZZ_SECONDS ?= 60
 configure = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build build -j $(JOBS)
 pytest = PYTHONPATH=$(CURDIR)/build/python build/venv/bin/python -m pytest -q -ra
-not_quick = conformance docs exhaustive installation packaging quantisers upstream
+not_quick = conformance docs exhaustive installation outside packaging quantisers upstream
 
-.PHONY: all demo test test-programs conformance upstream bench lint fuzz exhaustive \
-        release-records install clean
+.PHONY: all demo test test-programs conformance upstream outside-data bench lint fuzz exhaustive \
+        release-records wheel install clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +38,11 @@ conformance: test-programs
 upstream: test-programs
 	scripts/upstream
 
+outside-data: test-programs
+	@test -d "$(TT_MLIR_DATA)/mlir" || \
+	    { echo "Set TT_MLIR_DATA to a folder as in tests/outside/README.md." >&2; exit 1; }
+	$(pytest) tests/outside tests/cli/test_mlir_types.py tests/python/test_mlir_types.py
+
 exhaustive: test-programs
 	$(compile) --target exhaustive
 
@@ -58,6 +63,13 @@ release-records: test-programs
 	@scripts/setup abi
 	scripts/abi record
 	build/venv/bin/python tests/releases/record.py build/tilewright
+
+# auditwheel finds the oldest glibc that will do. With no patcher, it fails on any other library.
+wheel:
+	@scripts/setup build wheel
+	rm -rf build/wheel
+	build/venv/bin/python -m build --outdir build/wheel
+	build/venv/bin/auditwheel repair --patcher none --wheel-dir dist build/wheel/*.whl
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

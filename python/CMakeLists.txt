@@ -13,6 +13,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 # The stable ABI has the buffer protocol from 3.11 on, so one build serves every later Python.
+# A build by 3.11 also serves 3.10, which has the same functions outside its stable ABI. Later
+# headers do not serve earlier Pythons: they assume that None is immortal, and drop
+# PY_SSIZE_T_CLEAN.
 if(Python_VERSION VERSION_GREATER_EQUAL 3.11 AND NOT Python_SOABI MATCHES "^cpython-[0-9]+t")
   target_compile_definitions(tilewright_python PRIVATE Py_LIMITED_API=0x030B0000)
   set(abi abi3)

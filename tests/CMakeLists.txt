@@ -31,10 +31,8 @@ endforeach()
 
 # Without libFuzzer, a fuzz target is an ordinary test that replays its corpus.
 add_library(fuzz_replay OBJECT fuzz/replay.c)
-add_custom_target(fuzzers)
 add_programs(fuzz/fuzz_*.c)
 foreach(name ${programs})
-  add_dependencies(fuzzers ${name})
   if(TILEWRIGHT_FUZZ)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   else()

@@ -78,6 +78,7 @@ KIB = """
 
 
 @needs_proc
+@pytest.mark.skipif("TILEWRIGHT_SANITIZED" in os.environ, reason="a sanitizer holds freed memory")
 def test_100_000_calls_leak_nothing():
     growth = run(
         KIB
