@@ -1,7 +1,7 @@
 """Runs the examples of one Markdown page, in order, in the current folder.
 
-Blocks tagged `sh` each get their own shell, and those tagged `python` share their variables. A `c`
-block is compiled and run if it has a main().
+Blocks tagged `sh` share the variables that they export, and those tagged `python` share all of
+theirs. A `c` block is compiled and run if it has a main().
 """
 
 import os
@@ -34,6 +34,12 @@ def run_c(code):
     subprocess.run(["./example"], check=True)
 
 
+def run_sh(code):
+    subprocess.run(["bash", "-euc", f"{code}\nenv -0 > .exported"], check=True)
+    exported = os.fsdecode(Path(".exported").read_bytes()).split("\0")[:-1]
+    os.environ.update(variable.split("=", 1) for variable in exported)
+
+
 def run(page):
     variables = {"__name__": "__main__"}
     for line, language, code in examples(page):
@@ -41,7 +47,7 @@ def run(page):
         if language == "python":
             exec(compile("\n" * line + code, page, "exec"), variables)
         elif language == "sh":
-            subprocess.run(["bash", "-euc", code], check=True)
+            run_sh(code)
         else:
             run_c(code)
 

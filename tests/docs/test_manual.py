@@ -10,15 +10,26 @@ import pages
 import pytest
 
 ROOT = pages.ROOT
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+TUTORIAL = ROOT / "docs/tutorial.md"
+# The references quote --help and docstrings, whose examples are fragments.
+GUIDES = [page for page in PAGES if page.parent.name != "reference" and page != TUTORIAL]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def ttnn_programs():
+    if "TILEWRIGHT_TTNN" not in os.environ:
+        pytest.skip('needs PyTorch or TT-NN: first run eval "$(scripts/setup-ttnn)"')
+    return Path(os.environ["TILEWRIGHT_TTNN"], "bin")
 
 
 def python_for(code):
     if not re.search(r"^\s*(import|from) .*\b(torch|ttnn)\b", code, re.MULTILINE):
         return Path(sys.executable)
-    if "TILEWRIGHT_TTNN" not in os.environ:
-        pytest.skip('needs PyTorch or TT-NN: first run eval "$(scripts/setup-ttnn)"')
-    return Path(os.environ["TILEWRIGHT_TTNN"], "bin/python")
+    return ttnn_programs() / "python"
 
 
 @pytest.fixture
@@ -41,13 +52,45 @@ def run_as_a_reader(tilewright, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("page", [*filter(pages.examples, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(pages.examples, GUIDES)], ids=name_of)
 def test_examples_of_a_page(page, run_as_a_reader):
     code = "\n".join(code for _, _, code in pages.examples(page))
     run_as_a_reader(python_for(code), pages.__file__, page)
 
 
-# tests/quantisers runs the one that needs transformers and a real model.
+def test_tutorial(tilewright, tmp_path):
+    """With the real model, on a mock N150, in an environment that also has transformers."""
+    programs, build = ttnn_programs(), tilewright.path.parent
+    setup = [ROOT / "scripts/setup-transformers", "5.10.2"]
+    python = Path(subprocess.check_output(setup, text=True).strip())
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    # The drop-in's variable works through a .pth file, which PYTHONPATH alone does not run.
+    startup = f"import site; site.addsitedir({str(build / 'python')!r})"
+    (tmp_path / "sitecustomize.py").write_text(startup)
+    environment = os.environ | {
+        "PATH": f"{build}:{python.parent}:{programs}:{os.environ['PATH']}",
+        "PYTHONPATH": f"{tmp_path}:{ROOT / 'tests/conformance'}",
+        "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+    }
+    on_a_mock = (
+        "import sys, mock_device; done = mock_device.run('n150', *sys.argv[1:]); "
+        "print(done.stdout, done.stderr)"
+    )
+    command = [python, "-c", on_a_mock, pages.__file__, TUTORIAL]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    text = TUTORIAL.read_text()
+    for language, quoted in pages.FENCE.findall(text):
+        if language == "text":
+            assert quoted.replace("...", str(tmp_path), quoted.startswith("...")) in printed
+    measured = re.search(r"divergence ([\d.]+), top-1 agreement ([\d.]+)%", printed)
+    stated = re.search(r"`performance` \| ([\d.]+) \| (\d+)%", text)
+    # PyTorch's sums depend on the CPU, which may change the most likely token here and there.
+    assert float(measured[1]) == pytest.approx(float(stated[1]), abs=0.005)
+    assert float(measured[2]) == pytest.approx(float(stated[2]), abs=2)
+
+
+# The tutorial runs the one that needs transformers and a real model.
 SCRIPTS = [path for path in sorted(ROOT.glob("examples/*.py")) if path.name != "measure_dtypes.py"]
 
 
@@ -61,7 +104,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
     prose = re.sub(r"`[^`]*`", "", pages.FENCE.sub("", page.read_text()))
     for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
