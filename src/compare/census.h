@@ -1,4 +1,4 @@
-/* Judging a file that has no checksum by its values. docs/converting.md gives the rules. */
+/* Judging a file that has no checksum by its values. docs/checking.md gives the rules. */
 #ifndef TWI_COMPARE_CENSUS_H
 #define TWI_COMPARE_CENSUS_H
 

@@ -1,4 +1,4 @@
-/* An operation, and one call of it. docs/operations.md shows how to add one. */
+/* An operation, and one call of it. docs/contributing.md shows how to add one. */
 #ifndef TWI_OPS_OPERATION_H
 #define TWI_OPS_OPERATION_H
 

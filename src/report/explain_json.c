@@ -1,4 +1,4 @@
-/* An explanation as JSON. docs/layouts.md lists the keys. */
+/* An explanation as JSON. docs/reference/commands.md lists the keys. */
 #include "base/dtype.h"
 #include "formats/spec_text/json.h"
 #include "report/explain.h"

@@ -4,7 +4,7 @@
  * request, and details such as the checkpoint's name hang from it. The other lines each say one
  * thing about one file: a conversion expects to write it, it may have these bytes, it displaced
  * another model's file, or one of its lines is outdated. manifest_line.c spells them, and
- * docs/converting.md lists their keys.
+ * docs/manifest.md lists their keys.
  *
  * Why there are no locks. Ranks on many machines share a folder, where locks are slow, missing or
  * held by the dead. So no line is ever changed in place. The set lies in parts: the merged file,
