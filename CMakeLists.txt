@@ -85,6 +85,7 @@ if(NOT TILEWRIGHT_CORE_ONLY)
   endif()
 endif()
 foreach(folder ${folders})
+  # The sdist has no tests and no benchmarks.
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

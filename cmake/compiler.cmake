@@ -23,6 +23,11 @@ if(TILEWRIGHT_SANITIZE)
   add_compile_options(-fsanitize=${TILEWRIGHT_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TILEWRIGHT_SANITIZE})
+  if(TILEWRIGHT_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID STREQUAL "Clang"
+     AND NOT TILEWRIGHT_FUZZ)
+    # Long functions check their accesses by calls, which halves the time to compile the kernels.
+    add_compile_options("SHELL:-mllvm -asan-instrumentation-with-call-threshold=100")
+  endif()
 endif()
 if(TILEWRIGHT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
