@@ -1,5 +1,13 @@
 # Finds system libraries, and names all that are missing in one command that installs them.
 
+macro(tilewright_note_missing name debian_package fedora_package)
+  unset(${name}_INCLUDE_DIR CACHE)
+  unset(${name}_LIBRARY CACHE)
+  string(APPEND missing_names " ${name}")
+  string(APPEND missing_debian " ${debian_package}")
+  string(APPEND missing_fedora " ${fedora_package}")
+endmacro()
+
 # Sets ${name}_link to what a target should link. An installed package names the library without
 # its path, so that it can be moved to another machine.
 macro(tilewright_find_library name header debian_package fedora_package)
@@ -18,11 +26,20 @@ macro(tilewright_find_library name header debian_package fedora_package)
                           INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
     set(${name}_link $<BUILD_INTERFACE:tilewright_${name}> $<INSTALL_INTERFACE:${name}>)
   else()
-    unset(${name}_INCLUDE_DIR CACHE)
-    unset(${name}_LIBRARY CACHE)
-    string(APPEND missing_names " ${name}")
-    string(APPEND missing_debian " ${debian_package}")
-    string(APPEND missing_fedora " ${fedora_package}")
+    tilewright_note_missing(${name} ${debian_package} ${fedora_package})
+  endif()
+endmacro()
+
+# The same for a library that is compiled in from its header, which an installed package never needs.
+macro(tilewright_find_header name header debian_package fedora_package)
+  find_path(${name}_INCLUDE_DIR ${header})
+  mark_as_advanced(${name}_INCLUDE_DIR)
+  if(EXISTS "${${name}_INCLUDE_DIR}/${header}")
+    add_library(tilewright_${name} INTERFACE IMPORTED GLOBAL)
+    target_include_directories(tilewright_${name} INTERFACE ${${name}_INCLUDE_DIR})
+    set(${name}_link $<BUILD_INTERFACE:tilewright_${name}>)
+  else()
+    tilewright_note_missing(${name} ${debian_package} ${fedora_package})
   endif()
 endmacro()
 

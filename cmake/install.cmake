@@ -18,7 +18,7 @@ file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR}
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set(private_libraries "-lm -pthread")
 if(NOT TILEWRIGHT_CORE_ONLY)
-  string(PREPEND private_libraries "-ljansson -lxxhash ")
+  string(PREPEND private_libraries "-ljansson ")
 endif()
 configure_file(cmake/tilewright.pc.in tilewright.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tilewright.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

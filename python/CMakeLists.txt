@@ -36,6 +36,10 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/tilewright)
 set_target_properties(tilewright_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   *.py *.pyi *.pth py.typed)
+file(GLOB_RECURSE earlier_links ${CMAKE_CURRENT_BINARY_DIR}/*.py ${CMAKE_CURRENT_BINARY_DIR}/*.pyi)
+if(earlier_links) # Some may lead to modules that are gone.
+  file(REMOVE ${earlier_links})
+endif()
 foreach(module ${modules})
   cmake_path(GET module PARENT_PATH folder)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
