@@ -125,10 +125,24 @@ static tw_status remove_outdated(const survey *s) {
     return TW_OK;
 }
 
-tw_status twi_clear_folder(const twi_export_run *run, tw_error *error) {
+/* A damaged cache must not cost the user the weights that are there. Where there are none, each of
+ * its files is checked just before it is used, so that the disk is read only once. */
+static tw_status check_cache(const survey *s, const twi_batch *batch) {
+    for (size_t i = 0; s->run->options.against && i < s->names.count; i++) {
+        if (is_weights_name(s->names.items[i])) {
+            return twi_export_check_cache(s->run, batch, s->error);
+        }
+    }
+    return TW_OK;
+}
+
+tw_status twi_clear_folder(const twi_export_run *run, const twi_batch *batch, tw_error *error) {
     survey s = {.run = run, .error = error};
     TWI_TRY(twi_list_folder(run->allocator, run->folder, "", &s.names, error));
     tw_status status = run->options.force ? TW_OK : check_folder(&s);
+    if (status == TW_OK && !run->options.dry_run) {
+        status = check_cache(&s, batch);
+    }
     if (status == TW_OK && !run->options.dry_run) {
         status = remove_outdated(&s);
         twi_remove_stale_temporaries(run->folder);

@@ -94,10 +94,10 @@ static tw_status share_and_write(twi_export_run *run, twi_batch *batch, tw_error
         run->files[batch->items[i].index].state = TWI_EXPORT_PLANNED;
     }
     if (options->dry_run) {
-        return twi_is_folder(run->folder) ? twi_clear_folder(run, error) : TW_OK;
+        return twi_is_folder(run->folder) ? twi_clear_folder(run, batch, error) : TW_OK;
     }
     TWI_TRY(twi_make_folders(run->allocator, run->folder, error));
-    TWI_TRY(twi_clear_folder(run, error));
+    TWI_TRY(twi_clear_folder(run, batch, error));
     TWI_TRY(check_space(run, batch, error));
     /* After a power cut, what was cleared must not come back beside the new files. */
     if (!twi_no_sync(run->context)) {

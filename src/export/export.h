@@ -79,8 +79,8 @@ tw_status twi_add_side_files(twi_export_run *run, tw_error *error);
 /* Says which files of those kinds an earlier export may have left, though the source lacks them. */
 void twi_warn_of_old_side_files(const twi_export_run *run, tw_text *warnings);
 /* clear_folder.c: refuses a folder with others' files in the way, and removes outdated shards
- * unless the run is dry. */
-tw_status twi_clear_folder(const twi_export_run *run, tw_error *error);
+ * unless the run is dry. `batch` has the files that the run will write. */
+tw_status twi_clear_folder(const twi_export_run *run, const twi_batch *batch, tw_error *error);
 tw_status twi_export_path(const twi_export_run *run, const char *name, char path[TWI_PATH_BYTES],
                           tw_error *error);
 /* A file that is gone already is no failure. */
@@ -90,6 +90,9 @@ const twi_exported_file *twi_export_find(const twi_export_run *run, const char *
 /* replace.c: brings the batch's files up to date. The batch needs no `run`, and its items are
  * overwritten. */
 tw_status twi_export_share(twi_export_run *run, const twi_batch *batch, tw_error *error);
+/* Fails if a file of the cache that the batch needs is damaged. */
+tw_status twi_export_check_cache(const twi_export_run *run, const twi_batch *batch,
+                                 tw_error *error);
 /* write_file.c: a twi_batch's `run`, whose `user` is the export. */
 tw_status twi_export_file(void *user, twi_running_item *running, tw_error *error);
 /* Whether the file at `path` holds exactly what it should. `running` may be NULL. */

@@ -60,20 +60,62 @@ static tw_status remove_stale(const twi_export_run *run, tw_error *error) {
                                                      : TW_OK;
 }
 
-tw_status twi_export_share(twi_export_run *run, const twi_batch *batch, tw_error *error) {
-    /* Progress counts a file that is there twice: to compare it, and to write it if need be. */
+static bool is_there(const twi_export_run *run, const twi_batch_item *item) {
+    return twi_size_in_folder(run->folder, run->files[item->index].name) > 0;
+}
+
+/* Progress counts a file that is there twice: to compare it, and to write it if need be. */
+static twi_overall_progress begin_progress(const twi_export_run *run, const twi_batch *batch) {
     twi_overall_progress overall = {.progress = batch->progress};
+    for (size_t i = 0; i < batch->count; i++) {
+        overall.total += batch->items[i].bytes * (is_there(run, &batch->items[i]) ? 2 : 1);
+    }
+    return overall;
+}
+
+/* Opening a group checks its files, and none is checked twice in a run. */
+static tw_status check_sources(void *user, twi_running_item *running, tw_error *error) {
+    const twi_export_run *run = user;
+    const twi_exported_file *file = &run->files[running->index];
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const twi_held_group *group = &file->tensors[i].group;
+        if (group->count > 0) {
+            twi_open_group held;
+            const tw_status status = twi_group_open(&run->cache, group, NULL, 0, &held, error);
+            twi_group_close(&run->cache, &held);
+            TWI_TRY(status);
+            TWI_TRY(twi_item_progress(running, 0, error));
+        }
+    }
+    return TW_OK;
+}
+
+static bool report_nothing_done(void *user, uint64_t done, uint64_t total) {
+    const tw_progress *within = user;
+    (void)done;
+    return within->report(within->user, 0, total);
+}
+
+tw_status twi_export_check_cache(const twi_export_run *run, const twi_batch *batch,
+                                 tw_error *error) {
+    twi_overall_progress overall = begin_progress(run, batch);
+    tw_progress within = twi_progress_within(&overall);
+    twi_batch step = *batch;
+    step.run = check_sources;
+    step.progress = &(tw_progress){report_nothing_done, &within};
+    return twi_batch_run(run->context, &step, error);
+}
+
+tw_status twi_export_share(twi_export_run *run, const twi_batch *batch, tw_error *error) {
+    twi_overall_progress overall = begin_progress(run, batch);
     const tw_progress within = twi_progress_within(&overall);
     twi_batch step = *batch;
     step.count = 0;
     step.run = compare_file;
     step.progress = &within;
     for (size_t i = 0; i < batch->count; i++) {
-        const twi_batch_item item = batch->items[i];
-        overall.total += item.bytes;
-        if (twi_size_in_folder(run->folder, run->files[item.index].name) > 0) {
-            step.items[step.count++] = item;
-            overall.total += item.bytes;
+        if (is_there(run, &batch->items[i])) {
+            step.items[step.count++] = batch->items[i];
         }
     }
     TWI_TRY(twi_batch_run(run->context, &step, error));

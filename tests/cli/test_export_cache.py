@@ -196,6 +196,21 @@ def test_a_damaged_file_is_refused(tilewright, llama, tmp_path):
     assert not list(out.glob("*.safetensors"))
 
 
+@pytest.mark.parametrize("shard_size", [1_000_000, 2_000_000])
+def test_a_damaged_file_does_not_cost_the_earlier_export(tilewright, llama, tmp_path, shard_size):
+    cache, out = tmp_path / "cache", tmp_path / "out"
+    tilewright("export", llama, "-o", out, "--shard-size", 1_000_000)
+    before = {path.name: path.read_bytes() for path in out.iterdir()}
+    tilewright("convert", llama, "-o", cache, "--dtype", "bfloat8_b")
+    # The shard that holds it differs in an earlier tensor, so comparing never comes to this file.
+    [path] = cache.glob("model.layers.0.self_attn.v_proj.weight*")
+    flip(path, -5)
+    assert path.name in tilewright.refuses(
+        "export", cache, "--against", llama, "-o", out, "--shard-size", shard_size, "--threads", 1
+    )
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
+
+
 def test_other_mistakes(tilewright, write_checkpoint, llama, tmp_path):
     cache, out = tmp_path / "cache", ("-o", tmp_path / "out")
     tilewright("convert", llama, "-o", cache, *RECIPE)
