@@ -134,6 +134,24 @@ static void put_skipped(tw_cache_report *report, const twi_model *model) {
     end_listing(report, &list, count);
 }
 
+/* Their weights are exported unrounded, which would flatter the cache's dtypes. */
+static void warn_of_missing_files(const twi_export_run *run, tw_text *warnings) {
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < run->recording.file_count; i++) {
+        const twi_recorded_file *file = &run->recording.files[i];
+        if (!file->is_present && count++ == 0) {
+            first = file->name;
+        }
+    }
+    if (first) {
+        twi_warn(warnings,
+                 "%s is incomplete: it lacks %s, beginning with %s, so the export may have the "
+                 "checkpoint's values in their place; run convert again",
+                 run->source, twi_files_label(count).text, first);
+    }
+}
+
 tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw_error *error) {
     tw_cache_report *report = twi_report_begin(run->context);
     if (report) {
@@ -150,6 +168,7 @@ tw_status twi_export_report(const twi_export_run *run, tw_cache_report **out, tw
             twi_text_put(&report->text, "\n");
         }
         twi_recording_warn(&run->recording, &report->warnings);
+        warn_of_missing_files(run, &report->warnings);
         const tw_checkpoint *checkpoint = run->model.checkpoint;
         if (run->has_other_values) {
             twi_warn(

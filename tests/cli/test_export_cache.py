@@ -185,6 +185,17 @@ def test_what_comes_from_the_checkpoint_is_listed(tilewright, write_checkpoint, 
     assert all(name in text for name in found)
 
 
+def test_a_missing_file_of_the_chosen_preset_gets_a_warning(tilewright, llama, tmp_path):
+    cache = tmp_path / "cache"
+    tilewright("convert", llama, "-o", cache, "--mesh-device", "N150")
+    [path] = cache.glob("layers.0.*w1_sharded*BFLOAT4_B*")
+    path.unlink()
+    command = "export", cache, "--against", llama, "-o", tmp_path / "out", "--quiet", "--set"
+    assert not tilewright(*command, "preset=accuracy").stderr
+    warning = tilewright(*command, "preset=performance").stderr
+    assert f"lacks 1 file, beginning with {path.name}" in warning
+
+
 def test_a_damaged_file_is_refused(tilewright, llama, tmp_path):
     tilewright("convert", llama, "-o", tmp_path / "cache", *RECIPE)
     [path] = (tmp_path / "cache").glob("layers.0.*w2_sharded*")
