@@ -96,6 +96,7 @@ def dd_reading(folder: Path, *flags: str) -> float:
 
 def dd_writing(path: Path, size: int) -> float:
     flags = f"count={size}", "iflag=count_bytes", "oflag=direct", "conv=fsync"
+    time.sleep(SETTLING_SECONDS)
     seconds = run(*DD, "if=/dev/zero", f"of={path}", *flags).seconds
     remove(path)
     return seconds
@@ -167,8 +168,12 @@ def median_ratio(costs: list[Cost], others: list[float]) -> float:
     return statistics.median(a.seconds / b for a, b in zip(costs, others, strict=True))
 
 
+def with_range(times: list[float]) -> str:
+    return f"{statistics.median(times):.2f} ({min(times):.2f} to {max(times):.2f})"
+
+
 def cells(row: Row, has_latency: bool) -> list[str]:
-    times, last = [cost.seconds for cost in row.costs], row.costs[-1]
+    last = row.costs[-1]
     against_dd, mib = median_ratio(row.costs, row.dd), max(cost.mib for cost in row.costs)
     kib = last.bytes_read / last.reads / 1024
     against_one_chip = ""
@@ -176,8 +181,8 @@ def cells(row: Row, has_latency: bool) -> list[str]:
         ratio = median_ratio(row.costs, [cost.seconds for cost in row.one_chip.costs])
         against_one_chip = judged(ratio, ratio <= MOST_AGAINST_ONE_CHIP)
     return [
-        f"{statistics.median(times):.2f} ({min(times):.2f} to {max(times):.2f})",
-        f"{statistics.median(row.dd):.2f}",
+        with_range([cost.seconds for cost in row.costs]),
+        with_range(row.dd),
         judged(against_dd, against_dd <= MOST_AGAINST_DD or has_latency),
         against_one_chip,
         f"{statistics.median(row.first_loads):.2f}" if row.first_loads else "",
