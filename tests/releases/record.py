@@ -132,7 +132,8 @@ def record_files(command, folder):
 
 def record_drop_in(build, folder):
     exports = subprocess.check_output([ROOT / "scripts/setup-ttnn", "--current-only"], text=True)
-    python = Path(shlex.split(exports)[1].partition("=")[2]) / "bin/python"
+    exported = dict(word.split("=", 1) for word in shlex.split(exports) if "=" in word)
+    python = Path(exported["TILEWRIGHT_TTNN"]) / "bin/python"
     start = (
         "import sys, mock_device; sys.stderr.write(mock_device.run('n300', *sys.argv[1:]).stderr)"
     )
