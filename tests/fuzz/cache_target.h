@@ -23,13 +23,11 @@ static inline scratch_name write_tiny_model(void) {
     return scratch_write("model.safetensors", file, sizeof file);
 }
 
-/* Whether the scratch folder verifies against the model. */
-static inline bool verifies(const char *model) {
+static inline bool verifies(const char *cache, const char *model) {
     const tw_verify_options options = {.size = sizeof options, .against = model};
     tw_cache_report *report = NULL;
-    const bool passed =
-        tw_cache_verify(NULL, scratch_path("").text, &options, NULL, &report, NULL) == TW_OK &&
-        tw_cache_report_passed(report);
+    const bool passed = tw_cache_verify(NULL, cache, &options, NULL, &report, NULL) == TW_OK &&
+                        tw_cache_report_passed(report);
     tw_cache_report_free(report);
     return passed;
 }
@@ -47,7 +45,7 @@ static inline void convert_and_verify(const char *model, const char *recipe) {
     if (tw_cache_convert(NULL, model, scratch_path("").text, &options,
                          &(tw_progress){is_small, NULL}, &report, NULL) == TW_OK) {
         tw_cache_report_free(report);
-        if (!verifies(model)) {
+        if (!verifies(scratch_path("").text, model)) {
             abort();
         }
     }

@@ -1,8 +1,10 @@
 #include "support/scratch.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static char folder[256];
@@ -39,15 +41,26 @@ scratch_name scratch_write(const char *name, const void *data, size_t bytes) {
     return path;
 }
 
-size_t scratch_clear(void) {
-    DIR *stream = opendir(scratch_path("").text);
+/* Closes the descriptor. */
+static size_t clear(int descriptor) {
+    DIR *stream = fdopendir(descriptor);
     if (!stream) {
         give_up(folder);
     }
     size_t count = 0;
     for (const struct dirent *entry; (entry = readdir(stream));) {
-        count += unlinkat(dirfd(stream), entry->d_name, 0) == 0;
+        const char *name = entry->d_name;
+        if (unlinkat(descriptor, name, 0) == 0) {
+            count++;
+        } else if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0) {
+            count += clear(openat(descriptor, name, O_RDONLY | O_DIRECTORY));
+            unlinkat(descriptor, name, AT_REMOVEDIR);
+        }
     }
     closedir(stream);
     return count;
+}
+
+size_t scratch_clear(void) {
+    return clear(open(scratch_path("").text, O_RDONLY | O_DIRECTORY));
 }

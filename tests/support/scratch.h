@@ -11,7 +11,7 @@ typedef struct scratch_name {
 /* The path of a file in the folder; "" gives the folder's own. */
 scratch_name scratch_path(const char *name);
 scratch_name scratch_write(const char *name, const void *data, size_t bytes);
-/* Removes the files, hidden ones too, and says how many there were. */
+/* Empties the folder, and says how many files were in it and below it, hidden ones too. */
 size_t scratch_clear(void);
 
 #endif
