@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "base/sort.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 /* Each has up to 24 MiB of scratch, and so many already outrun any disk. */
 enum { DEFAULT_MOST_THREADS = 8 };
@@ -70,9 +70,7 @@ static int costliest_first(const void *left, const void *right) {
 }
 
 static void sort_items(const twi_batch *batch) {
-    if (batch->count > 1) {
-        qsort(batch->items, batch->count, sizeof *batch->items, costliest_first);
-    }
+    twi_sort(batch->items, batch->count, sizeof *batch->items, costliest_first);
 }
 
 tw_status twi_batch_run(tw_context *context, const twi_batch *batch, tw_error *error) {

@@ -1,8 +1,8 @@
 /* The report of what each dtype would lose. */
 #include "base/arith.h"
+#include "base/sort.h"
 #include "compare/accuracy.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static int worst_first(const void *left, const void *right) {
@@ -25,7 +25,7 @@ static size_t sort_measured(twi_loss *rows, size_t count) {
             rows[kept++] = rows[i];
         }
     }
-    qsort(rows, kept, sizeof *rows, worst_first);
+    twi_sort(rows, kept, sizeof *rows, worst_first);
     return kept;
 }
 

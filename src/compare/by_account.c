@@ -1,10 +1,10 @@
 #include "compare/by_account.h"
 
 #include "base/arith.h"
+#include "base/sort.h"
 #include "base/warnings.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 static tw_status replace_entries(twi_tensor_set *set, size_t count, tw_error *error) {
     const tw_allocator *allocator = twi_allocator(set->context);
@@ -70,7 +70,7 @@ static void keep_traced_files(twi_tensor_set *cache, const twi_tensor_set *model
     for (size_t i = 0; i < cache->count; i++) {
         twi_set_entry entry = cache->entries[i];
         entry.stem_length = strlen(entry.name);
-        if (bsearch(entry.name, model->entries, model->count, sizeof entry, compare_names) ||
+        if (twi_search(entry.name, model->entries, model->count, sizeof entry, compare_names) ||
             twi_string_list_has(&model->recording.unplanned, entry.name)) {
             cache->entries[kept++] = entry;
         }

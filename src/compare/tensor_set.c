@@ -1,9 +1,9 @@
 #include "compare/tensor_set.h"
 
 #include "base/arith.h"
+#include "base/sort.h"
 #include "cache/paths.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 int twi_compare_stems(const twi_set_entry *a, const twi_set_entry *b) {
@@ -18,7 +18,7 @@ static int compare_entries(const void *a, const void *b) {
 }
 
 void twi_tensor_set_sort(twi_tensor_set *set) {
-    qsort(set->entries, set->count, sizeof(twi_set_entry), compare_entries);
+    twi_sort(set->entries, set->count, sizeof(twi_set_entry), compare_entries);
 }
 
 /* A checkpoint is read as convert reads it with no recipe, so quantised tensors are decoded. */
@@ -95,7 +95,7 @@ void twi_name_after_twin(twi_tensor_set *lone, const twi_tensor_set *other) {
     for (const char *at = lone->path; at; at = twi_below_first_folder(at)) {
         entry.name = at;
         entry.stem_length = twi_stem_length(at);
-        if (bsearch(&entry, other->entries, other->count, sizeof entry, compare_stems)) {
+        if (twi_search(&entry, other->entries, other->count, sizeof entry, compare_stems)) {
             lone->entries[0] = entry;
             return;
         }

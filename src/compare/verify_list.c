@@ -1,9 +1,9 @@
 /* Which files a tree of caches should have, and which cache answers for each. */
 #include "compare/verify.h"
 
+#include "base/sort.h"
 #include "cache/paths.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static tw_status add_file(twi_verify_run *run, twi_slice prefix, const char *name,
@@ -87,7 +87,7 @@ static int compare_files(const void *a, const void *b) {
 }
 
 static void merge_repeats(twi_verify_run *run) {
-    qsort(run->files, run->file_count, sizeof *run->files, compare_files);
+    twi_sort(run->files, run->file_count, sizeof *run->files, compare_files);
     size_t kept = 1;
     for (size_t i = 1; i < run->file_count; i++) {
         twi_checked_file *last = &run->files[kept - 1];
@@ -113,7 +113,7 @@ static void find_cache(const twi_verify_run *run, twi_checked_file *file) {
     for (const char *at = file->name; at; at = twi_below_first_folder(at)) {
         const twi_slice prefix = {file->name, (size_t)(at - file->name)};
         const twi_checked_cache *cache =
-            bsearch(&prefix, run->caches, run->cache_count, sizeof *cache, compare_prefix);
+            twi_search(&prefix, run->caches, run->cache_count, sizeof *cache, compare_prefix);
         const twi_history history =
             cache ? twi_manifest_history(&cache->manifest, at) : (twi_history){0};
         if (cache && (history.count > 0 || file->history.count == 0)) {

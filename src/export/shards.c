@@ -1,11 +1,11 @@
 /* Sharing the tensors out among safetensors files, under the names that transformers looks for. */
 #include "base/arith.h"
+#include "base/sort.h"
 #include "export/export.h"
 #include "formats/checkpoint/containers.h"
 #include "io/checksum.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #define USUAL_SHARD_BYTES UINT64_C(5000000000)
 
@@ -71,7 +71,7 @@ static tw_status add_shard(twi_export_run *run, uint64_t id, size_t first, size_
     }
     twi_exported_file *file;
     TWI_TRY(twi_export_add_file(run, name, &file, error));
-    qsort(&run->tensors[first], end - first, sizeof *run->tensors, widest_first);
+    twi_sort(&run->tensors[first], end - first, sizeof *run->tensors, widest_first);
     file->tensors = &run->tensors[first];
     file->tensor_count = end - first;
     twi_json json = {.text = &file->head};

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "io/file.h"
 
 #include <dirent.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 const char *twi_base_name(const char *path) {
@@ -94,13 +94,11 @@ static int compare_names(const void *a, const void *b) {
 }
 
 void twi_string_list_sort(twi_string_list *names) {
-    if (names->count > 1) {
-        qsort(names->items, names->count, sizeof(char *), compare_names);
-    }
+    twi_sort(names->items, names->count, sizeof(char *), compare_names);
 }
 
 bool twi_string_list_has(const twi_string_list *names, const char *name) {
-    return names->count && bsearch(&name, names->items, names->count, sizeof name, compare_names);
+    return twi_search(&name, names->items, names->count, sizeof name, compare_names);
 }
 
 tw_status twi_list_folder(const tw_allocator *allocator, const char *folder, const char *suffix,

@@ -3,13 +3,13 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "io/file.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct folder_id {
@@ -204,9 +204,7 @@ tw_status twi_tree_walk(const tw_allocator *allocator, const char *root, const c
     twi_free(allocator, w.seen);
     twi_string_list_sort(&tree->files);
     twi_string_list_sort(&tree->marked);
-    if (tree->unlisted_count > 1) {
-        qsort(tree->unlisted, tree->unlisted_count, sizeof *tree->unlisted, compare_unlisted);
-    }
+    twi_sort(tree->unlisted, tree->unlisted_count, sizeof *tree->unlisted, compare_unlisted);
     return status;
 }
 

@@ -2,11 +2,10 @@
 #include "mlir/dump.h"
 
 #include "base/arith.h"
+#include "base/sort.h"
 #include "mlir/catalog.h"
 #include "mlir/device.h"
 #include "mlir/scan.h"
-
-#include <stdlib.h>
 
 static tw_status add_finding(tw_mlir_dump *dump, twi_position position, const char *rule,
                              const char *message, tw_error *error) {
@@ -59,7 +58,7 @@ static tw_status rank_types(tw_mlir_dump *dump, tw_error *error) {
             dump->types[dump->type_count++] = &dump->entries[i];
         }
     }
-    qsort(dump->types, dump->type_count, sizeof(twi_mlir_entry *), most_waste_first);
+    twi_sort(dump->types, dump->type_count, sizeof(twi_mlir_entry *), most_waste_first);
     return TW_OK;
 }
 

@@ -1,10 +1,10 @@
 /* Listing and ranking the shardings of a shape on a chip. */
+#include "base/sort.h"
 #include "formats/spec_text/json.h"
 #include "report/explain.h"
 #include "spec/chip.h"
 #include "spec/derive.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct candidate {
@@ -156,9 +156,7 @@ static tw_status find_all(search *in, tw_error *error) {
         TWI_TRY(consider_blocks(in, (cores - 1) / in->grid.width + 1,
                                 (cores - 1) % in->grid.width + 1, error));
     }
-    if (in->count) {
-        qsort(in->found, in->count, sizeof *in->found, compare_candidates);
-    }
+    twi_sort(in->found, in->count, sizeof *in->found, compare_candidates);
     return TW_OK;
 }
 

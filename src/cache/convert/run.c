@@ -1,11 +1,11 @@
 /* The order of the work in one conversion. */
 #include "cache/convert/convert.h"
 
+#include "base/sort.h"
 #include "cache/report.h"
 #include "cache/subfolders.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* Making a file costs about as much as moving this many bytes. */
@@ -35,7 +35,7 @@ static tw_status take_share(twi_convert_run *run, tw_error *error) {
     run->share = run->options.part % run->options.part_count;
     TWI_TRY(twi_batch_keep_part(allocator, &batch, run->share, run->options.part_count, error));
     run->item_count = batch.count;
-    qsort(run->items, run->item_count, sizeof *run->items, by_index);
+    twi_sort(run->items, run->item_count, sizeof *run->items, by_index);
     for (size_t i = 0; i < run->item_count; i++) {
         run->results[run->items[i].index].outcome = TWI_OUTCOME_PLANNED;
     }

@@ -1,7 +1,8 @@
 /* A manifest's records as one sorted set, and looking things up in it. */
 #include "cache/manifest/manifest.h"
 
-#include <stdlib.h>
+#include "base/sort.h"
+
 #include <string.h>
 
 static int compare_names(const twi_record *a, const twi_record *b) {
@@ -32,9 +33,7 @@ static bool is_better_copy(const twi_record *a, const twi_record *b) {
 
 static size_t sort_and_keep_one_copy(const twi_manifest *manifest, twi_record *records,
                                      size_t count) {
-    if (count > 1) {
-        qsort(records, count, sizeof *records, compare_records);
-    }
+    twi_sort(records, count, sizeof *records, compare_records);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (kept == 0 || compare_records(&records[kept - 1], &records[i]) != 0) {
@@ -113,9 +112,7 @@ const twi_record *twi_manifest_detail(const twi_manifest *manifest, uint64_t con
                                       const char *name) {
     const twi_record key = {
         .kind = TWI_RECORD_DETAIL, .name = (char *)name, .conversion = conversion};
-    return manifest->detail_count == 0 ? NULL
-                                       : bsearch(&key, manifest->details, manifest->detail_count,
-                                                 sizeof key, compare_records);
+    return twi_search(&key, manifest->details, manifest->detail_count, sizeof key, compare_records);
 }
 
 const twi_record *twi_manifest_same(const twi_manifest *manifest, const twi_record *record) {

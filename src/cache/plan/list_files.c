@@ -2,11 +2,11 @@
 #include "cache/plan/file_weight.h"
 
 #include "base/arith.h"
+#include "base/sort.h"
 #include "cache/record/recorded_accounts.h"
 #include "formats/tensorbin/tensorbin.h"
 #include "io/checksum.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Work and output may grow with the checkpoint, and no faster. A lone byte takes a 4 KiB tile. */
@@ -260,7 +260,7 @@ static tw_status sort_files(twi_cache_plan *plan, tw_error *error) {
                            checkpoint->path, plan->model.tensors[0].name,
                            twi_stored_dtype_name(plan->model.tensors[0].parts[0]));
     }
-    qsort(plan->files, plan->file_count, sizeof *plan->files, compare_files_and_variants);
+    twi_sort(plan->files, plan->file_count, sizeof *plan->files, compare_files_and_variants);
     for (size_t i = 1; i < plan->file_count; i++) {
         if (compare_files(&plan->files[i - 1], &plan->files[i]) == 0) {
             TWI_TRY(check_same_name(plan, &plan->files[i - 1], &plan->files[i], error));
@@ -334,5 +334,5 @@ tw_status twi_list_planned_files(twi_cache_plan *plan, tw_error *error) {
 
 const twi_planned_file *twi_cache_plan_find(const twi_cache_plan *plan, const char *name) {
     const twi_planned_file key = {.name = (char *)name};
-    return bsearch(&key, plan->files, plan->file_count, sizeof key, compare_files);
+    return twi_search(&key, plan->files, plan->file_count, sizeof key, compare_files);
 }

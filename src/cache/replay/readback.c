@@ -1,10 +1,9 @@
 #include "cache/replay/readback.h"
 
 #include "base/arith.h"
+#include "base/sort.h"
 #include "io/checksum.h"
 #include "spec/mesh.h"
-
-#include <stdlib.h>
 
 static bool is_embedding(const char *tensor) {
     return twi_ends_with(tensor, "embed_tokens.weight") || twi_ends_with(tensor, "wte.weight");
@@ -139,9 +138,7 @@ static bool move_holdings(const tw_allocator *allocator, twi_inverse *to, twi_in
 
 static tw_status join_held(twi_readback *readback, tw_error *error) {
     twi_held_tensor *held = readback->held;
-    if (readback->count > 1) {
-        qsort(held, readback->count, sizeof *held, compare_with_files);
-    }
+    twi_sort(held, readback->count, sizeof *held, compare_with_files);
     size_t kept = 0;
     for (size_t i = 0; i < readback->count; i++) {
         twi_held_tensor *last = kept > 0 ? &held[kept - 1] : NULL;

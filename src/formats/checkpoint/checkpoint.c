@@ -1,7 +1,8 @@
 /* A checkpoint's stored tensors, and finding one by name. */
 #include "formats/checkpoint/checkpoint.h"
 
-#include <stdlib.h>
+#include "base/sort.h"
+
 #include <string.h>
 
 twi_stored_tensor *twi_checkpoint_add(tw_checkpoint *checkpoint, const char *name, size_t length) {
@@ -25,9 +26,7 @@ static int compare_names(const void *a, const void *b) {
 
 tw_status twi_checkpoint_sort(tw_checkpoint *checkpoint, tw_error *error) {
     twi_stored_tensor *tensors = checkpoint->tensors;
-    if (checkpoint->tensor_count > 1) {
-        qsort(tensors, checkpoint->tensor_count, sizeof *tensors, compare_names);
-    }
+    twi_sort(tensors, checkpoint->tensor_count, sizeof *tensors, compare_names);
     for (size_t i = 1; i < checkpoint->tensor_count; i++) {
         if (compare_names(&tensors[i - 1], &tensors[i]) == 0) {
             return twi_fail(error, TW_ERROR_FORMAT,
@@ -58,9 +57,8 @@ static int compare_joined(const void *key, const void *tensor) {
 const twi_stored_tensor *twi_checkpoint_lookup_joined(const tw_checkpoint *checkpoint,
                                                       twi_slice start, const char *end) {
     const joined_name key = {start, end};
-    return checkpoint->tensor_count ? bsearch(&key, checkpoint->tensors, checkpoint->tensor_count,
-                                              sizeof *checkpoint->tensors, compare_joined)
-                                    : NULL;
+    return twi_search(&key, checkpoint->tensors, checkpoint->tensor_count,
+                      sizeof *checkpoint->tensors, compare_joined);
 }
 
 const twi_stored_tensor *twi_checkpoint_lookup(const tw_checkpoint *checkpoint, const char *name) {

@@ -1,9 +1,8 @@
 #include "formats/checkpoint/index.h"
 
+#include "base/sort.h"
 #include "formats/checkpoint/containers.h"
 #include "formats/checkpoint/download.h"
-
-#include <stdlib.h>
 
 static int compare_strings(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -22,7 +21,7 @@ static tw_status list_files(twi_index *index, tw_error *error) {
         }
         index->files[count++] = file;
     }
-    qsort(index->files, count, sizeof *index->files, compare_strings);
+    twi_sort(index->files, count, sizeof *index->files, compare_strings);
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || strcmp(index->files[index->file_count - 1], index->files[i]) != 0) {
             index->files[index->file_count++] = index->files[i];

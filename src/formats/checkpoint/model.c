@@ -1,12 +1,11 @@
 #include "formats/checkpoint/model.h"
 
 #include "base/dtype.h"
+#include "base/sort.h"
 #include "base/warnings.h"
 #include "formats/checkpoint/quantised/leftovers.h"
 #include "formats/checkpoint/quantised/schemes.h"
 #include "io/folder.h"
-
-#include <stdlib.h>
 
 tw_status twi_load_beside(const tw_checkpoint *checkpoint, const char *name, json_t **json,
                           tw_error *error) {
@@ -131,7 +130,7 @@ static int compare_names(const void *a, const void *b) {
 
 static tw_status sort_tensors(twi_model *model, tw_error *error) {
     const twi_logical_tensor *tensors = model->tensors;
-    qsort(model->tensors, model->tensor_count, sizeof *tensors, compare_names);
+    twi_sort(model->tensors, model->tensor_count, sizeof *tensors, compare_names);
     for (size_t i = 1; i < model->tensor_count; i++) {
         if (compare_names(&tensors[i - 1], &tensors[i]) == 0) {
             return twi_fail(error, TW_ERROR_FORMAT, "%s stores %s twice: as %s, and as %s",
@@ -232,7 +231,7 @@ tw_status twi_model_rename(twi_model *model, const char *from, const char *to, t
 
 const twi_logical_tensor *twi_model_lookup(const twi_model *model, const char *name) {
     const twi_logical_tensor key = {.name = (char *)name};
-    return bsearch(&key, model->tensors, model->tensor_count, sizeof key, compare_names);
+    return twi_search(&key, model->tensors, model->tensor_count, sizeof key, compare_names);
 }
 
 tw_status twi_model_find(const twi_model *model, const char *name,

@@ -1,10 +1,10 @@
 /* safetensors: the length of a JSON header, the header, and data with no gaps. */
 #include "base/arith.h"
+#include "base/sort.h"
 #include "formats/checkpoint/containers.h"
 #include "io/folder.h"
 #include "io/json_reader.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { LENGTH_BYTES = 8, UNSUPPORTED = -1 };
@@ -96,9 +96,7 @@ static int compare_extents(const void *a, const void *b) {
 
 static tw_status check_coverage(const twi_file *file, uint64_t data_start,
                                 twi_stored_tensor *tensors, size_t count, tw_error *error) {
-    if (count > 1) {
-        qsort(tensors, count, sizeof *tensors, compare_extents);
-    }
+    twi_sort(tensors, count, sizeof *tensors, compare_extents);
     uint64_t end = data_start;
     for (size_t i = 0; i < count; i++) {
         const twi_source *source = &tensors[i].source;

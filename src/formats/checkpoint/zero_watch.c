@@ -1,9 +1,9 @@
 #include "formats/checkpoint/zero_watch.h"
 
 #include "base/arith.h"
+#include "base/sort.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 /* Only whole stretches of zeros count, so that a sparse weight has none. */
 enum { STRETCH_BYTES = 512, SHORTEST_STRETCH = 64, SMALLEST_HOLE = 2048, LARGE_HOLE = 256 << 10 };
@@ -58,8 +58,8 @@ static tw_status read_and_watch(void *user, uint64_t offset, void *data, size_t 
         const twi_stored_tensor first_byte = {
             .source = {.input = file->index, .start = offset, .bytes = 1}};
         const twi_stored_tensor *key = &first_byte;
-        const twi_stored_tensor **found = bsearch(&key, watch->by_place, checkpoint->tensor_count,
-                                                  sizeof(void *), compare_places);
+        const twi_stored_tensor **found = twi_search(
+            &key, watch->by_place, checkpoint->tensor_count, sizeof(void *), compare_places);
         if (found) {
             watch->zero_bytes[*found - checkpoint->tensors] += zeros;
         }
@@ -97,7 +97,7 @@ twi_zero_watch *twi_zero_watch_create(const tw_checkpoint *checkpoint) {
     for (size_t i = 0; i < checkpoint->tensor_count; i++) {
         watch->by_place[i] = &checkpoint->tensors[i];
     }
-    qsort(watch->by_place, checkpoint->tensor_count, sizeof(void *), compare_places);
+    twi_sort(watch->by_place, checkpoint->tensor_count, sizeof(void *), compare_places);
     return watch;
 }
 

@@ -1,11 +1,11 @@
 /* From a header's root table to a mesh, and to where each device's bytes lie. */
 #include "base/arith.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "formats/tensorbin/schema.h"
 #include "spec/mesh.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct header_parser {
@@ -188,7 +188,7 @@ static int compare_starts(const void *a, const void *b) {
 
 static tw_status check_extents(uint64_t *starts, size_t count, uint64_t bytes, uint64_t file_bytes,
                                tw_error *error) {
-    qsort(starts, count, sizeof *starts, compare_starts);
+    twi_sort(starts, count, sizeof *starts, compare_starts);
     const uint64_t end = twi_add(starts[count - 1], bytes);
     if (end != file_bytes) {
         return twi_fail(error, TW_ERROR_FORMAT,

@@ -1,11 +1,10 @@
 /* A copy in which the listed indices of one dim hold a constant. The runs between those indices are
  * copied, and the engine fills what is left. */
 #include "base/memory.h"
+#include "base/sort.h"
 #include "ops/arguments.h"
 #include "ops/moving.h"
 #include "ops/outputs.h"
-
-#include <stdlib.h>
 
 enum { INPUT, INDICES };
 
@@ -74,7 +73,7 @@ static tw_status run(const twi_call *call, tw_error *error) {
     uint32_t *indices = NULL;
     TWI_TRY(twi_read_indices(call, &call->op.inputs[INDICES], "the indices", 0,
                              shape->dims[twi_dim_of(call, "dim", 0, shape)], &indices, error));
-    qsort(indices, index_count(call), sizeof *indices, compare_indices);
+    twi_sort(indices, index_count(call), sizeof *indices, compare_indices);
     const tw_status status = copy_runs(call, indices, error);
     twi_free(twi_allocator(call->context), indices);
     return status;

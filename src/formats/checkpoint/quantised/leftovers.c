@@ -2,8 +2,8 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "base/sort.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 /* The ends of names that give a scheme away, whatever lies beside them. */
@@ -159,7 +159,7 @@ static const twi_stored_tensor *find_codes_beside(const audit *a, const twi_stor
         }
     }
     const suspect *found =
-        is_like_scale ? bsearch(&key, a->suspects, a->suspect_count, sizeof key, compare_modules)
+        is_like_scale ? twi_search(&key, a->suspects, a->suspect_count, sizeof key, compare_modules)
                       : NULL;
     return found && found->tensor != tensor ? found->tensor : NULL;
 }
@@ -277,7 +277,7 @@ tw_status twi_check_leftovers(const tw_checkpoint *checkpoint, const twi_quantis
                 (suspect){twi_module_of(twi_slice_of(tensor->name)), tensor};
         }
     }
-    qsort(a.suspects, a.suspect_count, sizeof *a.suspects, compare_modules);
+    twi_sort(a.suspects, a.suspect_count, sizeof *a.suspects, compare_modules);
     const tw_status status = run_checks(&a);
     twi_free(&checkpoint->allocator, a.suspects);
     return status;
