@@ -6,7 +6,6 @@
 #include "io/new_file.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { LENGTH_BYTES = 8, LONGEST_MARK = 128 };
 
@@ -22,20 +21,6 @@ static bool is_weights_name(const char *name) {
     return strcmp(name, TWI_SINGLE_FILE) == 0 ||
            (twi_starts_with(name, "model-") && strstr(name, "-of-") &&
             twi_ends_with(name, ".safetensors"));
-}
-
-tw_status twi_export_path(const twi_export_run *run, const char *name, char path[TWI_PATH_BYTES],
-                          tw_error *error) {
-    return twi_path_in_folder(path, run->folder, name)
-               ? TW_OK
-               : twi_system_error(error, ENAMETOOLONG, "write in", run->folder);
-}
-
-tw_status twi_export_remove(const twi_export_run *run, const char *name, tw_error *error) {
-    char path[TWI_PATH_BYTES];
-    TWI_TRY(twi_export_path(run, name, path, error));
-    return unlink(path) == 0 || errno == ENOENT ? TW_OK
-                                                : twi_system_error(error, errno, "remove", path);
 }
 
 static bool bears_mark(const twi_export_run *run, const char *path) {

@@ -81,6 +81,7 @@ void twi_warn_of_old_side_files(const twi_export_run *run, tw_text *warnings);
 /* clear_folder.c: refuses a folder with others' files in the way, and removes outdated shards
  * unless the run is dry. `batch` has the files that the run will write. */
 tw_status twi_clear_folder(const twi_export_run *run, const twi_batch *batch, tw_error *error);
+/* paths.c */
 tw_status twi_export_path(const twi_export_run *run, const char *name, char path[TWI_PATH_BYTES],
                           tw_error *error);
 /* A file that is gone already is no failure. */
